@@ -1,0 +1,187 @@
+"""Capsules: the only home of each type's fields, aliases, lifecycle, gates and rollup."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from common.errors import BadInput
+
+FIELD_TYPES = ("text", "enum", "uid", "date", "time", "integer", "number", "flag", "map", "any")
+ROLLUPS = ("To Do", "In Progress", "Done")
+_FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+class Capsule(NamedTuple):
+    """A type with all that it inherits folded in. docs/capsules.md describes each part."""
+
+    name: str
+    path: str
+    version: str
+    strict: bool
+    required: list[str]
+    fields: dict[str, dict[str, Any]]
+    start: str  # the status of a new entry
+    moves: dict[str, list[str]]
+    gates: dict[str, list[str]]  # by `to` or `from>to`
+    rollup: dict[str, str]  # status -> To Do, In Progress or Done
+    template: str
+    made_by: str  # the one tool that creates this type; empty when `create` may
+    definition: dict[str, Any]  # the rest of the frontmatter, for keys that one rule alone reads
+
+    def gates_for(self, source: str, target: str) -> list[str]:
+        return [*self.gates.get(target, ()), *self.gates.get(f"{source}>{target}", ())]
+
+    def typed(self, name: str, value: Any) -> Any:
+        """The value in its canonical form. One that does not fit comes back for the validator."""
+        field = self.fields.get(name)
+        if field is None or value is None or field["type"] == "any":
+            return value
+        if not field.get("list"):
+            single = value[0] if isinstance(value, list) and len(value) == 1 else value
+            return _typed_scalar(field, single) if single != [] else None
+        if isinstance(value, str) and (field["type"] == "uid" or field.get("commas")):
+            value = [part.strip() for part in value.split(",")]
+        items = value if isinstance(value, list) else [value]
+        return [_typed_scalar(field, item) for item in items if item not in (None, "")]
+
+
+def _typed_scalar(field: Mapping[str, Any], value: Any) -> Any:
+    kind = field["type"]
+    if kind == "uid":
+        while isinstance(value, list) and len(value) == 1:  # an unquoted [[wikilink]]
+            value = value[0]
+    elif kind == "text" and isinstance(value, dict) and len(value) == 1:
+        ((key, rest),) = value.items()  # `- Output: a table` was meant as one line of text
+        return f"{key}: {rest}" if isinstance(rest, str) else value
+    if kind == "text" or not isinstance(value, str):
+        return value
+    word = value.strip().lower()
+    if kind == "enum":
+        word = word.replace(" ", "-").replace("_", "-")
+        return word if word in field["values"] else field.get("aliases", {}).get(word, value)
+    if kind == "uid":
+        word = word.strip("[]").partition("|")[0]
+        return word if len(word) == 8 else value
+    if kind == "flag":
+        return _FLAGS.get(word, value)
+    if kind in ("integer", "number") and re.fullmatch(r"-?[0-9]{1,18}", word):
+        return int(word)
+    if kind == "number" and re.fullmatch(r"-?[0-9]{0,18}\.[0-9]+", word):
+        return float(word)
+    if kind == "date" and (day := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)([t ].*)?", word)):
+        return f"{day[1]}-{day[2]:0>2}-{day[3]:0>2}"
+    return value
+
+
+def build(path: str, definition: dict[str, Any], body: str, parent: Capsule | None) -> Capsule:
+    """Fold a capsule's frontmatter onto its parent's. Raises BadInput when it is malformed."""
+    rest = dict(definition)
+    fields = dict(parent.fields) if parent else {}
+    for name, field in _take(rest, "fields", dict).items():
+        fields[name] = _field(name, field, fields.get(name, {}))
+    lifecycle = _take(rest, "lifecycle", dict)
+    moves, gates = _lists(_take(lifecycle.copy(), "moves", dict)), _lists(lifecycle.get("gates"))
+    start = str(lifecycle.get("start") or next(iter(moves), parent.start if parent else ""))
+    buckets = _lists(_take(rest, "rollup", dict))
+    rollup = {status: bucket for bucket, statuses in buckets.items() for status in statuses}
+    if moves:
+        status = {"type": "enum", "values": list(moves), "aliases": lifecycle.get("aliases") or {}}
+        fields["status"] = _field("status", status, {})
+        named = {start, *(target for targets in moves.values() for target in targets)}
+        named |= {status for move in gates for status in move.split(">")}
+        _require(named <= set(moves), f"the lifecycle never defines {sorted(named - set(moves))}")
+        _require(set(moves) <= set(rollup), "the rollup must place every status")
+    elif parent:
+        moves, rollup = parent.moves, rollup or parent.rollup
+        gates = {m: [*parent.gates.get(m, ()), *gates.get(m, ())] for m in parent.gates | gates}
+    _require(set(buckets) <= set(ROLLUPS), f"the rollup's keys are {', '.join(ROLLUPS)}")
+    strictness = rest.get("strictness") or ("strict" if parent and parent.strict else "loose")
+    _require(strictness in ("strict", "loose"), "`strictness` is strict or loose")
+    required = _lists({"required": rest.get("required")})["required"]
+    template = re.search(r"^## Template\s+(`{3,})\w*\r?\n(.*?)^\1", body, re.MULTILINE | re.DOTALL)
+    return Capsule(
+        name=str(rest["defines"]),
+        path=path,
+        version=str(rest.get("version") or "1"),
+        strict=strictness == "strict",
+        required=list(dict.fromkeys([*(parent.required if parent else ()), *required])),
+        fields=fields,
+        start=start,
+        moves=moves,
+        gates=gates,
+        rollup=rollup,
+        template=template[2] if template else parent.template if parent else "",
+        made_by=str(rest.get("made_by") or ""),
+        definition=rest,
+    )
+
+
+def _field(name: str, declared: Any, inherited: Mapping[str, Any]) -> dict[str, Any]:
+    declared = {"type": declared} if isinstance(declared, str) else declared
+    _require(isinstance(declared, dict), f"the field `{name}` needs a type")
+    field = {"type": "text", **inherited, **declared}
+    _require(
+        field["type"] in FIELD_TYPES, f"the type of `{name}` is one of {', '.join(FIELD_TYPES)}"
+    )
+    for switch in field.keys() & {"list", "commas"}:
+        field[switch] = _FLAGS.get(str(field[switch]).lower(), False)
+    if field["type"] == "enum":
+        values = field["values"] = _lists({name: field.get("values")})[name]
+        _require(bool(values), f"the enum `{name}` needs `values`")
+        aliases = field["aliases"] = _take(field, "aliases", dict)
+        _require(
+            all(to in values for to in aliases.values()), f"an alias of `{name}` leads nowhere"
+        )
+    return field
+
+
+def _take(definition: dict[str, Any], key: str, shape: type) -> Any:
+    value = definition.pop(key, None) or shape()
+    _require(isinstance(value, shape), f"`{key}` must be a map")
+    return value
+
+
+def _lists(mapping: Any) -> dict[str, list[str]]:
+    _require(isinstance(mapping or {}, dict), "`gates` must be a map")
+    lists = {k: [v] if isinstance(v, str) else v or [] for k, v in (mapping or {}).items()}
+    for key, items in lists.items():
+        words = isinstance(items, list) and all(isinstance(item, str) for item in items)
+        _require(words, f"`{key}` must be a list of words")
+    return lists
+
+
+def _require(condition: bool, problem: str) -> None:
+    if not condition:
+        raise BadInput(f"the capsule is malformed: {problem}", "Compare it with a kernel capsule.")
+
+
+def compile_all(
+    sources: Mapping[str, tuple[dict[str, Any], str]],
+) -> tuple[dict[str, Capsule], dict[str, BadInput]]:
+    """Capsules by type, and what is wrong by path, from (frontmatter, body) by path.
+
+    The first file to define a type keeps it, so a Studio's own file cannot replace the kernel's.
+    """
+    capsules: dict[str, Capsule] = {}
+    problems: dict[str, BadInput] = {}
+    waiting: dict[str, str] = {}
+    for path, (definition, _) in sources.items():
+        name = str(definition.get("defines") or path.rpartition("/")[2].partition(".")[0])
+        waiting.setdefault(name.lower(), path)
+
+    def parent_of(name: str) -> str:
+        return str(sources[waiting[name]][0].get("extends") or "core")
+
+    while ready := [name for name in waiting if name == "core" or parent_of(name) in capsules]:
+        for name in ready:
+            parent = capsules.get(parent_of(name))
+            path = waiting.pop(name)
+            definition, body = sources[path]
+            try:
+                capsules[name] = build(path, {**definition, "defines": name}, body, parent)
+            except BadInput as error:
+                problems[path] = error
+    for name, path in waiting.items():
+        message = f"it extends `{parent_of(name)}`, which no usable capsule defines"
+        problems[path] = BadInput(message, "Correct `extends`, or mend that capsule.")
+    return capsules, problems

@@ -1,0 +1,34 @@
+"""Hand over to the Studio's own interpreter when this one cannot run the tools.
+
+Python 3.9, the system Python of macOS, must be able to import this module.
+"""
+
+import os
+import sys
+from importlib.machinery import PathFinder
+
+INTERPRETER = ".tropo-local/venv/bin/python"
+SETUP_FIX = "Run `make setup` in the Studio. A cloned or moved Studio needs that once."
+_PACKAGES = ("yaml", "jsonschema", "filelock", "docx", "markdown_it", "jinja2", "cronsim", "tqdm")
+
+
+def has_packages() -> bool:
+    sdk = PathFinder.find_spec("cloudevents")
+    # Version 1 of the SDK has the same name and no `core`.
+    if not sdk or not PathFinder.find_spec("core", sdk.submodule_search_locations or []):
+        return False
+    return all(PathFinder.find_spec(name) for name in _PACKAGES)
+
+
+def hand_over(root: str) -> None:
+    """Restart this command in the Studio's environment, if there is one and we are outside it."""
+    interpreter = os.path.join(root, INTERPRETER)
+    inside = os.path.realpath(sys.prefix) == os.path.realpath(interpreter[: -len("/bin/python")])
+    if not inside and os.path.exists(interpreter):
+        os.execv(interpreter, [interpreter, *sys.argv])
+
+
+def leave_old_python() -> None:
+    hand_over(os.path.abspath(os.path.join(__file__, "../../../..")))
+    sys.stderr.write(f"The tools need Python 3.11 or later.\nFix: {SETUP_FIX}\n")
+    sys.exit(2)

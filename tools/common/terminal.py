@@ -1,0 +1,73 @@
+"""Text for people: aligned, coloured only on a terminal, and free of users' escape codes."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+
+_STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
+_STYLE_CODE = re.compile(r"\x1b\[\d+m")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def inert(value: Any) -> Any:
+    """The same data with no character left that could drive a terminal."""
+    if isinstance(value, str):
+        return value if value.isprintable() else _CONTROL.sub("\ufffd", value.replace("\r\n", "\n"))
+    if isinstance(value, dict):
+        return {inert(key): inert(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [inert(item) for item in value]
+    return value
+
+
+def style(text: str, name: str) -> str:
+    if not text or os.environ.get("NO_COLOR") or not sys.stdout.isatty():
+        return text
+    return f"\x1b[{_STYLES[name]}m{text}\x1b[0m"
+
+
+def width(text: str) -> int:
+    """The columns that the text takes on screen."""
+    if "\x1b" in text:
+        text = _STYLE_CODE.sub("", text)
+    if text.isascii():
+        return len(text)
+    from unicodedata import combining, east_asian_width
+
+    return sum(0 if combining(c) else 2 if east_asian_width(c) in "WF" else 1 for c in text)
+
+
+def shorten(text: str, columns: int) -> str:
+    """One line of at most this many columns."""
+    text = " ".join(text.split())
+    if width(text) <= columns:
+        return text
+    text = text[:columns]
+    while text and width(text) >= columns:
+        text = text[:-1]
+    return text.rstrip() + "…"
+
+
+def table(rows: Iterable[Sequence[object]], indent: str = "") -> str:
+    """Rows of equal length, as aligned columns."""
+    cells = [["" if c is None else " ".join(str(c).split()) for c in row] for row in rows]
+    widths = [max(map(width, column)) for column in zip(*cells, strict=True)]
+    padded = ([c + " " * (w - width(c)) for c, w in zip(row, widths, strict=True)] for row in cells)
+    return "\n".join(indent + "  ".join(row).rstrip() for row in padded)
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def progress(items: Sequence[Item], label: str) -> Iterable[Item]:
+    """Iterate, with a progress bar when there is much to do and someone is watching."""
+    if len(items) < 100 or not sys.stderr.isatty():
+        return items
+    from tqdm import tqdm
+
+    return tqdm(items, desc=label, leave=False, unit="")
