@@ -1,0 +1,257 @@
+"""Patch the words of one paragraph. Words that were not edited keep their runs' properties."""
+
+import re
+from copy import deepcopy
+from difflib import SequenceMatcher
+from itertools import accumulate
+
+from . import notes, pictures
+from .editor import Editor, tracked_change
+from .errors import EditRefused, WordError
+from .model import Atom, Guard, Paragraph, quoted
+from .ooxml import (
+    Element,
+    R,
+    W,
+    above,
+    attributes_of,
+    content,
+    discard,
+    ensure,
+    find,
+    fresh,
+    make,
+    name,
+    put,
+    remove,
+    text_element,
+    value,
+)
+from .package import Relationship
+from .runs import coalesce, explode, lift, run_of
+from .styles import CODE_STYLE, POSITIONS
+
+TOKEN = re.compile(r"[^\W\u3040-\u9fff]+|.", re.DOTALL)
+SPECIAL = {"\t": "tab", "\n": "br", "\u2011": "noBreakHyphen"}
+
+
+def patch_words(
+    editor: Editor, old: Paragraph, new: Paragraph, look: Element | None = None
+) -> None:
+    """`look` is a run to imitate where the paragraph has no words of its own."""
+    if old.shown[1:] == new.shown[1:]:
+        return
+    assert old.element is not None
+    patch = _Patch(editor, old.element, explode(old.atoms), old.text or new.text, look)
+    steps = _differences(old.atoms, new.atoms)
+    doomed = []
+    for same, i1, i2, j1, j2 in steps:
+        if not same:
+            patch.insert(i1, i2, new.atoms[j1:j2])
+            doomed += patch.atoms[i1:i2]
+            continue
+        for index, wanted in enumerate(new.atoms[j1:j2], i1):
+            if patch.atoms[index].link == wanted.link:
+                patch.restyle(patch.atoms[index], wanted)
+            else:  # Word cannot track a change of address, but it can track a replacement
+                patch.insert(index, index + 1, [wanted])
+                doomed.append(patch.atoms[index])
+    for atom in doomed:  # last, since they mark the places for what is inserted
+        patch.delete(atom)
+    coalesce(old.element)
+
+
+def _differences(old: list[Atom], new: list[Atom]) -> list[tuple[bool, int, int, int, int]]:
+    """Stretches of atoms that are the same or not, compared a whole word at a time."""
+    before, after = _tokens(old), _tokens(new)
+    starts = [[0, *accumulate(len(token) for token in side)] for side in (before, after)]
+    # Spaces match only beside matching words; else a rewritten phrase would be shredded.
+    matcher = SequenceMatcher(lambda token: token == (" ",), before, after, autojunk=False)
+    return [
+        (step == "equal", starts[0][i1], starts[0][i2], starts[1][j1], starts[1][j2])
+        for step, i1, i2, j1, j2 in matcher.get_opcodes()
+    ]
+
+
+def _tokens(atoms: list[Atom]) -> list[tuple[str, ...]]:
+    outline = "".join(atom.text if atom.kind == "text" else "\0" for atom in atoms)
+    keys = [atom.text if atom.kind == "text" else f"{atom.kind} {atom.text}" for atom in atoms]
+    return [tuple(keys[found.start() : found.end()]) for found in TOKEN.finditer(outline)]
+
+
+class _Patch:
+    def __init__(
+        self, editor: Editor, element: Element, atoms: list[Atom], where: str, look: Element | None
+    ) -> None:
+        self.editor = editor
+        self.element = element
+        self.atoms = atoms
+        self.where = where
+        self.look = look
+        self.restyling = False
+        self.action = f"the edit of {quoted(where)}"
+
+    def delete(self, atom: Atom) -> None:
+        if atom.kind == "object":
+            self.editor.protect(Guard(atom.text, ""), self.action)
+        run = run_of(atom.node)
+        if (pending := above(run, "ins", "moveTo")) is not None:
+            self.editor.protect(tracked_change(pending), self.action)
+        self.editor.count(atom, -1, self.where)
+        if self.editor.revisions:
+            self.editor.revisions.run(run, "del")
+        else:
+            remove(run)
+
+    def restyle(self, atom: Atom, wanted: Atom) -> None:
+        if atom.alt != wanted.alt and atom.node is not None:
+            pictures.describe(atom.node, wanted.alt)
+        # Markdown does not show a space's emphasis, so that changes only after a word's has.
+        if not atom.blank:
+            self.restyling = atom.marks != wanted.marks
+        if self.restyling and atom.kind == "text":
+            run = run_of(atom.node)
+            before = deepcopy(find(run, "rPr"))
+            _emphasise(self.editor, run, wanted.marks)
+            if self.editor.revisions:
+                self.editor.revisions.reformatted(run, "rPr", before)
+
+    def insert(self, start: int, end: int, wanted: list[Atom]) -> None:
+        """Put new atoms after `atoms[start:end]`, which they replace."""
+        if not wanted:
+            return
+        replaced = self.atoms[start:end]
+        beside = self.atoms[max(start - 1, 0) : start] + self.atoms[end : end + 1]
+        around = replaced or (beside if len(beside) == 2 else [])
+        guards = [
+            guard
+            for guard in (around[0].guards if around else ())
+            if all(guard in atom.guards for atom in around)
+        ]
+        cursor = self.place(end, guards)
+        models = [atom for atom in replaced + beside if atom.kind == "text"]
+        for atom in wanted:
+            self.editor.count(atom._replace(guards=tuple(guards)), 1, self.where)
+            run = self.new_run(atom, models)
+            cursor.addprevious(run)
+            lift(run, "ins", "moveTo")
+            self.link(run, atom, replaced + beside, guards)
+            if self.editor.revisions:
+                self.editor.revisions.run(run, "ins")
+        remove(cursor)
+        for guard in guards:
+            if guard.kind == "content control":
+                discard(guard.end, "sdtPr/showingPlcHdr")
+
+    def place(self, end: int, guards: list[Guard]) -> Element:
+        """A marker after `atoms[:end]`, outside every guard but those given."""
+        cursor = make("r")
+        if not self.atoms:
+            self.element.append(cursor)
+        elif end == 0 and self.atoms[0].guards:
+            content(self.element)[0].addprevious(cursor)
+        elif end == 0:
+            run_of(self.atoms[0].node).addprevious(cursor)
+        else:
+            last = self.atoms[end - 1]
+            ends = [g.end for g in last.guards if g not in guards and g.end is not None]
+            exits = {run_of(last.node), *map(run_of, ends)}
+            inside = [each for each in self.element.iter() if each in exits]
+            outermost = [each for each in inside if not exits & set(each.iterancestors())]
+            outermost[-1].addnext(cursor)
+        return cursor
+
+    def new_run(self, atom: Atom, models: list[Atom]) -> Element:
+        editor = self.editor
+        if atom.kind == "object":
+            raise EditRefused(
+                f"{self.action} adds, changes or moves the {atom.text}",
+                "Put it back, and make this change in Word.",
+            )
+        if atom.kind == "note":
+            if above(self.element, "footnote", "endnote") is not None:
+                raise WordError(f"a note cites the note [^{atom.text}]", "Cite it from the text.")
+            return _reference(editor, atom.text)
+        model = max(
+            models,
+            key=lambda each: (each.link == atom.link, each.marks == atom.marks),
+            default=None,
+        )
+        source = self.look if model is None else run_of(model.node)
+        run = make("r") if source is None else fresh(source)
+        if model and model.link and not atom.link:
+            discard(run, "rPr/rStyle", "rPr/color", "rPr/u")
+        if editor.styles.name(value(run, "rPr/rStyle")) == "placeholder text":
+            discard(run, "rPr/rStyle")
+        if atom.kind == "picture":
+            run.append(pictures.drawing(editor, atom, editor.package.part_of(self.element)))
+            return run
+        if atom.link and not (model and model.link):
+            put(ensure(run, "rPr"), make("rStyle", val=editor.styles.ensure("Hyperlink")))
+        _emphasise(editor, run, atom.marks)
+        run.append(make(SPECIAL[atom.text]) if atom.text in SPECIAL else text_element(atom.text))
+        return run
+
+    def link(self, run: Element, atom: Atom, near: list[Atom], guards: list[Guard]) -> None:
+        """Leave a new run in the hyperlink it landed in if that is its own; else give it one."""
+        for guard in guards:
+            if guard.link:
+                if guard.link != atom.link:
+                    self.editor.protect(guard, self.action)
+                return
+        home = above(run, "hyperlink")
+        twin = next((each for each in near if each.link and each.link == atom.link), None)
+        model = above(run_of(twin.node), "hyperlink") if twin else None
+        if home is not None and home is model:
+            return
+        lift(run, "hyperlink")
+        if atom.link:
+            wrapper = make("hyperlink")
+            address = self.address(atom.link) if model is None else attributes_of(model)
+            wrapper.attrib.update(list(address.items()))
+            run.addprevious(wrapper)
+            wrapper.append(run)
+
+    def address(self, link: str) -> dict[str, str]:
+        if link.startswith("#"):
+            return {W + "anchor": link[1:]}
+        if re.match(r"(?i)\s*(javascript|vbscript|data):", link):
+            raise WordError(f"the link {quoted(link)} is a script", "Link to a page or a file.")
+        package = self.editor.package
+        target = Relationship("hyperlink", link.replace(" ", "%20"), external=True)
+        return {R + "id": package.relate(package.part_of(self.element), target)}
+
+
+def _emphasise(editor: Editor, run: Element, wanted: frozenset[str]) -> None:
+    for mark in sorted(editor.styles.marks(run) ^ wanted):
+        properties, on = ensure(run, "rPr"), mark in wanted
+        if mark == "code":
+            discard(properties, "rStyle")
+            if on:
+                put(properties, make("rStyle", val=editor.styles.ensure(CODE_STYLE)))
+        elif mark in POSITIONS:
+            position = next((POSITIONS[each] for each in POSITIONS if each in wanted), "baseline")
+            put(properties, make("vertAlign", val=position))
+        elif on:
+            put(properties, make("u", val="single") if mark == "u" else make(mark))
+        else:
+            discard(properties, mark, mark + "Cs")
+            if mark in editor.styles.marks(run):  # from its character style
+                put(properties, make(mark, val=0))
+
+
+def _reference(editor: Editor, label: str) -> Element:
+    """A run that refers to a note of its own: a copy of the labelled one, or a new footnote."""
+    known = editor.old.notes.get(label)
+    if known and known.element is not None:
+        note = notes.duplicate(editor, known.element)
+        editor.notes_moved.add(label)
+    else:
+        note = notes.new_footnote(editor)
+        for index, paragraph in enumerate(editor.new.notes[label].paragraphs):
+            if index:
+                note.append(fresh(note[0]))
+            with editor.untracked():
+                patch_words(editor, Paragraph([], element=note[-1]), paragraph)
+    reference = make(name(note) + "Reference", id=note.get(W + "id"))
+    return make("r", notes.reference_look(editor), reference)
