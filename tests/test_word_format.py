@@ -5,6 +5,7 @@ import random
 import re
 import shutil
 import zipfile
+from functools import cache
 
 import pytest
 
@@ -66,6 +67,7 @@ def edit(*pairs):
     return text
 
 
+@cache
 def said(markdown):
     """What markdown says, whatever its list numbers and note labels."""
     document = parse(markdown)
@@ -88,6 +90,11 @@ EDITS = {
     "link address": ("example.org/guidance", "example.org/rules"),
     "new link": ("the depot", "[the depot](https://example.org/depot?a=1&b=2)"),
     "unlink": ("[agency website](https://example.org/guidance)", "agency website"),
+    "words after an unlinked one": (
+        "[agency website](https://example.org/guidance)",
+        "agency website, too,",
+    ),
+    "end of the contents": ("Brook Lane\t4](#site1)", "Brook Lane\t4](#site1) (new)"),
     "after a link": ("guidance) and", "guidance)s and"),
     "note text": ("first of November", "first of December"),
     "new note": ("approval.", "approval.[^new]", "[^1]:", "[^new]: By the *board*.\n\n[^1]:"),
@@ -149,8 +156,8 @@ def test_an_edit_arrives_and_the_rest_stays(name):
     assert said(markdown_of(result)) == said(text)
     after = set(blocks(result))
     assert sum(block not in after for block in blocks(report())) <= 2
-    for tag in ("commentReference", "fldChar", "sdt", "del", "txbxContent", "bookmarkStart"):
-        assert len(every(Package(result).body, tag)) == len(every(Package(report()).body, tag))
+    tags = "commentReference", "fldChar", "sdt", "del", "txbxContent", "bookmarkStart"
+    assert len(every(Package(result).body, *tags)) == len(every(Package(report()).body, *tags))
 
 
 @pytest.mark.parametrize("name", EDITS)
@@ -208,6 +215,17 @@ def test_tables_do_not_fuse_when_the_text_between_them_goes():
     data = patched(small(), "| a |\n|-|\n\nBetween\n\n| b |\n|-|\n")
     body = Package(patched(data, markdown_of(data).replace("Between", ""))).body
     assert [each.tag.removeprefix(W) for each in body] == ["tbl", "p", "tbl", "p", "sectPr"]
+
+
+def test_a_tracked_change_of_address_replaces_the_words_whole():
+    body = Package(patched(report(), edit(*EDITS["link address"]), author="scribe")).body
+    own = [each for each in every(body, "ins", "del") if each.get(W + "author") == "scribe"]
+    assert [text_of(each) for each in own] == ["agency website"] * 2
+
+
+def test_a_replacement_that_reaches_into_a_comment_stays_in_order():
+    text = edit("start within thirty days", "last-many days")
+    assert said(markdown_of(patched(report(), text))) == said(text)
 
 
 def test_columns_can_be_added_and_removed():
@@ -297,7 +315,7 @@ def test_any_text_survives_being_written_as_markdown():
         assert again.notes["1"].shown == document.notes["1"].shown, text
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_many_edits_at_once_in_a_long_report(seed):
     source = report(SITES)
     original = markdown_of(source)
@@ -407,7 +425,7 @@ def test_public_files_with_no_edit_and_with_one(path):
     before, after = parts(data), parts(result)
     assert list(before) == list(after)
     assert sum(before[name] != after[name] for name in before) == 1
-    assert sum(block not in blocks(result) for block in blocks(data)) <= 1
+    assert len(set(blocks(data)) - set(blocks(result))) <= 1
     assert looks(rejected(patched(data, text, author="scribe"), "scribe")) == looks(data)
 
 

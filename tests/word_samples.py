@@ -77,10 +77,18 @@ def elements(xml):
 
 
 def saved(document):
+    """Without the hundred table styles of python-docx's template, which only slow the tests."""
+    for style in document.styles.element.xpath("w:style[@w:type='table']"):
+        if style.styleId not in ("TableNormal", "LightGrid-Accent1"):
+            style.delete()
+    for key, link in list(document.part.rels.items()):
+        if link.reltype.endswith("stylesWithEffects"):
+            del document.part.rels[key]
     document.save(buffer := io.BytesIO())
     return buffer.getvalue()
 
 
+@cache
 def small(*blocks):
     package = Package(saved(docx.Document()))
     package.body[:0] = elements("".join(blocks))
@@ -233,6 +241,7 @@ def house_style(*paragraphs):
     return saved(document)
 
 
+@cache
 def markdown_of(data):
     return render(read(Package(data)))
 
@@ -284,7 +293,8 @@ def rejected(data, author):
         for flag in list(root.iter("unmarked")):
             joined = flag.getparent().getparent().getparent()
             if len(joined) > 1:
-                joined.getnext()[1:1] = joined[1:]
+                at = len(joined.getnext().findall(W + "pPr"))
+                joined.getnext()[at:at] = joined[1:]
             joined.getparent().remove(joined)
     return package.save()
 

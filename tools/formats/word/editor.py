@@ -34,7 +34,7 @@ class Editor:
         self.touched: dict[Guard, str] = {}
         self.changes = dict.fromkeys(("edited", "inserted", "deleted", "moved"), 0)
         self.notes_moved: set[str] = set()
-        self.exploded: list[Element] = []  # paragraphs whose runs are still in pieces
+        self.in_pieces: list[Element] = []  # split or joined paragraphs, with runs to mend
         self.seams: dict[Element, Element] = {}  # a tracked join, and its second paragraph
         self.pictures = {
             atom.text: (atom.node, package.part_of(atom.node))

@@ -11,8 +11,10 @@ from .model import Atom, Document, Paragraph
 from .ooxml import Element, R, W, add, discard, every, find, make, name, put, remove, text_of, value
 from .package import WORD_TYPE, Package, Relationship
 from .patch import no_pictures
+from .pictures import text_width
 from .read import read_story
 from .styles import Styles, with_id
+from .tables import fit
 from .words import patch_words
 
 CONTENT = "{{content}}"
@@ -78,6 +80,9 @@ def dress(package: Package, template: Package) -> None:
     elif theirs:
         package.relate(package.main, Relationship("theme", _copy(package, template, theirs, {})))
     _take_pages(package, template, ids)
+    if all(value(each, "pgSz", "orient") != "landscape" for each in every(package.body, "sectPr")):
+        for table in package.body.findall(W + "tbl"):
+            fit(table, text_width(package))
     for run in every(package.body, "r"):  # typefaces set by hand would hide the house's own
         if not re.search("Symbol|dings", value(run, "rPr/rFonts", "ascii")):
             discard(run, "rPr/rFonts", "rPr/sz", "rPr/szCs")

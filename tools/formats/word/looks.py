@@ -101,7 +101,7 @@ class Looks:
     def _new_list(self, new: Paragraph) -> Look:
         """The next level of the list around it if that is of the right kind, else a new one."""
         kind, depth = new.role
-        if kind == "bullet" and new.role in self.usual:
+        if new.role == Role("bullet") and new.role in self.usual:
             return self.usual[new.role]
         element, run = self._by_style(new.role)
         numbering = ""

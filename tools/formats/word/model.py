@@ -59,6 +59,7 @@ class Paragraph:
     align: str = ""  # in markdown: that of its table column
 
     def __post_init__(self) -> None:
+        self.padded = self.atoms  # with the spaces at either end, which markdown drops
         solid = [index for index, atom in enumerate(self.atoms) if not atom.blank]
         self.atoms = self.atoms[solid[0] : solid[-1] + 1] if solid else []
 

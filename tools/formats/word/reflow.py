@@ -2,9 +2,9 @@
 
 from .align import FAR, likeness, unchanged, words
 from .editor import Editor
-from .model import Block, Paragraph
-from .ooxml import content, discard, find, fresh, make, name, parent, remove
-from .runs import WRAPPERS, coalesce, explode, lift, run_of
+from .model import Atom, Block, Paragraph
+from .ooxml import content, discard, find, fresh, make, name, parent, remove, text_element
+from .runs import WRAPPERS, coalesce, isolate, lift, run_of
 
 REACH = 4  # how many changed paragraphs away a split or a join is looked for
 
@@ -26,7 +26,7 @@ def reflow(editor: Editor, old: list[Block], new: list[Block]) -> list[Block]:
 
 def tidy(editor: Editor) -> None:
     """After the words are patched: mend runs, and show each tracked join as a deleted break."""
-    for paragraph in editor.exploded:
+    for paragraph in editor.in_pieces:
         coalesce(paragraph)
     for seam, second in editor.seams.items():
         first = parent(seam)
@@ -64,7 +64,7 @@ def _split(editor: Editor, stretch: list[Block], index: int, near: list[Block]) 
         return
     if any(guard.kind != "comment" for guard in whole.atoms[seam].guards):
         return
-    atoms = explode(whole.atoms)
+    atoms = isolate(whole.atoms, {seam})
     start = run_of(atoms[seam].node)
     lift(start, *WRAPPERS)
     while parent(start) is not whole.element:
@@ -78,7 +78,8 @@ def _split(editor: Editor, stretch: list[Block], index: int, near: list[Block]) 
     discard(whole.element, "pPr/pageBreakBefore")
     if editor.revisions:
         editor.revisions.paragraph_end(first, "ins")
-    editor.exploded += [first, whole.element]
+    editor.changes["edited"] += 1
+    editor.in_pieces += [first, whole.element]
     stretch[index : index + 1] = [
         Paragraph(atoms[:seam], whole.role, first),
         Paragraph(atoms[seam:], whole.role, whole.element),
@@ -99,10 +100,21 @@ def _join(editor: Editor, stretch: list[Block], index: int, near: list[Block]) -
         return False
     if not any(_seam(whole, first, second) for whole in near):
         return False
+    atoms = first.padded + second.padded
+    if not (first.padded[-1].blank or second.padded[0].blank):  # else two words would become one
+        run = fresh(run_of(first.atoms[-1].node)) if first.atoms[-1].kind == "text" else make("r")
+        run.append(space := text_element(" "))
+        first.element.append(run)
+        if editor.revisions:
+            editor.revisions.run(run, "ins")
+        shared = tuple(g for g in first.padded[-1].guards if g in second.padded[0].guards)
+        atoms.insert(len(first.padded), Atom(" ", node=space, guards=shared))
     if editor.revisions:  # edited as one paragraph, then parted again by `tidy`
         first.element.append(seam := make("seam"))
         editor.seams[seam] = second.element
     first.element.extend(content(second.element))
     remove(second.element)
-    stretch[index : index + 2] = [Paragraph(first.atoms + second.atoms, first.role, first.element)]
+    editor.in_pieces.append(first.element)
+    editor.changes["edited"] += 1
+    stretch[index : index + 2] = [Paragraph(atoms, first.role, first.element)]
     return True

@@ -1,4 +1,6 @@
-"""Take a paragraph's runs apart to single characters for editing, and put them together again."""
+"""Take a paragraph's runs apart where it is edited, and put them together again."""
+
+from itertools import pairwise
 
 from .model import Atom
 from .ooxml import Element, W, content, name, parent, remove, shell, text_element
@@ -6,26 +8,29 @@ from .ooxml import Element, W, content, name, parent, remove, shell, text_elemen
 WRAPPERS = ("hyperlink", "ins", "del", "moveTo", "smartTag")
 
 
-def explode(atoms: list[Atom]) -> list[Atom]:
-    """Give each atom a run to itself. The atoms returned point at their new nodes."""
-    pieces: dict[Element | None, list[Element]] = {}
-    for run in dict.fromkeys(run_of(atom.node) for atom in atoms):
+def isolate(atoms: list[Atom], chosen: set[int]) -> list[Atom]:
+    """Give each chosen atom a run to itself. The atoms returned point at their new nodes."""
+    cuts: dict[Element | None, set[int]] = {}
+    for atom in (each for index, each in enumerate(atoms) if index in chosen):
+        cuts.setdefault(atom.node, set()).update((atom.offset, atom.offset + 1))
+    homes: dict[tuple[Element | None, int], tuple[Element, int]] = {}
+    for run in dict.fromkeys(map(run_of, cuts)):
         if name(run) != "r":
             continue
         for node in content(run):
-            is_text = name(node) == "t"
-            pieces[node] = [text_element(each) for each in node.text or ""] if is_text else [node]
-            for piece in pieces[node]:
+            pieces = [node]
+            if node in cuts and name(node) == "t" and (text := node.text):
+                spans = list(pairwise(sorted({0, len(text), *cuts[node]})))
+                pieces = [text_element(text[start:end]) for start, end in spans]
+                for piece, (start, end) in zip(pieces, spans, strict=True):
+                    homes.update({(node, at): (piece, at - start) for at in range(start, end)})
+            for piece in pieces:
                 single = shell(run)
                 single.append(piece)
                 run.addprevious(single)
         remove(run)
-    return [
-        atom._replace(node=pieces[atom.node][atom.offset], offset=0)
-        if atom.node in pieces
-        else atom
-        for atom in atoms
-    ]
+    places = (homes.get((atom.node, atom.offset), (atom.node, atom.offset)) for atom in atoms)
+    return [a._replace(node=node, offset=at) for a, (node, at) in zip(atoms, places, strict=True)]
 
 
 def run_of(node: Element | None) -> Element:

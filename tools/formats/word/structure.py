@@ -100,24 +100,30 @@ def _ghost(editor: Editor, element: Element) -> Element:
 
 
 def _protect_container(editor: Editor, element: Element, action: str) -> None:
+    """A text box or a content control must not lose its last text."""
     owner = parent(element)
-    others = [each for each in owner if each is not element and name(each) in NOUNS]
-    if any(text_of(each) and find(each, "pPr/rPr/del") is None for each in others):
+    if name(owner) not in ("txbxContent", "sdtContent"):
+        return
+    if any(text_of(each) for each in _standing(owner) if each is not element):
         return
     if name(owner) == "txbxContent":
         editor.protect(Guard("text box", quoted(text_of(owner))), action)
-    if name(owner) == "sdtContent":
-        editor.protect(Guard("content control", describe_control(parent(owner))), action)
+    editor.protect(Guard("content control", describe_control(parent(owner))), action)
 
 
 def _needed(paragraph: Element) -> bool:
     """It ends a section, or is the paragraph with which a cell or a note must end."""
     if find(paragraph, "pPr/sectPr") is not None:
         return True
-    blocks = [each for each in parent(paragraph) if name(each) in ("p", "tbl", "sdt")]
-    blocks = [each for each in blocks if find(each, "pPr/rPr/del") is None]
-    closing = blocks[-1:] == [paragraph] and [name(each) for each in blocks[-2:-1]] != ["p"]
-    return closing and above(paragraph, "tc", "footnote", "endnote") is not None
+    if above(paragraph, "tc", "footnote", "endnote") is None:
+        return False
+    blocks = _standing(parent(paragraph))
+    return blocks[-1:] == [paragraph] and [name(each) for each in blocks[-2:-1]] != ["p"]
+
+
+def _standing(owner: Element) -> list[Element]:
+    blocks = (each for each in owner if name(each) in (*NOUNS, "sdt"))
+    return [each for each in blocks if find(each, "pPr/rPr/del") is None]
 
 
 def _empty(editor: Editor, paragraph: Element, kept: list[Element]) -> None:

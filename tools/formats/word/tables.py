@@ -19,6 +19,7 @@ from .ooxml import (
     make,
     name,
     number,
+    parent,
     put,
     remove,
 )
@@ -28,7 +29,9 @@ from .read import continues_merge
 
 def new_table(editor: Editor, wanted: Table) -> Element:
     columns = len(wanted.rows[0].cells)
-    style = make("tblStyle", val=editor.styles.ensure("Table Grid"))
+    styled = [each.get(W + "val", "") for each in every(editor.package.body, "tblStyle")]
+    usual = max(styled, key=styled.count) if styled else editor.styles.ensure("Table Grid")
+    style = make("tblStyle", val=usual)
     width = text_width(editor.package) // columns
     grid = make("tblGrid", *(make("gridCol", w=width) for _ in range(columns)))
     full, header = make("tblW", w=5000, type="pct"), make("tblLook", val="0420")
@@ -115,13 +118,20 @@ def match_columns(editor: Editor, old: Table, new: Table) -> list[Cell]:
             (beside.element.addnext if index else beside.element.addprevious)(cell)
             look = look_of(beside.paragraphs[0])[1] if beside.paragraphs else beside.look
             row.cells.insert(index, Cell([], cell, look))
-    scale = total / (sum(number(column.get(W + "w")) for column in grid) or 1)
+    fit(parent(grid), total)
     for index, column in enumerate(grid):
-        column.set(W + "w", str(width := round(number(column.get(W + "w")) * scale)))
         for element in (row.cells[index].element for row in old.rows):
-            if element is not None and width:
-                put(ensure(element, "tcPr"), make("tcW", w=width, type="dxa"))
+            if element is not None and total:
+                put(ensure(element, "tcPr"), make("tcW", w=column.get(W + "w"), type="dxa"))
     return removed
+
+
+def fit(table: Element, width: int) -> None:
+    """Narrow a table, in proportion, if it is wider than `width`."""
+    present = sum(number(each.get(W + "w")) for each in table.iterfind(f"{W}tblGrid/{W}gridCol"))
+    for each in every(table, "gridCol", "tcW", "tblW") if present > width else ():
+        if each.get(W + "type", "dxa") == "dxa":
+            each.set(W + "w", str(number(each.get(W + "w")) * width // present))
 
 
 def _odd_columns(narrow: Table, wide: Table) -> list[int]:

@@ -1,9 +1,10 @@
 """Patch the words of one paragraph. Words that were not edited keep their runs' properties."""
 
 import re
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from difflib import SequenceMatcher
-from itertools import accumulate
+from itertools import accumulate, groupby
 
 from . import notes, pictures
 from .editor import Editor, tracked_change
@@ -28,7 +29,7 @@ from .ooxml import (
     value,
 )
 from .package import Relationship
-from .runs import coalesce, explode, lift, run_of
+from .runs import coalesce, isolate, lift, run_of
 from .styles import CODE_STYLE, POSITIONS
 
 TOKEN = re.compile(r"[^\W\u3040-\u9fff]+|.", re.DOTALL)
@@ -42,20 +43,30 @@ def patch_words(
     if old.shown[1:] == new.shown[1:]:
         return
     assert old.element is not None
-    patch = _Patch(editor, old.element, explode(old.atoms), old.text or new.text, look)
     steps = _differences(old.atoms, new.atoms)
+    affected = set()
+    for same, i1, i2, j1, j2 in steps:
+        if same:
+            pairs = enumerate(new.atoms[j1:j2], i1)
+            affected |= {i for i, atom in pairs if _dress(atom) != _dress(old.atoms[i])}
+        else:
+            affected |= set(range(i1 - 1, i2 + 1))
+    patch = _Patch(editor, old.element, isolate(old.atoms, affected), old.text or new.text, look)
     doomed = []
     for same, i1, i2, j1, j2 in steps:
         if not same:
             patch.insert(i1, i2, new.atoms[j1:j2])
             doomed += patch.atoms[i1:i2]
             continue
-        for index, wanted in enumerate(new.atoms[j1:j2], i1):
-            if patch.atoms[index].link == wanted.link:
-                patch.restyle(patch.atoms[index], wanted)
-            else:  # Word cannot track a change of address, but it can track a replacement
-                patch.insert(index, index + 1, [wanted])
-                doomed.append(patch.atoms[index])
+        pairs = enumerate(new.atoms[j1:j2], i1)
+        for relinked, group in groupby(pairs, lambda pair: old.atoms[pair[0]].link != pair[1].link):
+            indexes, wanted = zip(*group, strict=True)
+            start, end = indexes[0], indexes[-1] + 1
+            if relinked:  # Word cannot track a change of address, but it can track a replacement
+                patch.insert(start, end, list(wanted), one_for_one=True)
+                doomed += patch.atoms[start:end]
+            else:
+                patch.restyle(patch.atoms[start:end], wanted)
     for atom in doomed:  # last, since they mark the places for what is inserted
         patch.delete(atom)
     coalesce(old.element)
@@ -73,10 +84,26 @@ def _differences(old: list[Atom], new: list[Atom]) -> list[tuple[bool, int, int,
     ]
 
 
+def _dress(atom: Atom) -> tuple[object, ...]:
+    return atom.marks, atom.link, atom.alt
+
+
 def _tokens(atoms: list[Atom]) -> list[tuple[str, ...]]:
     outline = "".join(atom.text if atom.kind == "text" else "\0" for atom in atoms)
     keys = [atom.text if atom.kind == "text" else f"{atom.kind} {atom.text}" for atom in atoms]
     return [tuple(keys[found.start() : found.end()]) for found in TOKEN.finditer(outline)]
+
+
+def _stretches(atoms: list[Atom]) -> Iterator[Atom]:
+    """The atoms, with ordinary characters of one look joined so that they share a run."""
+    for (ordinary, marks, link), group in groupby(
+        atoms,
+        lambda atom: (atom.kind == "text" and atom.text not in SPECIAL, atom.marks, atom.link),
+    ):
+        if ordinary:
+            yield Atom("".join(atom.text for atom in group), "text", marks, link)
+        else:
+            yield from group
 
 
 class _Patch:
@@ -88,7 +115,7 @@ class _Patch:
         self.atoms = atoms
         self.where = where
         self.look = look
-        self.restyling = False
+        self.successors: dict[int, Element] = {}  # the last run inserted at each position
         self.action = f"the edit of {quoted(where)}"
 
     def delete(self, atom: Atom) -> None:
@@ -103,37 +130,41 @@ class _Patch:
         else:
             remove(run)
 
-    def restyle(self, atom: Atom, wanted: Atom) -> None:
-        if atom.alt != wanted.alt and atom.node is not None:
-            pictures.describe(atom.node, wanted.alt)
-        # Markdown does not show a space's emphasis, so that changes only after a word's has.
-        if not atom.blank:
-            self.restyling = atom.marks != wanted.marks
-        if self.restyling and atom.kind == "text":
-            run = run_of(atom.node)
-            before = deepcopy(find(run, "rPr"))
-            _emphasise(self.editor, run, wanted.marks)
-            if self.editor.revisions:
-                self.editor.revisions.reformatted(run, "rPr", before)
+    def restyle(self, atoms: list[Atom], wanted: Sequence[Atom]) -> None:
+        changing = False
+        for atom, goal in zip(atoms, wanted, strict=True):
+            if atom.alt != goal.alt and atom.node is not None:
+                pictures.describe(atom.node, goal.alt)
+            # Markdown does not show a space's emphasis, so that changes only after a word's has.
+            changing = atom.marks != goal.marks and (changing or not atom.blank)
+            if changing:
+                run = run_of(atom.node)
+                before = deepcopy(find(run, "rPr"))
+                _emphasise(self.editor, run, goal.marks)
+                if self.editor.revisions:
+                    self.editor.revisions.reformatted(run, "rPr", before)
 
-    def insert(self, start: int, end: int, wanted: list[Atom]) -> None:
-        """Put new atoms after `atoms[start:end]`, which they replace."""
+    def insert(self, start: int, end: int, wanted: list[Atom], one_for_one: bool = False) -> None:
+        """Put new atoms after `atoms[start:end]`, which they replace and take after."""
         if not wanted:
             return
         replaced = self.atoms[start:end]
         beside = self.atoms[max(start - 1, 0) : start] + self.atoms[end : end + 1]
-        around = replaced or (beside if len(beside) == 2 else [])
+        # New text is inside the guards that hold all it replaces, and those that go on past it.
+        onward = self.atoms[end].guards if end < len(self.atoms) else ()
         guards = [
             guard
-            for guard in (around[0].guards if around else ())
-            if all(guard in atom.guards for atom in around)
+            for guard in (self.atoms[end - 1].guards if end else ())
+            if guard in onward or (replaced and guard in replaced[0].guards)
         ]
         cursor = self.place(end, guards)
         models = [atom for atom in replaced + beside if atom.kind == "text"]
-        for atom in wanted:
+        for atom in wanted if guards else ():
             self.editor.count(atom._replace(guards=tuple(guards)), 1, self.where)
-            run = self.new_run(atom, models)
+        for index, atom in enumerate(wanted if one_for_one else _stretches(wanted)):
+            run = self.new_run(atom, [replaced[index]] if one_for_one else models)
             cursor.addprevious(run)
+            self.successors[end] = run
             lift(run, "ins", "moveTo")
             self.link(run, atom, replaced + beside, guards)
             if self.editor.revisions:
@@ -155,9 +186,9 @@ class _Patch:
         else:
             last = self.atoms[end - 1]
             ends = [g.end for g in last.guards if g not in guards and g.end is not None]
-            exits = {run_of(last.node), *map(run_of, ends)}
+            exits = {self.successors.get(end, run_of(last.node)), *map(run_of, ends)}
             inside = [each for each in self.element.iter() if each in exits]
-            outermost = [each for each in inside if not exits & set(each.iterancestors())]
+            outermost = [each for each in inside if set(each.iterancestors()).isdisjoint(inside)]
             outermost[-1].addnext(cursor)
         return cursor
 
