@@ -20,6 +20,7 @@ class Capsule(NamedTuple):
     strict: bool
     required: list[str]
     fields: dict[str, dict[str, Any]]
+    searched: list[str]  # the fields that full-text search covers, besides title and body
     start: str  # the status of a new entry
     moves: dict[str, list[str]]
     gates: dict[str, list[str]]  # by `to` or `from>to`
@@ -106,6 +107,7 @@ def build(path: str, definition: dict[str, Any], body: str, parent: Capsule | No
         strict=strictness == "strict",
         required=list(dict.fromkeys([*(parent.required if parent else ()), *required])),
         fields=fields,
+        searched=[name for name, field in fields.items() if field.get("searched")],
         start=start,
         moves=moves,
         gates=gates,
@@ -123,7 +125,7 @@ def _field(name: str, declared: Any, inherited: Mapping[str, Any]) -> dict[str, 
     _require(
         field["type"] in FIELD_TYPES, f"the type of `{name}` is one of {', '.join(FIELD_TYPES)}"
     )
-    for switch in field.keys() & {"list", "commas"}:
+    for switch in field.keys() & {"list", "commas", "searched"}:
         field[switch] = _FLAGS.get(str(field[switch]).lower(), False)
     if field["type"] == "enum":
         values = field["values"] = _lists({name: field.get("values")})[name]

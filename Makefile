@@ -1,0 +1,41 @@
+.DEFAULT_GOAL := help
+.PHONY: help studio test test-slow lint bench docs
+
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+# Paths and names stay text: recipes read them from the environment.
+typed := $(foreach name,DIR NAME PRINCIPAL AGENT,$(if $(filter command line,$(origin $(name))),$(name)))
+$(foreach name,$(typed),$(eval override $(name) := $$(value $(name)))$(eval export $(name)))
+option = $(if $(filter $(1),$(typed)),$(2)"$$$(1)",$(3))
+
+help: ## List these targets
+	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+studio: ## Make a Studio: DIR=~/acme [NAME="Acme"] [PRINCIPAL=ada] [AGENT=navigator]
+	@$(if $(filter DIR,$(typed)),,$(error DIR is missing. For example: make studio DIR=~/acme))
+	@$(PYTHON) tools/new_studio.py --install $(call option,NAME,--name=) \
+		$(call option,PRINCIPAL,--principal=) $(call option,AGENT,--agent=,--agent=navigator) -- "$$DIR"
+
+test: $(INSTALLED) ## Install what the tests need and run them
+	$(BIN)/pytest -q -n auto -m "not slow"
+
+test-slow: $(INSTALLED) ## Run the kill loops and the install, browser and LibreOffice tests
+	$(BIN)/pytest -q -n auto -m slow
+
+lint: $(INSTALLED) ## Run ruff on everything and mypy on the source
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(INSTALLED) ## Time the tools against a bare Python start [ENTRIES=3400]
+	@PYTHONPATH=tools $(BIN)/python -m bench.run $(if $(ENTRIES),--entries $(ENTRIES))
+
+$(INSTALLED): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --upgrade "pip>=25.1"
+	$(BIN)/python -m pip install --quiet --group dev $$($(BIN)/python -c 'import tomllib; \
+		project = tomllib.load(open("pyproject.toml", "rb"))["project"]; \
+		print(*sum(project["optional-dependencies"].values(), project["dependencies"]))')
+	@touch $@

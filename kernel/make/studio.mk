@@ -1,0 +1,53 @@
+# The targets of every Studio. Each other file in this folder adds those of one subsystem.
+
+.DEFAULT_GOAL := help
+MAKEFLAGS += --no-print-directory
+
+# What someone types after `make` stays text: make must not expand it, and recipes read it from the
+# environment as "$$NAME", never as $(NAME).
+typed := $(foreach name,$(.VARIABLES),$(if $(filter command line,$(origin $(name))),$(name)))
+$(foreach name,$(typed),$(eval override $(name) := $$(value $(name)))$(eval export $(name)))
+
+export TROPO_ACTOR ?= @principal
+export TROPO_STUDIO := $(CURDIR)
+
+SYSTEM_PYTHON ?= python3
+environment := .tropo-local/venv
+python := $(if $(realpath $(environment)/bin/python),$(environment)/bin/python,"$(SYSTEM_PYTHON)")
+
+# $(call tool,query) runs a tool.
+tool = $(python) .tropo/tools/$(1).py
+# $(call need,TEXT,make note TEXT="…") stops with that example when TEXT was not given.
+need = $(if $(filter $(1),$(typed)),,$(error $(1) is missing. For example: $(2)))
+# $(call option,DUE,--set due=) gives --set due="$DUE" when DUE was given, and nothing otherwise.
+option = $(if $(filter $(1),$(typed)),$(2)"$$$(1)")
+
+.PHONY: help setup agent find show validate rebuild
+
+help: ## List these targets
+	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST) | sort
+
+setup: ## Give this Studio its Python environment; needed once after a clone or a move
+	@"$(SYSTEM_PYTHON)" -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make setup SYSTEM_PYTHON=python3.11")'
+	@mkdir -p .tropo-local && echo '*' > .tropo-local/.gitignore
+	@$(environment)/bin/python -c 'import pip' 2>/dev/null || "$(SYSTEM_PYTHON)" -m venv --clear $(environment)
+	@$(environment)/bin/python -m pip install --quiet --disable-pip-version-check -r .tropo/requirements.txt
+
+agent: ## Register an agent: NAME=scout [ROLE="…"]
+	@$(call need,NAME,make agent NAME=scout)
+	@$(call tool,register_actor) --kind agent $(call option,ROLE,--role=) -- "$$NAME"
+
+find: ## Search: TEXT="launch plan" [TYPE=task]
+	@$(call tool,query) $(call option,TYPE,--type=) -- $(call option,TEXT,)
+
+show: ## Show an entry: ID=3fa9
+	@$(call need,ID,make show ID=3fa9)
+	@$(call tool,show) -- "$$ID"
+
+validate: ## Check every entry and the log
+	@$(call tool,validate)
+
+rebuild: ## Rebuild the index and the views, and validate
+	@$(call tool,rebuild)
+
+include $(filter-out %/studio.mk,$(sort $(wildcard .tropo/make/*.mk)))

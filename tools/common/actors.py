@@ -1,0 +1,122 @@
+"""Who is who. The log says who was registered and as what; the actor's entry must agree."""
+
+import json
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from common.entry import VAULT, Entry
+from common.errors import BadInput, Refused
+
+if TYPE_CHECKING:
+    from common.studio import Studio
+
+REGISTERED, SUPERSEDED = "tropo.actor.registered", "tropo.actor.superseded"
+THE_PRINCIPAL = "@principal"  # what a Studio's Makefile acts as
+
+
+class Actor(NamedTuple):
+    uid: str  # the party uid, which acts and gets messages
+    name: str
+    kind: str  # human or agent
+    root_uid: str | None = None  # an agent's lineage
+    principal: bool = False
+    registered_by: str | None = None
+
+
+class Actors:
+    """Reads only the actors' own files, so an event command never sweeps the vault."""
+
+    def __init__(self, studio: "Studio") -> None:
+        self.studio = studio
+
+    @cached_property
+    def registered(self) -> dict[str, Actor]:
+        """Everyone ever registered, tombstones included, by party uid."""
+        actors: dict[str, Actor] = {}
+        sql = (
+            "SELECT subject, actor, json_extract(line, '$.data.name', '$.data.kind',"
+            " '$.data.root_uid', '$.data.principal') FROM events"
+            " WHERE type = ? ORDER BY clock, time, id"
+        )
+        for uid, registrar, facts in self.studio.log.database.rows(sql, [REGISTERED]):
+            name, kind, root_uid, asked = json.loads(facts)
+            is_founder = not actors and registrar == uid
+            appointed = is_founder or (registrar in actors and actors[registrar].principal)
+            principal = asked is True and kind == "human" and appointed
+            actors.setdefault(uid, Actor(uid, str(name), kind, root_uid, principal, registrar))
+        return actors
+
+    def principals(self) -> list[Actor]:
+        return [a for a in self.registered.values() if a.principal and not self.is_tombstone(a)]
+
+    def name_of(self, uid: str | None) -> str:
+        return self.registered[uid].name if uid in self.registered else uid or ""
+
+    def entry(self, actor: Actor) -> Entry | None:
+        entry = self.studio.peek(actor.uid)
+        return entry if entry and entry.area == VAULT and entry.type == actor.kind else None
+
+    def is_tombstone(self, actor: Actor) -> bool:
+        entry = self.entry(actor)
+        if entry and entry.status == "superseded":
+            return True
+        return bool(self.studio.log.select("type = ? AND subject = ?", SUPERSEDED, actor.uid))
+
+    def find(self, reference: str) -> Actor | None:
+        """By name in any letter case, party uid, root uid or alias. Tombstones resolve too."""
+        wanted = reference.strip().casefold()
+        if wanted == THE_PRINCIPAL:
+            found = self.principals()
+        else:
+            wanted = wanted.removeprefix("@")
+            everyone = self.registered.values()
+            found = [a for a in everyone if wanted in (a.name.casefold(), a.uid, a.root_uid)]
+            found = found or [actor for actor in everyone if wanted in self._aliases(actor)]
+        if len(found) > 1:
+            found = [actor for actor in found if not self.is_tombstone(actor)] or found
+        if len(found) > 1:
+            choices = " or ".join(f"{actor.name} ({actor.uid})" for actor in found)
+            fix = "Say which by its uid. For make, set TROPO_ACTOR to your name."
+            raise Refused(f"{reference!r} could be {choices}.", fix)
+        return found[0] if found else None
+
+    def resolve(self, reference: str) -> Actor:
+        if actor := self.find(reference):
+            return actor
+        names = ", ".join([actor.name for actor in self.registered.values()][:12])
+        fix = f"Use a registered name ({names}), or run `register_actor NAME --kind agent|human`."
+        if self.studio.log.damage() or not names:
+            fix += " The log, which holds the registrations, is damaged: run `verify_log`."
+        raise Refused(f"{reference!r} is not a registered actor.", fix)
+
+    def party(self, reference: str) -> Actor:
+        """Someone who may act and be written to now."""
+        actor = self.resolve(reference)
+        entry = self.entry(actor)
+        if reference.strip().lower().removeprefix("@") == actor.root_uid:
+            raise Refused(
+                f"{actor.root_uid} is the lineage (root) uid of {actor.name}, which has no voice.",
+                f"Use the name {actor.name} or its party uid, {actor.uid}.",
+            )
+        if self.is_tombstone(actor):
+            heir = entry.text("superseded_by") if entry else ""
+            fix = f"Use {self.name_of(heir)} ({heir})." if heir else "Use a current actor."
+            raise Refused(f"{actor.name} is superseded and can neither act nor be written to.", fix)
+        if entry is None:
+            raise Refused(
+                f"The entry of {actor.name} is missing, unreadable or no longer a {actor.kind}'s.",
+                f"Mend or restore vault/files/{actor.uid}.md; `validate` says what is wrong.",
+            )
+        return actor
+
+    def acting(self, name: str | None) -> Actor:
+        """The actor behind `--as`. There is no default: an unnamed write is refused."""
+        if not name:
+            raise BadInput(
+                "This needs to know who is acting.", "Add `--as NAME`, or set TROPO_ACTOR."
+            )
+        return self.party(name)
+
+    def _aliases(self, actor: Actor) -> list[str]:
+        entry = self.entry(actor)
+        return [alias.casefold() for alias in entry.texts("aliases")] if entry else []

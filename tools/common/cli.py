@@ -1,0 +1,183 @@
+"""Turn a tool's three functions into a command, and report every failure in one place."""
+
+import argparse
+import json
+import os
+import sqlite3
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
+
+from common import database, environment, terminal
+from common.errors import BadInput, TropoError
+from common.studio import Studio, is_studio
+
+Arguments = argparse.Namespace
+Result = dict[str, Any]
+
+
+class Parser(argparse.ArgumentParser):
+    """Subcommands are parsers of this class too, so the shared flags work in any position."""
+
+    def __init__(self, **options: Any) -> None:
+        # A fixed width spares every command the import that measuring the terminal would cost.
+        super().__init__(
+            formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, width=100),
+            allow_abbrev=False,
+            **options,
+        )
+        shared, unset = self.add_argument_group("every tool"), argparse.SUPPRESS
+        shared.add_argument("--json", action="store_true", default=unset, help="print JSON")
+        shared.add_argument("--studio", metavar="DIR", default=unset, help="the Studio to use")
+        shared.add_argument("--as", dest="actor", metavar="NAME", default=unset, help="who acts")
+
+    def error(self, message: str) -> NoReturn:
+        raise BadInput(f"{self.prog}: {message}.", f"See `{self.prog} --help`.")
+
+    def add_limit(self, default: int = 50) -> None:
+        """Lists are bounded and can be continued."""
+        self.add_argument(
+            "--limit",
+            type=natural,
+            default=default,
+            metavar="N",
+            help=f"at most N (default {default})",
+        )
+        self.add_argument("--offset", type=natural, default=0, metavar="N", help="skip the first N")
+
+
+def natural(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 10):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to 999999999")
+    return int(text)
+
+
+def text_or_stdin(text: str) -> str:
+    """An argument type: `-` stands for standard input."""
+    return sys.stdin.read() if text == "-" else text
+
+
+def failure(message: str, fix: str) -> Result:
+    """Merge this into a result that is worth printing and must still exit with 1."""
+    return {"error": {"message": message, "fix": fix}}
+
+
+class Tool(NamedTuple):
+    file: str
+    doc: str | None
+    declare: Callable[[Parser], None]
+    run: Callable[[Studio, Arguments], Result]
+    describe: Callable[[Result], str]
+    # For the rare tool whose Studio is named by its own arguments, or does not exist yet.
+    root: Callable[[Arguments], Path] | None = None
+
+    @property
+    def name(self) -> str:
+        return Path(self.file).stem
+
+    def parser(self) -> Parser:
+        parser = Parser(prog=self.name, description=(self.doc or "").partition("\n---")[0])
+        self.declare(parser)
+        return parser
+
+    def parse(self, argv: Sequence[str]) -> Arguments:
+        defaults = Arguments(
+            json=False, studio=os.environ.get("TROPO_STUDIO"), actor=os.environ.get("TROPO_ACTOR")
+        )
+        return self.parser().parse_args(argv, defaults)
+
+    def call(self, studio: Studio, *argv: str) -> Result:
+        """Run from another tool. Refusals are raised."""
+        return self.run(studio, self.parse(argv))
+
+    def main(self) -> NoReturn:
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+        try:
+            status = self.execute(sys.argv[1:], may_restart=True)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            status = 0
+        except KeyboardInterrupt:
+            status = 130
+        sys.exit(status)
+
+    def execute(self, argv: Sequence[str], may_restart: bool = False) -> int:
+        """Print the outcome and return the exit code."""
+        as_json, text, status = "--json" in argv, "", 0
+        try:
+            arguments = self.parse(argv)
+            root = self.root(arguments) if self.root else self._find_studio(arguments.studio)
+            if may_restart and not environment.has_packages():
+                environment.hand_over(str(root))
+            result = self._run_with_sound_index(root, arguments)
+            text = "" if as_json else self.describe(terminal.inert(result))
+            status = 1 if "error" in result else 0
+        except BrokenPipeError:
+            raise
+        except Exception as error:  # noqa: BLE001 - the one error boundary
+            known = explain(error)
+            result = {**known.details, **failure(known.message, known.fix)}
+            status = known.exit_code
+        if as_json:
+            print(json.dumps(result))
+        elif text:
+            print(text, flush=True)
+        if status and not as_json:
+            print(
+                "{message}\nFix: {fix}".format(**terminal.inert(result["error"])), file=sys.stderr
+            )
+        return status
+
+    def _find_studio(self, given: str | None) -> Path:
+        if given:
+            candidates = [Path(given).expanduser()]
+        else:
+            candidates = [*Path(self.file).absolute().parents[2:3], Path.cwd(), *Path.cwd().parents]
+        for folder in filter(is_studio, candidates):
+            return folder
+        raise BadInput(
+            f"{given} is not a Studio." if given else "This folder is not inside a Studio.",
+            "Name one with `--studio DIR`, or make one with `new_studio DIR --principal NAME`.",
+        )
+
+    def _run_with_sound_index(self, root: Path, arguments: Arguments) -> Result:
+        studio = Studio(root, self.name)
+        try:
+            return self.run(studio, arguments)
+        except sqlite3.DatabaseError:
+            # The index is corrupt or has no room. It is derived, so start it afresh, once.
+            studio.close()
+            database.discard(studio.root)
+            if studio.has_written:
+                raise
+            return self.run(studio, arguments)
+        finally:
+            studio.close()
+
+
+class Bug(TropoError):
+    exit_code = 3
+
+
+def explain(error: Exception) -> TropoError:
+    """Any failure as a cause and a fix."""
+    if isinstance(error, TropoError):
+        return error
+    if isinstance(error, ModuleNotFoundError):
+        return BadInput(f"The Python package {error.name} is missing.", environment.SETUP_FIX)
+    if isinstance(error, UnicodeError):
+        return BadInput("Some of the input is not UTF-8 text.", "Save or pass it as UTF-8.")
+    if isinstance(error, OSError):
+        place = f"{error.filename}: " if error.filename else ""
+        fix = "Check the path, its permissions and the free space, then run the command again."
+        return BadInput(f"{place}{error.strerror or error}.", fix)
+    if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+        return BadInput(f"The index cannot be written: {error}.", "Free some disk space.")
+    if os.environ.get("TROPO_DEBUG"):
+        raise error
+    return Bug(
+        f"This is a bug in Tropo Studio: {type(error).__name__}: {error}",
+        "Run the command again with TROPO_DEBUG=1 and report the traceback.",
+    )

@@ -1,0 +1,96 @@
+"""The SQLite file behind the index and the log's cache. It is derived and safe to delete."""
+
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+DATABASE = "vault/00-index.sqlite"
+
+# Raise the number with any change to these tables or to how their rows are derived.
+_VERSION = 1
+_SCHEMA = """
+CREATE TABLE meta (key TEXT PRIMARY KEY, value);
+CREATE TABLE files (path TEXT PRIMARY KEY, stamp, raw TEXT, problem TEXT) WITHOUT ROWID;
+CREATE TABLE entries (id INTEGER PRIMARY KEY, uid, type, title, status, state, meta_status, area,
+    path UNIQUE, hash, fields, lines, notes);
+CREATE INDEX entries_by_uid ON entries (uid);
+CREATE INDEX entries_by_type ON entries (type, area);
+CREATE TABLE edges (entry INTEGER, source, relation, target, PRIMARY KEY (entry, relation, target))
+    WITHOUT ROWID;
+CREATE INDEX edges_by_target ON edges (target);
+CREATE VIRTUAL TABLE search USING fts5(title, keywords, body, tokenize='porter unicode61');
+CREATE TABLE checked (path TEXT PRIMARY KEY, key TEXT, findings TEXT) WITHOUT ROWID;
+CREATE TABLE events (number INTEGER PRIMARY KEY, id UNIQUE, clock, time, type, actor, subject,
+    recipient, thread, cause, line);
+CREATE INDEX events_in_order ON events (clock, time, id);
+CREATE INDEX events_by_type ON events (type, clock, time, id);
+CREATE INDEX events_by_recipient ON events (recipient) WHERE recipient IS NOT NULL;
+CREATE INDEX events_by_thread ON events (thread) WHERE thread IS NOT NULL;
+CREATE INDEX events_by_cause ON events (cause) WHERE cause IS NOT NULL;
+CREATE TABLE touched (uid, event INTEGER, PRIMARY KEY (uid, event)) WITHOUT ROWID;
+CREATE TABLE damage (line INTEGER PRIMARY KEY, cause);
+"""
+
+
+class Database:
+    """With no path, or in a folder that cannot be written, it lives in memory."""
+
+    def __init__(self, path: Path | None) -> None:
+        writable = path is not None and os.access(path if path.exists() else path.parent, os.W_OK)
+        self.connection = sqlite3.connect(
+            str(path) if writable else ":memory:",
+            timeout=120,
+            isolation_level=None,
+            check_same_thread=False,
+        )
+        if path and not writable and path.exists():
+            self.connection.deserialize(path.read_bytes())
+        self.connection.execute("PRAGMA synchronous = OFF")  # a damaged index is simply rebuilt
+        if self.value("PRAGMA user_version") != _VERSION:
+            with self.transaction():
+                if self.value("PRAGMA user_version") != _VERSION:
+                    self.clear()
+
+    def clear(self) -> None:
+        tables = "SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY rootpage"
+        for (table,) in self.rows(tables):
+            self.connection.execute(f'DROP TABLE IF EXISTS "{table}"')
+        for statement in _SCHEMA.split(";"):
+            self.connection.execute(statement)
+        self.connection.execute(f"PRAGMA user_version = {_VERSION}")
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        if self.connection.in_transaction:
+            yield
+            return
+        self.connection.execute("BEGIN IMMEDIATE")
+        with self.connection:
+            yield
+
+    def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        return self.connection.execute(sql, parameters).fetchall()
+
+    def value(self, sql: str, parameters: Sequence[Any] = ()) -> Any:
+        found = self.rows(sql, parameters)
+        return found[0][0] if found else None
+
+    def get(self, key: str) -> Any:
+        return self.value("SELECT value FROM meta WHERE key = ?", [key])
+
+    def put(self, key: str, value: object) -> None:
+        self.rows("REPLACE INTO meta VALUES (?, ?)", [key, value])
+
+
+def stamp(status: os.stat_result) -> int:
+    """Changes whenever the file does, even if git puts back the same size and inode."""
+    return hash((status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns))
+
+
+def discard(root: Path) -> None:
+    with suppress(OSError):
+        for suffix in ("-journal", ""):
+            (root / f"{DATABASE}{suffix}").unlink(missing_ok=True)

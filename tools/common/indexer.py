@@ -1,0 +1,214 @@
+"""Bring the index into line with the files, by comparing their stats as git does."""
+
+import json
+import os
+import re
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from common import capsules, entry, frontmatter, terminal
+from common.capsules import Capsule
+from common.database import Database, stamp
+from common.errors import BadInput
+
+OWN_FOLDERS = ("capsules", "tools", "playbooks", "roles", "skills", "actions", "modes")
+WORD_BREAK = "\u200b"
+
+# (folder, how many levels below it, endings)
+_PLACES: tuple[tuple[str, int, tuple[str, ...]], ...] = (
+    ("vault/files", 9, (".md",)),
+    ("recycle", 1, (".md",)),
+    (".tropo", 9, ("",)),
+    *((f"vault/{name}", 1, (".md", ".py")) for name in OWN_FOLDERS),
+)
+_SHIM = "vault/tools/common.py"
+_UNSPACED_SCRIPT = "[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]"
+
+
+def is_indexed(path: str) -> bool:
+    hidden = "/." in path or "/__pycache__/" in path or path == _SHIM
+    return path == "STUDIO.md" or any(
+        path.startswith(f"{folder}/") and path.endswith(endings) and not hidden
+        for folder, depth, endings in _PLACES
+        if path.count("/") <= folder.count("/") + 1 + depth
+    )
+
+
+def is_capsule(path: str) -> bool:
+    return path.startswith((".tropo/capsules/", "vault/capsules/")) and path.endswith(".capsule.md")
+
+
+def searchable(text: str) -> str:
+    """Scripts written without spaces are indexed a character at a time and found as phrases."""
+    return (
+        text
+        if text.isascii()
+        else re.sub(_UNSPACED_SCRIPT, rf"{WORD_BREAK}\g<0>{WORD_BREAK}", text)
+    )
+
+
+class Indexer:
+    def __init__(self, root: Path, database: Database, full_text: bool = True) -> None:
+        self.root = str(root)
+        self.database = database
+        self.full_text = full_text
+
+    def sweep(self) -> None:
+        found = self._stamps(["STUDIO.md"])
+        for folder, depth, endings in _PLACES:
+            self._scan(folder, depth, endings, found)
+        found.pop(_SHIM, None)
+        if found != dict(self.database.rows("SELECT path, stamp FROM files")):
+            self._update(found, None)
+
+    def sync(self, paths: Iterable[str]) -> None:
+        """Look at these files only."""
+        paths = [path for path in paths if is_indexed(path)]
+        if any(map(is_capsule, paths)) or not self.database.get("capsules"):
+            self.sweep()
+        elif (found := self._stamps(paths)) != self._known(paths):
+            self._update(found, paths)
+
+    def capsules(self) -> dict[str, Capsule]:
+        compiled = json.loads(self.database.get("capsules"))
+        return {name: Capsule(*parts) for name, parts in compiled.items()}
+
+    def _scan(
+        self, folder: str, depth: int, endings: tuple[str, ...], found: dict[str, int]
+    ) -> None:
+        try:
+            descriptor = os.open(f"{self.root}/{folder}", os.O_RDONLY | os.O_DIRECTORY)
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        try:
+            for item in os.scandir(descriptor):
+                name = item.name
+                if name[0] == "." or name == "__pycache__":
+                    continue
+                if item.is_dir(follow_symlinks=False):
+                    if depth:
+                        self._scan(f"{folder}/{name}", depth - 1, endings, found)
+                elif name.endswith(endings):
+                    if not name.isascii():  # SQLite cannot store a name that is not Unicode
+                        name = name.encode(errors="replace").decode()
+                    try:
+                        found[f"{folder}/{name}"] = stamp(item.stat())
+                    except OSError:
+                        found[f"{folder}/{name}"] = 0  # reading it will say what is wrong
+        finally:
+            os.close(descriptor)
+
+    def _stamps(self, paths: list[str]) -> dict[str, int]:
+        present = (path for path in paths if os.path.exists(f"{self.root}/{path}"))
+        return {path: stamp(os.stat(f"{self.root}/{path}")) for path in present}
+
+    def _known(self, paths: list[str] | None) -> dict[str, int]:
+        if paths is None:
+            return dict(self.database.rows("SELECT path, stamp FROM files"))
+        sql = "SELECT path, stamp FROM files WHERE path IN (SELECT value FROM json_each(?))"
+        return dict(self.database.rows(sql, [json.dumps(paths)]))
+
+    def _update(self, found: dict[str, int], paths: list[str] | None) -> None:
+        with self.database.transaction():
+            known = self._known(paths)  # again: another process may have done the work meanwhile
+            changed = sorted(path for path in found if found[path] != known.get(path))
+            gone = known.keys() - found.keys()
+            capsule_moved = any(is_capsule(path) for path in (*changed, *gone))
+            if (capsule_moved or not self.database.get("capsules")) and self._compile(found):
+                for table in ("files", "entries", "edges", "search", "checked"):
+                    self.database.rows(f"DELETE FROM {table}")
+                known, changed = {}, sorted(found)
+            for path in gone:
+                self._forget(path)
+            types = self.capsules()
+            problems = json.loads(self.database.get("capsule_problems"))
+            for path in terminal.progress(changed, "Indexing"):
+                self._store(path, types, path in known, problems.get(path))
+
+    def _compile(self, found: Iterable[str]) -> bool:
+        """Whether the types changed, so that every entry must be read again."""
+        sources = {}
+        for path in sorted(filter(is_capsule, found)):
+            try:
+                document = frontmatter.parse(frontmatter.decode(self._load(path)[1]))
+            except BadInput:
+                continue  # reported when the file itself is stored
+            sources[path] = (document.fields, document.body)
+        types, problems = capsules.compile_all(sources)
+        if "core" not in types:
+            raise BadInput(
+                ".tropo/capsules/core.capsule.md is missing or malformed, so nothing can be read.",
+                "Restore it: `git checkout -- .tropo`, or copy it from another Studio.",
+            )
+        compiled = {
+            "capsules": json.dumps(types),
+            "capsule_problems": json.dumps({path: _problem(e) for path, e in problems.items()}),
+        }
+        changed = any(self.database.get(key) != value for key, value in compiled.items())
+        for key, value in compiled.items():
+            self.database.put(key, value)
+        return changed
+
+    def _load(self, path: str) -> tuple[int | None, bytes]:
+        try:
+            # Non-blocking, so that a pipe named like an entry cannot hang every command.
+            with open(os.open(f"{self.root}/{path}", os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+                status = os.fstat(file.fileno())
+                content = file.read(min(status.st_size, frontmatter.MAX_ENTRY_BYTES + 1))
+        except OSError as error:
+            fix = "Check its name, its permissions and, if it is a link, its target."
+            raise BadInput(f"the file cannot be opened: {error.strerror}", fix) from None
+        # A second change within one tick of the file system's clock would leave the same stamp,
+        # so a file this fresh gets none and is compared by content next time.
+        tick = 20_000_000 if status.st_ctime_ns % 10_000_000 else 2_000_000_000
+        is_fresh = abs(time.time_ns() - status.st_ctime_ns) < tick
+        return None if is_fresh else stamp(status), content
+
+    def _store(
+        self, path: str, types: dict[str, Capsule], known: bool, problem: str | None
+    ) -> None:
+        run = self.database.connection.execute
+        file_stamp: int | None = 0
+        raw = reading = None
+        try:
+            file_stamp, content = self._load(path)
+            raw = entry.sha256(content)
+            same = "UPDATE files SET stamp = ? WHERE path = ? AND raw = ?"
+            if known and run(same, [file_stamp, path, raw]).rowcount:
+                return
+            reading = entry.read(path, content, types)
+        except BadInput as error:
+            problem = _problem(error)
+        if known:
+            self._forget(path)
+        run("REPLACE INTO files VALUES (?, ?, ?, ?)", [path, file_stamp, raw, problem])
+        if reading is None:
+            return
+        item = reading.entry
+        packed = [json.dumps(part) for part in (item.fields, reading.lines, reading.notes)]
+        row = run(f"INSERT INTO entries VALUES (NULL{', ?' * 12})", [*item[:9], *packed]).lastrowid
+        links = entry.edges(reading, types.get(item.type) or types["core"])
+        self.database.connection.executemany(
+            "REPLACE INTO edges VALUES (?, ?, ?, ?)", [(row, item.uid, *link) for link in links]
+        )
+        if self.full_text:
+            keywords = [item.uid]
+            for name in types.get(item.type, types["core"]).searched:
+                keywords += item.texts(name)
+            texts = map(searchable, (item.title, " ".join(keywords), reading.body))
+            run(
+                "INSERT INTO search (rowid, title, keywords, body) VALUES (?, ?, ?, ?)",
+                [row, *texts],
+            )
+
+    def _forget(self, path: str) -> None:
+        row = self.database.value("SELECT id FROM entries WHERE path = ?", [path])
+        for place in ("entries WHERE id", "edges WHERE entry", "search WHERE rowid"):
+            self.database.rows(f"DELETE FROM {place} = ?", [row])
+        for table in ("files", "checked"):
+            self.database.rows(f"DELETE FROM {table} WHERE path = ?", [path])
+
+
+def _problem(error: BadInput) -> str:
+    return json.dumps({"line": error.line, "message": error.message, "fix": error.fix})

@@ -1,0 +1,145 @@
+"""Make several files and the events that describe them land whole or not at all.
+
+New contents are staged and synced first, then a plan; appending the events is the commit point,
+and after it only renames remain, so a full disk cannot strike halfway. Whoever next takes the
+lock finishes a plan whose events are in the log and discards one whose events are not.
+"""
+
+import json
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from common import clock
+from common.entry import sha256
+from common.events import LOG
+
+LOCAL = ".tropo-local"  # this machine's own state, which git ignores
+JOURNAL = f"{LOCAL}/journal"
+PLAN = f"{JOURNAL}/plan.json"
+
+
+class Change(NamedTuple):
+    """One file as the tool saw it and as it should be. None stands for no file."""
+
+    path: str
+    before: bytes | None
+    after: bytes | None
+
+
+def contents(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+
+
+def local_folder(root: Path) -> Path:
+    folder = root / LOCAL
+    if not (folder / ".gitignore").exists():
+        folder.mkdir(exist_ok=True)
+        (folder / ".gitignore").write_text("*\n")
+    return folder
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """For derived files, which need no event: a reader sees the old bytes or the new."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{os.getpid()}.tmp")
+    try:
+        temporary.write_bytes(content)
+        temporary.replace(path)
+    except OSError:
+        temporary.unlink(missing_ok=True)
+        raise
+
+
+def land(root: Path, changes: Sequence[Change], lines: bytes) -> None:
+    """Needs the lock."""
+    journal = root / JOURNAL
+    for folder in {journal, (root / LOG).parent, *((root / c.path).parent for c in changes)}:
+        folder.mkdir(parents=True, exist_ok=True)
+        if not os.access(folder, os.W_OK):  # found out now, not after the commit point
+            raise PermissionError(13, "Permission denied", str(folder))
+    try:
+        for number, change in enumerate(changes):
+            if change.after is not None:
+                _write_synced(journal / str(number), change.after)
+                if change.before is not None:
+                    (journal / str(number)).chmod((root / change.path).stat().st_mode)
+        with open(root / LOG, "a+b", buffering=0) as log:
+            end = log.seek(0, os.SEEK_END)
+            if end and os.pread(log.fileno(), 1, end - 1) != b"\n":
+                lines = b"\n" + lines  # never glue an event to a torn line
+            steps = [(c.path, _digest(c.before), c.after is None) for c in changes]
+            plan = {"offset": end, "lines": lines.decode(), "steps": steps}
+            _write_synced(root / PLAN, json.dumps(plan).encode())
+            _sync_folder(journal)
+            while lines:
+                lines = lines[log.write(lines) :]
+            os.fsync(log.fileno())
+    except OSError:
+        recover(root)
+        raise
+    _finish(root, plan)
+
+
+def recover(root: Path) -> None:
+    """Needs the lock. Safe to interrupt and to repeat."""
+    try:
+        plan = json.loads((root / PLAN).read_bytes())
+    except (FileNotFoundError, ValueError):
+        _clear(root)  # the writer died before its plan was whole, so before the log was touched
+        return
+    lines, log = plan["lines"].encode(), contents(root / LOG) or b""
+    tail = log[plan["offset"] :]
+    if all(line in log for line in lines.split(b"\n")):
+        _finish(root, plan)
+        return
+    if tail and lines.startswith(tail):  # our own torn append, which nobody was told had landed
+        os.truncate(root / LOG, plan["offset"])
+    _clear(root)
+
+
+def _finish(root: Path, plan: dict[str, Any]) -> None:
+    for number, (path, before, is_removal) in enumerate(plan["steps"]):
+        target, staged = root / path, root / JOURNAL / str(number)
+        untouched = _digest(contents(target)) == before
+        if is_removal and untouched:
+            target.unlink(missing_ok=True)
+        elif not is_removal and staged.exists():
+            if not untouched:  # someone saved the file meanwhile: theirs stays and ours is kept
+                target = root / "recycle" / clock.today() / "unapplied" / os.urandom(4).hex() / path
+            target.parent.mkdir(parents=True, exist_ok=True)
+            staged.replace(target)
+    for folder in {(root / path).parent for path, *_ in plan["steps"]}:
+        with suppress(FileNotFoundError):
+            _sync_folder(folder)
+    _clear(root)
+
+
+def _clear(root: Path) -> None:
+    (root / PLAN).unlink(missing_ok=True)
+    for leftover in (root / JOURNAL).glob("*"):
+        leftover.unlink()
+
+
+def _digest(content: bytes | None) -> str | None:
+    return None if content is None else sha256(content)
+
+
+def _write_synced(path: Path, content: bytes) -> None:
+    with open(path, "wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

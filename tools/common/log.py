@@ -1,0 +1,137 @@
+"""Questions about the log, answered from a cache that follows the file."""
+
+import json
+import os
+import zlib
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+from common import events
+from common.database import Database, stamp
+from common.errors import BadInput
+from common.events import LOG, Logged
+
+ORDER = "clock, time, id"
+
+
+class Recorded(NamedTuple):
+    """The value that a tool last gave to a field, and the event that says so."""
+
+    value: Any
+    event: Logged
+
+
+class Log:
+    def __init__(self, root: Path, database: Database) -> None:
+        self.path = root / LOG
+        self.database = database
+
+    def select(self, condition: str, *parameters: object) -> list[Logged]:
+        """Good events in order, by an SQL condition on the columns of `events`."""
+        sql = f"SELECT line FROM events WHERE {condition} ORDER BY {ORDER}"
+        return [json.loads(line) for (line,) in self.database.rows(sql, parameters)]
+
+    def of_type(self, *types: str) -> list[Logged]:
+        return self.select(f"type IN ({', '.join('?' * len(types))})", *types)
+
+    def history(self, uid: str) -> list[Logged]:
+        """Every event that is about this entry or changed it."""
+        return self.select("number IN (SELECT event FROM touched WHERE uid = ?)", uid)
+
+    def recorded(self, uid: str) -> dict[str, Recorded]:
+        """Each field as the tools left it. Where the file differs, someone edited it by hand."""
+        return {
+            name: Recorded(value, event)
+            for event in self.history(uid)
+            for change in event["data"].get("changes", ())
+            if change.get("uid") == uid
+            for name, value in change.get("set", {}).items()
+        }
+
+    def get(self, reference: str) -> Logged:
+        """The event that someone meant by an id or a unique prefix of one."""
+        found = self.select("id BETWEEN ? AND ?", reference, f"{reference}~") if reference else []
+        if len(found) != 1:
+            how_many = "More than one event has" if found else "No event has"
+            raise BadInput(f"{how_many} the id {reference!r}.", "Find it with `query_events`.")
+        return found[0]
+
+    def damage(self) -> list[dict[str, Any]]:
+        rows = self.database.rows("SELECT line, cause FROM damage")
+        return [{"line": line, "cause": cause} for line, cause in rows]
+
+    def heads(self) -> list[str]:
+        """The digests that no event names as a parent yet: one, or more after a merge."""
+        return list(self._state()["heads"])
+
+    def clock(self) -> int:
+        return int(self.database.value("SELECT max(clock) FROM events") or 0)
+
+    def sync(self, appended_to: int | None = None) -> None:
+        """Take in what is new. A writer passes the stamp that the file had before its append."""
+        if self._state()["stamp"] == (stamp(self.path.stat()) if self.path.exists() else 0):
+            return
+        source = self.path if self.path.exists() else os.devnull
+        with self.database.transaction(), open(source, "rb") as file:
+            state = self._state()
+            now = stamp(os.fstat(file.fileno())) if source == self.path else 0
+            if state["stamp"] == now:
+                return
+            only_grew = appended_to is not None and state["stamp"] == appended_to
+            if not only_grew and (
+                state["unended"] or _checksum(file, state["end"]) != state["crc"]
+            ):
+                for table in ("events", "touched"):
+                    self.database.rows(f"DELETE FROM {table}")
+                state = _empty_state()
+            self._absorb(file, state)
+            self.database.put("log", json.dumps({**state, "stamp": now}))
+
+    def _state(self) -> dict[str, Any]:
+        stored = self.database.get("log")
+        return json.loads(stored) if stored else _empty_state()
+
+    def _absorb(self, file: BinaryIO, state: dict[str, Any]) -> None:
+        run = self.database.connection.execute
+        run("DELETE FROM damage WHERE line > ?", [state["lines"]])
+        digests, parents = set(state["heads"]), set()
+        file.seek(state["end"])
+        for number, stored in enumerate(file, state["lines"] + 1):
+            # A last line with no line end is read, and read again when the file next changes.
+            state["unended"] = not stored.endswith(b"\n")
+            if not state["unended"]:
+                crc = zlib.crc32(stored, state["crc"])
+                state.update(lines=number, end=state["end"] + len(stored), crc=crc)
+            if not (line := events.trimmed(stored)):
+                continue
+            try:
+                event = events.read_line(line)
+                self._insert(event, line.decode())
+            except ValueError as cause:
+                run("INSERT INTO damage VALUES (?, ?)", [number, str(cause)])
+                continue
+            digests.add(event["digest"])
+            parents.update(event.get("parents", "").split())
+        state["heads"] = sorted(digests - parents)
+
+    def _insert(self, event: Logged, line: str) -> None:
+        keys = ("id", "clock", "time", "type", "actor", "subject", "recipient")
+        values = [*map(event.get, keys), event.get("correlationid"), event.get("causationid"), line]
+        connection = self.database.connection
+        row = connection.execute(f"INSERT OR IGNORE INTO events VALUES (NULL{', ?' * 10})", values)
+        if row.rowcount:  # a merge may leave the same line twice
+            uids = [event.get("subject"), *(c.get("uid") for c in event["data"].get("changes", ()))]
+            touched = [(str(uid), row.lastrowid) for uid in uids if uid]
+            connection.executemany("REPLACE INTO touched VALUES (?, ?)", touched)
+
+
+def _empty_state() -> dict[str, Any]:
+    return {"stamp": None, "end": 0, "lines": 0, "crc": 0, "unended": False, "heads": []}
+
+
+def _checksum(file: BinaryIO, length: int) -> int | None:
+    """A CRC can be carried on after an append. It guards the cache only; digests guard the log."""
+    crc = 0
+    while length and (block := file.read(min(length, 2**20))):
+        crc, length = zlib.crc32(block, crc), length - len(block)
+    return None if length else crc

@@ -1,0 +1,180 @@
+"""A Studio: its folder, its lock, and answers about it that are never stale."""
+
+import functools
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from common import frontmatter, journal
+from common.actors import Actors
+from common.capsules import Capsule
+from common.database import DATABASE, Database
+from common.entry import Entry, without_nav
+from common.errors import BadInput, Refused
+from common.index import Index
+from common.indexer import Indexer
+from common.log import Log
+
+Answer = TypeVar("Answer")
+
+LOCK_PATIENCE_SECONDS = 120
+
+
+def remembered(question: Callable[["Studio"], Answer]) -> Callable[["Studio"], Answer]:
+    """Work an answer out once, until the Studio is next locked, written or refreshed."""
+
+    @functools.wraps(question)
+    def ask(studio: "Studio") -> Answer:
+        if question not in studio.answers:
+            studio.answers[question] = question(studio)
+        answer: Answer = studio.answers[question]
+        return answer
+
+    return ask
+
+
+def is_studio(folder: Path) -> bool:
+    return (folder / ".tropo/capsules").is_dir()
+
+
+class Studio:
+    """The files are compared with the index on first use, and again each time the lock is taken.
+
+    An `uncached` Studio trusts nothing derived: it reads every file into an index in memory, which
+    has no full-text search.
+    """
+
+    def __init__(self, root: Path, tool: str = "script", uncached: bool = False) -> None:
+        self.root = root.resolve()
+        self.kernel = self.root / ".tropo"
+        self.tool = tool
+        self.uncached = uncached
+        self.has_written = False
+        self.minted: set[str] = set()
+        self.answers: dict[object, Any] = {}
+        self._swept = self._log_synced = self._holds_lock = False
+
+    @functools.cached_property
+    def database(self) -> Database:
+        return Database(None if self.uncached else self.root / DATABASE)
+
+    @functools.cached_property
+    def indexer(self) -> Indexer:
+        return Indexer(self.root, self.database, full_text=not self.uncached)
+
+    @property
+    def index(self) -> Index:
+        self._sweep()
+        return Index(self.database)
+
+    @property
+    def log(self) -> Log:
+        log = Log(self.root, self.database)
+        if not self._log_synced:
+            self._finish_interrupted_write()
+            log.sync()
+            self._log_synced = True
+        return log
+
+    @property
+    @remembered
+    def actors(self) -> Actors:
+        return Actors(self)
+
+    @property
+    @remembered
+    def capsules(self) -> dict[str, Capsule]:
+        self._sweep()
+        return self.indexer.capsules()
+
+    @property
+    @remembered
+    def settings(self) -> dict[str, Any]:
+        """The frontmatter of STUDIO.md over the defaults that the `studio` capsule gives."""
+        stored = self.peek_path("STUDIO.md")
+        if stored is None or stored.type != "studio":
+            raise BadInput(
+                "STUDIO.md (the settings) is missing, unreadable or not `type: studio`.",
+                "Mend or restore it; `validate` names the line.",
+            )
+        capsule = self.indexer.capsules()["studio"]
+        defaults = {
+            k: capsule.typed(k, field.get("default")) for k, field in capsule.fields.items()
+        }
+        return defaults | {key: value for key, value in stored.fields.items() if value is not None}
+
+    def capsule(self, kind: str) -> Capsule:
+        return self.capsules.get(kind) or self.capsules["core"]
+
+    def text(self, entry: Entry) -> str:
+        return frontmatter.decode((self.root / entry.path).read_bytes())
+
+    def body(self, entry: Entry) -> str:
+        """Without the navigation block, and with plain line ends."""
+        if not entry.path.endswith(".md"):
+            return self.text(entry)
+        return without_nav(frontmatter.split(self.text(entry))[1]).replace("\r\n", "\n").strip("\n")
+
+    def peek_path(self, path: str) -> Entry | None:
+        """One up-to-date entry without a sweep of the vault."""
+        if not self._swept:
+            self._finish_interrupted_write()
+            self.indexer.sync([path])
+        return next(iter(Index(self.database).select("path = ?", path)), None)
+
+    def peek(self, uid: str) -> Entry | None:
+        entry = self.peek_path(f"vault/files/{uid}.md")
+        return entry if entry and entry.uid == uid else self.index.find(uid)
+
+    def refresh(self) -> None:
+        """Look at the files again before the next answer. For commands that wait or serve."""
+        self._swept = self._log_synced = False
+        self.forget_answers()
+
+    def forget_answers(self) -> None:
+        self.answers.clear()
+
+    def close(self) -> None:
+        if database := self.__dict__.pop("database", None):
+            database.connection.close()
+        self.__dict__.pop("indexer", None)
+        self.refresh()
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Cover a read, a decision and a write. Nothing slow may run inside."""
+        if self._holds_lock:
+            yield
+            return
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(journal.local_folder(self.root) / "lock")
+        try:
+            lock.acquire(timeout=LOCK_PATIENCE_SECONDS, poll_interval=0.01)
+        except Timeout:
+            raise Refused(
+                f"Another command has held the Studio's lock for {LOCK_PATIENCE_SECONDS} seconds.",
+                "Let it finish, or end it. The lock goes with its process.",
+            ) from None
+        self._holds_lock = True
+        try:
+            journal.recover(self.root)
+            self.refresh()
+            yield
+        finally:
+            self._holds_lock = False
+            lock.release()
+
+    def _sweep(self) -> None:
+        if not self._swept:
+            self._finish_interrupted_write()
+            self.indexer.sweep()
+            self._swept = True
+
+    def _finish_interrupted_write(self) -> None:
+        plan = self.root / journal.PLAN
+        if not self._holds_lock and os.path.exists(plan) and os.access(plan, os.W_OK):
+            with self.locked():
+                pass

@@ -1,0 +1,101 @@
+"""Change an entry's fields or body, and no other byte of its file.
+
+Writes the file and one event. A change of status passes the same gates as `transition`.
+
+Example:
+    edit 3fa9 --set priority=high --add tags=launch --append "Agreed with the client."
+
+---
+uid: "05fd1ef9"
+type: tool
+hub: library
+---
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from common.actors import Actor
+from common.changes import edited
+from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
+from common.commit import commit
+from common.entry import Entry
+from common.errors import BadInput
+from common.events import Event
+from common.studio import Studio
+from create import assignments
+from rules import Write, writes
+
+
+def declare(parser: Parser) -> None:
+    parser.add_argument("uid", help="a uid, or a unique prefix of one")
+    for flag, purpose in (
+        ("--set", "give a field its value; K= removes the field"),
+        ("--add", "add an item to a list field"),
+        ("--remove", "take an item out of a list field"),
+    ):
+        parser.add_argument(flag, action="append", default=[], metavar="K=V", help=purpose)
+    parser.add_argument("--append", type=text_or_stdin, metavar="TEXT", help="add a paragraph")
+    parser.add_argument("--body", type=text_or_stdin, metavar="TEXT", help="replace the body")
+
+
+def run(studio: Studio, args: Arguments) -> Result:
+    if not (args.set or args.add or args.remove or args.append or args.body is not None):
+        raise BadInput("Nothing to change.", "Give --set, --add, --remove, --append or --body.")
+    with studio.locked():
+        actor = studio.actors.acting(args.actor)
+        entry = studio.index.get(args.uid)
+        fields = _requested_fields(studio, entry, args)
+        writes.require_settable(studio, entry.type, fields)
+        after = edit(studio, actor, entry, fields, body=args.body, append=args.append)
+    changed = Write(actor, entry, after).changed_fields()
+    return {**after.summary(), "changed": after.hash != entry.hash, "changed_fields": changed}
+
+
+def edit(
+    studio: Studio,
+    actor: Actor,
+    entry: Entry,
+    fields: Mapping[str, Any] | None = None,
+    *,
+    body: str | None = None,
+    append: str | None = None,
+) -> Entry:
+    """Needs the lock, held since the entry was read."""
+    change = edited(studio, entry, fields, body=body, append=append)
+    after = writes.allow(studio, actor, entry, change)
+    if change.before != change.after:
+        commit(studio, [change], Event("tropo.entry.edited", actor, entry.uid))
+    return after
+
+
+def _requested_fields(studio: Studio, entry: Entry, args: Arguments) -> dict[str, Any]:
+    capsule = studio.capsule(entry.type)
+    fields = assignments(studio, capsule, args.set)
+    for pairs, adding in ((args.add, True), (args.remove, False)):
+        for name, value in assignments(studio, capsule, pairs).items():
+            if name in capsule.fields and not capsule.fields[name].get("list"):
+                raise BadInput(f"`{name}` is not a list.", f"Use `--set {name}=VALUE`.")
+            present, given = _items(fields.get(name, entry.fields.get(name))), _items(value)
+            if adding:
+                fields[name] = present + [item for item in given if item not in present]
+            else:
+                fields[name] = [item for item in present if item not in given] or None
+    return fields
+
+
+def _items(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def describe(result: Result) -> str:
+    if not result["changed"]:
+        return '{uid} "{title}" was already so.'.format(**result)
+    what = ", ".join(result["changed_fields"]) or "the body"
+    return 'Changed {0} of {uid} "{title}"'.format(what, **result)
+
+
+TOOL = Tool(__file__, __doc__, declare, run, describe)
+
+if __name__ == "__main__":
+    TOOL.main()

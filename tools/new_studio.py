@@ -1,0 +1,170 @@
+"""Make a Studio in a folder. Files that are already there are never overwritten.
+
+Copies the kernel and the template and registers the principal. With --install it also makes the
+Studio's Python environment and a git repository.
+
+Example:
+    new_studio ~/acme --principal ada --agent navigator --install
+
+---
+uid: "6f48a4e7"
+type: tool
+hub: governance
+---
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from common import editing, environment, journal
+from common.changes import mint_uid, written
+from common.cli import Arguments, Parser, Result, Tool
+from common.commit import FORMAT, commit
+from common.errors import BadInput, Refused
+from common.events import LOG, Event
+from common.studio import Studio
+from register_actor import registration
+from rules import registry
+
+SOURCE = Path(__file__).resolve().parents[1]
+
+
+def declare(parser: Parser) -> None:
+    parser.add_argument("dir", help="a new or an existing folder")
+    parser.add_argument("--principal", metavar="NAME", help="the human in charge (default: you)")
+    parser.add_argument("--name", help="the Studio's name (default: the folder's)")
+    parser.add_argument("--agent", metavar="NAME", help="also register a first agent")
+    parser.add_argument(
+        "--install", action="store_true", help="make its environment and repository"
+    )
+
+
+def run(studio: Studio, args: Arguments) -> Result:
+    root, principal = studio.root, args.principal or _own_name()
+    registry.require_usable_name(principal, "human")
+    if args.agent:
+        registry.require_usable_name(args.agent, "agent")
+        if args.agent.casefold() == principal.casefold():
+            raise BadInput("The agent and the principal have one name.", "Give the agent another.")
+    if journal.contents(root / LOG) or (root / "STUDIO.md").exists():
+        fix = "Choose another folder. To renew a Studio's kernel, run `make update` there."
+        raise Refused(f"{root} already holds a Studio, or a STUDIO.md of its own.", fix)
+    kept = _copy(root)
+    if args.install:
+        _install(root)
+    with studio.locked():
+        _found(studio, args.name or root.name, principal, args.agent)
+    if args.install and shutil.which("git"):
+        subprocess.run(["git", "init", "--quiet", str(root)], check=False, capture_output=True)
+    return {
+        "path": str(root),
+        "principal": principal,
+        "agent": args.agent,
+        "kept": kept,
+        "installed": args.install,
+    }
+
+
+def kernel_files(source: Path) -> dict[str, Path]:
+    """Each kernel file by its path in a Studio. The source is a checkout, a package or a .tropo."""
+    if (source / "kernel").is_dir():
+        files = dict(_files(source / "kernel", ".tropo/"))
+        for folder in ("tools", "capsules", "playbooks", "vault_template"):
+            files.update(_files(source / folder, f".tropo/{folder}/"))
+        return files
+    return dict(_files(source, ".tropo/"))
+
+
+def _files(folder: Path, prefix: str) -> Iterator[tuple[str, Path]]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(
+            name for name in folders if not name.endswith("cache__") and name[0] != "."
+        )
+        for name in sorted(names):
+            yield prefix + Path(parent, name).relative_to(folder).as_posix(), Path(parent, name)
+
+
+def _copy(root: Path) -> list[str]:
+    """Returns the owner's files that stand where one of ours would go."""
+    kernel = kernel_files(SOURCE)
+    files = kernel | dict(_files(SOURCE / "vault_template", ""))
+    del files[
+        "STUDIO.md"
+    ]  # written last, with the first event, so an interrupted run can be repeated
+    kept = [
+        p
+        for p, source in files.items()
+        if journal.contents(root / p) not in (None, source.read_bytes())
+    ]
+    if clashes := [path for path in kept if path in kernel]:
+        raise Refused(f"{root / clashes[0]} belongs to another kernel.", "Choose another folder.")
+    for path, source in files.items():
+        if not os.path.lexists(root / path):
+            journal.replace_file(root / path, source.read_bytes())
+    (root / "vault/files").mkdir(parents=True, exist_ok=True)
+    return kept
+
+
+def _install(root: Path) -> None:
+    setup = [
+        "make",
+        "--silent",
+        "-f",
+        ".tropo/make/studio.mk",
+        f"SYSTEM_PYTHON={sys.executable}",
+        "setup",
+    ]
+    if subprocess.run(setup, cwd=root, stdout=sys.stderr, check=False).returncode:
+        raise BadInput(
+            "The Studio's packages could not be installed.", "Mend the cause above and repeat."
+        )
+    if not environment.has_packages():
+        environment.hand_over(str(root))
+
+
+def _found(studio: Studio, name: str, principal: str, agent: str | None) -> None:
+    founder, changes, registered = registration(studio, None, principal, "human", principal=True)
+    uid = mint_uid(studio)
+    template = (SOURCE / "vault_template/STUDIO.md").read_text(encoding="utf-8")
+    settings = editing.with_fields(template, {"uid": uid, "title": name, "format": FORMAT})
+    created = Event("tropo.studio.created", founder, uid, {"name": name, "format": FORMAT})
+    commit(studio, [written(studio, "STUDIO.md", settings), *changes], created, registered)
+    if agent:
+        _, changes, registered = registration(studio, founder, agent, "agent")
+        commit(studio, changes, registered)
+
+
+def _own_name() -> str:
+    import getpass
+
+    return getpass.getuser()
+
+
+def describe(result: Result) -> str:
+    import shlex
+
+    lines = ["Made a Studio in {path}, with {principal} as its principal.".format(**result)]
+    for path in result["kept"]:
+        lines.append(f"Kept your {path}. Merge in .tropo/vault_template/{path} when you can.")
+    steps = [f"cd {shlex.quote(result['path'])}"]
+    steps += [] if result["installed"] else ["make setup    # gives it its own Python environment"]
+    steps.append("make help     # what you can do here")
+    if not result["agent"]:
+        steps.append("make agent NAME=navigator")
+    agent = result["agent"] or "navigator"
+    advice = (
+        f'Then start your AI harness in that folder and say: "You are {agent}. Read AGENTS.md."'
+    )
+    return "\n".join([*lines, "", "Next:", *(f"  {step}" for step in steps), advice])
+
+
+TOOL = Tool(
+    __file__, __doc__, declare, run, describe, root=lambda args: Path(args.dir).expanduser()
+)
+
+if __name__ == "__main__":
+    TOOL.main()

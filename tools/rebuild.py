@@ -1,0 +1,82 @@
+"""Rebuild everything that is derived from the files, and validate.
+
+Writes vault/00-index.sqlite and vault/00-index.jsonl. No other command needs this first: each read
+brings the index up to date by itself.
+
+Example:
+    rebuild
+    rebuild --only 3fa9
+
+---
+uid: "9d297db7"
+type: tool
+hub: library
+---
+"""
+
+from common import terminal
+from common.cli import Arguments, Parser, Result, Tool
+from common.entry import Entry
+from common.journal import replace_file
+from common.studio import Studio
+
+JSONL_INDEX = "vault/00-index.jsonl"
+
+
+def declare(parser: Parser) -> None:
+    scope = parser.add_mutually_exclusive_group()
+    scope.add_argument("--only", metavar="UID", help="read this one entry again")
+    scope.add_argument("--index-only", action="store_true", help="skip validation and views")
+
+
+def run(studio: Studio, args: Arguments) -> Result:
+    if args.only:
+        entry = studio.index.get(args.only)
+        studio.database.rows("UPDATE files SET stamp = 0, raw = NULL WHERE path = ?", [entry.path])
+        studio.indexer.sync([entry.path])
+        return {"uid": entry.uid, **_export(studio)}
+    with studio.database.transaction():
+        studio.database.clear()
+        studio.indexer.sweep()
+    studio.refresh()
+    result = {**_export(studio), "events": studio.log.database.value("SELECT count(*) FROM events")}
+    if args.index_only:
+        return result
+    import validate
+
+    return result | validate.report(validate.findings(studio))
+
+
+def _export(studio: Studio) -> Result:
+    """Write the JSONL index, a row an entry, for programs that do not read SQLite."""
+    pairs = ", ".join(f"'{name}', {name}" for name in Entry._fields[:-1])
+    sql = f"SELECT area, CAST(json_object({pairs}, 'fields', json(fields)) AS BLOB) FROM entries"
+    rows = studio.index.database.rows(f"{sql} ORDER BY path")
+    replace_file(studio.root / JSONL_INDEX, b"".join(row + b"\n" for _, row in rows))
+    in_vault = sum(area == "vault" for area, _ in rows)
+    return {
+        "indexed": in_vault,
+        "other_files": len(rows) - in_vault,
+        "unreadable": studio.index.unreadable(),
+    }
+
+
+def describe(result: Result) -> str:
+    if "uid" in result:
+        return f"Read {result['uid']} again."
+    entries = terminal.count(result["indexed"], "entry", "entries")
+    lines = [f"Indexed {entries} and {terminal.count(result['events'], 'event')}."]
+    if "findings" in result:
+        import validate
+
+        return "\n".join([*lines, validate.describe(result)])
+    lines += (
+        "Unreadable: {path}:{line}: {message}".format(**file) for file in result["unreadable"]
+    )
+    return "\n".join(lines)
+
+
+TOOL = Tool(__file__, __doc__, declare, run, describe)
+
+if __name__ == "__main__":
+    TOOL.main()

@@ -1,0 +1,121 @@
+"""Move an entry to the recycle folder, or bring it back. Nothing is ever deleted.
+
+Moves the file to recycle/DATE/ and logs the reason. Its uid still resolves and is never reissued.
+
+Example:
+    recycle 3fa9 --reason "Duplicate of 77c2"
+    recycle 3fa9 --restore
+
+---
+uid: "73c66802"
+type: tool
+hub: library
+---
+"""
+
+from collections.abc import Iterator
+
+from common import clock, terminal
+from common.actors import Actor
+from common.changes import entry_path
+from common.cli import Arguments, Parser, Result, Tool
+from common.commit import commit
+from common.entry import RECYCLED, VAULT, Entry
+from common.errors import BadInput, Objection, Refused, refuse_if
+from common.events import Event
+from common.journal import Change
+from common.studio import Studio
+
+RECYCLED_EVENT = "tropo.entry.recycled"
+
+
+def declare(parser: Parser) -> None:
+    parser.add_argument("uid", help="a uid, or a unique prefix of one")
+    action = parser.add_mutually_exclusive_group(required=True)
+    action.add_argument("--reason", metavar="TEXT", help="why it goes")
+    action.add_argument("--restore", action="store_true", help="bring it back")
+
+
+def run(studio: Studio, args: Arguments) -> Result:
+    with studio.locked():
+        actor = studio.actors.acting(args.actor)
+        entry = studio.index.get(args.uid)
+        path = (
+            restore(studio, actor, entry)
+            if args.restore
+            else recycle(studio, actor, entry, args.reason)
+        )
+        citing = [other.summary() for other in studio.index.citing(entry.uid)]
+    return {
+        **entry.summary(),
+        "area": VAULT if args.restore else RECYCLED,
+        "path": path,
+        "restored": args.restore,
+        "cited_by": citing[:50],
+        "cited_by_total": len(citing),
+    }
+
+
+def recycle(studio: Studio, actor: Actor, entry: Entry, reason: str) -> str:
+    if not reason.strip():
+        raise BadInput("The reason is empty.", "Say why it goes, for whoever looks for it later.")
+    refuse_if(_objections(studio, entry))
+    path, copy = f"recycle/{clock.today()}/{entry.path.rpartition('/')[2]}", 1
+    while (studio.root / path).exists():
+        copy += 1
+        path = f"recycle/{clock.today()}/{entry.uid}.{copy}.md"
+    event = Event(RECYCLED_EVENT, actor, entry.uid, {"reason": reason, "from": entry.path})
+    commit(studio, _moved(studio, entry, path), event)
+    return path
+
+
+def restore(studio: Studio, actor: Actor, entry: Entry) -> str:
+    if entry.area != RECYCLED:
+        raise Refused(f"{entry.label} is not recycled.", f"It is at {entry.path}.")
+    departures = [e for e in studio.log.history(entry.uid) if e["type"] == RECYCLED_EVENT]
+    path = str(departures[-1]["data"].get("from") if departures else "")
+    path = path if path.startswith("vault/files/") else entry_path(entry.uid)
+    if (studio.root / path).exists():
+        raise Refused(f"Another file is now at {path}.", "Move that one away first.")
+    commit(studio, _moved(studio, entry, path), Event("tropo.entry.restored", actor, entry.uid))
+    return path
+
+
+def _moved(studio: Studio, entry: Entry, path: str) -> list[Change]:
+    content = (studio.root / entry.path).read_bytes()
+    return [Change(path, None, content), Change(entry.path, content, None)]
+
+
+def _objections(studio: Studio, entry: Entry) -> Iterator[Objection]:
+    archive = f"To hide it from lists, run `edit {entry.uid} --set state=archived`."
+    if entry.area == RECYCLED:
+        yield Objection(f"{entry.label} is already recycled.", f"It is at {entry.path}.")
+    elif entry.area != VAULT:
+        yield Objection(
+            f"{entry.label} is not in vault/files.", "Only the vault's entries are recycled."
+        )
+    elif studio.capsule(entry.type).definition.get("permanent") and studio.log.history(entry.uid):
+        yield Objection(f"{entry.label} is a record that others rest on ({entry.type}).", archive)
+    if entry.locked:
+        fix = f"Ask the principal to run `approve {entry.uid} --unlock`."
+        yield Objection(f"{entry.label} is locked.", fix)
+    if members := studio.index.citing(entry.uid, "member_of"):
+        some = ", ".join(member.label for member in members[:5])
+        message = f"{entry.label} holds {terminal.count(len(members), 'member')}: {some}."
+        yield Objection(message, f"Move or recycle them first. {archive}")
+
+
+def describe(result: Result) -> str:
+    if result["restored"]:
+        return 'Restored {uid} "{title}" to {path}'.format(**result)
+    lines = ['Recycled {uid} "{title}" to {path}. Undo: recycle {uid} --restore'.format(**result)]
+    if result["cited_by"]:
+        lines.append(f"Still cited by {result['cited_by_total']}:")
+        lines.append(terminal.table(((e["uid"], e["title"]) for e in result["cited_by"]), "  "))
+    return "\n".join(lines)
+
+
+TOOL = Tool(__file__, __doc__, declare, run, describe)
+
+if __name__ == "__main__":
+    TOOL.main()

@@ -1,0 +1,75 @@
+"""What is allowed, a file a subsystem. Rules read and judge; they never write.
+
+A module here may list any of:
+  CHECKS   what `validate` runs
+  GUARDS   asked before every create, edit and transition
+  GATES    by name; asked before the moves for which a capsule's lifecycle names them
+"""
+
+import importlib
+import os
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from common.actors import Actor
+from common.entry import Entry
+from common.errors import Objection
+from common.studio import Studio
+
+ERROR, WARNING = "error", "warning"
+BY_STRICTNESS = "by strictness"  # an error for a strict type, a warning for a loose one
+
+
+class Problem(NamedTuple):
+    path: str
+    message: str
+    fix: str
+    at: str | int = 1  # a line, or the name of the field whose line is meant
+    severity: str | None = None  # where it differs from the check's
+
+
+class Check(NamedTuple):
+    """A rule about the whole Studio. It runs on every validation."""
+
+    id: str
+    severity: str
+    summary: str
+    find: Callable[[Studio], Iterable[Problem]]
+
+
+class FileCheck(NamedTuple):
+    """A rule about one entry and its text. Its findings are cached, so it may consult nothing but
+    those, the capsules and the settings."""
+
+    id: str
+    severity: str
+    summary: str
+    find: Callable[[Studio, Entry, str], Iterable[Problem]]
+
+
+class Write(NamedTuple):
+    """A change that someone wants to make to an entry."""
+
+    actor: Actor
+    before: Entry | None  # None for a new entry
+    after: Entry
+
+    def changes(self, field: str) -> bool:
+        return (self.before.fields.get(field) if self.before else None) != self.after.fields.get(
+            field
+        )
+
+    def changed_fields(self) -> list[str]:
+        names = {**(self.before.fields if self.before else {}), **self.after.fields}
+        return [name for name in names if self.changes(name)]
+
+
+Gate = Callable[[Studio, Write], Iterable[Objection]]
+
+
+def declared(name: str) -> list[Any]:
+    """The CHECKS, GUARDS or GATES of each module. One that fails to import stops the caller."""
+    files = sorted(os.listdir(os.path.dirname(__file__)))
+    names = [f"rules.{file[:-3]}" for file in files if file.endswith(".py") and file[0] not in "._"]
+    modules = map(importlib.import_module, names)
+    return [getattr(module, name) for module in modules if hasattr(module, name)]

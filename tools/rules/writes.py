@@ -1,0 +1,67 @@
+"""Whether a change to an entry may be made. Every tool that writes one for its caller asks here."""
+
+from collections.abc import Iterable, Iterator
+
+from common.actors import Actor
+from common.changes import preview
+from common.entry import KERNEL, RECYCLED, Entry
+from common.errors import BadInput, Objection, refuse_if
+from common.journal import Change
+from common.studio import Studio
+from rules import Gate, Write, declared, schema
+
+
+def allow(studio: Studio, actor: Actor, before: Entry | None, change: Change) -> Entry:
+    """The entry as it will be. Raises BadInput for a bad value, or Refused with all objections."""
+    write = Write(actor, before, preview(studio, change))
+    for name, message, fix in schema.faults(studio, write.after):
+        # What was already wrong does not block a change to something else.
+        if before is None or write.changes(name):
+            raise BadInput(f"{message}.", fix)
+    refuse_if(objections(studio, write))
+    return write.after
+
+
+def objections(studio: Studio, write: Write) -> Iterator[Objection]:
+    guards: list[Gate] = [guard for listed in declared("GUARDS") for guard in listed]
+    for guard in guards:
+        yield from guard(studio, write)
+
+
+def require_settable(studio: Studio, kind: str, names: Iterable[str]) -> None:
+    """Keep `create` and `edit` away from the fields that one tool looks after."""
+    fields = studio.capsule(kind).fields
+    refuse_if(
+        Objection(f"`{name}` cannot be set directly.", f"It is set by `{fields[name]['set_by']}`.")
+        for name in names
+        if fields.get(name, {}).get("set_by")
+    )
+
+
+def only_open_entries(studio: Studio, write: Write) -> Iterator[Objection]:
+    entry = write.before
+    if entry and entry.area == KERNEL:
+        yield Objection(
+            f"{entry.label} is part of the kernel, which only an update changes.",
+            "Put a file of your own with the same name under vault/; it takes precedence.",
+        )
+    elif entry and entry.area == RECYCLED:
+        yield Objection(
+            f"{entry.label} is recycled.", f"Run `recycle {entry.uid} --restore` first."
+        )
+    elif entry and not entry.path.endswith(".md"):
+        yield Objection(f"{entry.label} is a script.", f"Open {entry.path} in an editor.")
+    elif entry and entry.locked:
+        fix = f"Ask the principal to run `approve {entry.uid} --unlock`."
+        yield Objection(f"{entry.label} is locked.", fix)
+
+
+def only_with_sound_kernel(studio: Studio, write: Write) -> Iterator[Objection]:
+    """A type whose capsule is unreadable would fall back to `core` and lose its gates."""
+    for broken in studio.index.unreadable():
+        if broken["path"].startswith(".tropo/capsules/"):
+            fix = "Restore it with `git checkout -- .tropo`."
+            yield Objection("{path}:{line}: {message}.".format(**broken), fix)
+
+
+GUARDS = [only_open_entries, only_with_sound_kernel]

@@ -1,0 +1,1 @@
+"""The installed package: the kernel as data, and the `tropo` command."""
