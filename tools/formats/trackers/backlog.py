@@ -1,0 +1,70 @@
+"""Reads a Backlog.md folder: tasks, drafts, milestones, decisions and documents."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from common.errors import BadInput
+from formats import records
+from formats.records import Found, Keepsake, Record, Skip
+from formats.trackers.mapping import Mapping
+
+MARKER = re.compile(r"^<!-- (?:AC|DOD|COMMENTS?|SECTION:\w+):(?:BEGIN|END) -->\n?", re.MULTILINE)
+CRITERIA = re.compile(r"^## Acceptance Criteria[^\n]*\n(.*?)(?=^## |\Z)", re.M | re.S | re.I)
+CRITERION = re.compile(r"^[-*] \[[ xX]\] +(?:#\d+ +)?(.+)$", re.MULTILINE)
+COMMENTS = re.compile(r"(?<=<!-- COMMENTS:BEGIN -->\n).*?(?=<!-- COMMENTS:END -->)", re.DOTALL)
+COMMENT = re.compile(r"^(?:author: (.*)\n)?(?:created: (.*)\n)?---\n((?s:.*?))\n---$", re.MULTILINE)
+
+
+def locate(path: Path) -> Path | None:
+    for folder in (path / "backlog", path / ".backlog", path):
+        configured = (folder / "config.yml").is_file() or (path / "backlog.config.yml").is_file()
+        if (folder / "tasks").is_dir() and (configured or folder.name.lstrip(".") == "backlog"):
+            return folder
+    return None
+
+
+def read(root: Path, mapping: Mapping) -> Iterator[Found]:
+    for path in records.walk(root):
+        if isinstance(path, Skip):
+            yield path
+            continue
+        source = records.relative(path, root)
+        if source == "config.yml":
+            yield Skip(source, "Backlog.md's own settings")
+        elif path.suffix.lower() not in records.MARKDOWN:
+            yield Keepsake(source, "attachment", path)
+        else:
+            try:
+                yield _record(source, records.read_text(path), mapping)
+            except BadInput as error:
+                yield records.unreadable(source, error)
+
+
+def _record(source: str, text: str, mapping: Mapping) -> Record | Skip:
+    folders = source.split("/")[:-1]
+    types = [mapping["folders"][name] for name in folders if name in mapping["folders"]]
+    record = records.markdown_record(source, text, types[0] if types else "document")
+    fields = record.fields
+    record.key = records.take(fields, "id") or source
+    if record.key == source and Path(source).stem.lower() == "readme":
+        return Skip(source, "Backlog.md's own description of the folder")
+    record.identity = f"{record.title} {fields.get('created_date')}"
+    if folders[:1] in (["archive"], ["completed"]):
+        fields["state"] = "archived"
+    if "drafts" in folders:
+        fields["labels"] = [*records.as_list(fields.get("labels")), "draft"]
+    elif record.type == "task" and (number := re.search(r"-([\d.]+)$", record.key)):
+        # Links keep the default prefix, and any padding, after a project changes its own.
+        plain = ".".join(part.lstrip("0") for part in number[1].split("."))
+        record.names += [number[1], plain, f"task-{number[1]}", f"task-{plain}"]
+    if record.type == "project":
+        record.names.append(record.title)
+    if section := CRITERIA.search(record.body):
+        fields.setdefault("acceptance_criteria", CRITERION.findall(section[1]))
+    record.body = MARKER.sub("", COMMENTS.sub(_comments, record.body))
+    return record
+
+
+def _comments(section: re.Match[str]) -> str:
+    return COMMENT.sub(lambda found: records.comment(*found.groups("")).rstrip(), section[0])

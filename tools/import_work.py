@@ -1,0 +1,444 @@
+"""Bring in work from Tropo, Backlog.md, beads, org-os or a folder of markdown.
+
+Only reads the source. Each record becomes an entry or is listed with its reason. Run it again to
+resume, or to take in new records; what is already here is left alone.
+
+Example:
+    import_work ~/code/shop/backlog --dry-run
+    import_work ~/code/shop/.beads/issues.jsonl --into 3fa9
+
+---
+uid: "6d1c84e2"
+type: tool
+hub: library
+---
+"""
+
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path, PurePosixPath
+from typing import Any
+from urllib.parse import quote
+
+from common import clock, terminal
+from common.actors import Actor
+from common.capsules import Capsule
+from common.changes import new_entry, preview
+from common.cli import Arguments, Parser, Result, Tool
+from common.commit import commit
+from common.editing import field_name
+from common.entry import is_uid, sha256
+from common.errors import BadInput, TropoError
+from common.events import Event
+from common.frontmatter import parse
+from common.journal import Change, contents
+from common.studio import Studio
+from formats import records
+from formats.links import Targets, relink
+from formats.records import Found, Keepsake, Record, Skip, as_list
+from formats.trackers import READERS, mapping
+from formats.trackers.mapping import Mapping, translate, word
+from rules import graph, schema
+
+IMPORTED = "tropo.entry.imported"
+FILES_KEPT = "tropo.import.kept"
+ALREADY = "already imported"
+# An entry's history loads the whole event that wrote it, so one event covers few entries.
+FILES_A_COMMIT = 20
+FILES_A_LOCK = 500
+
+Planned = tuple[str, Change]  # where in the source it is from, and the file to write
+
+
+def declare(parser: Parser) -> None:
+    parser.add_argument("path", type=Path, help="a folder, or a beads .jsonl file")
+    parser.add_argument("--format", choices=list(READERS), help="when it is not told rightly")
+    parser.add_argument("--into", metavar="UID", help="the project for records with no parent")
+    parser.add_argument("--dry-run", action="store_true", help="report, and write nothing")
+    parser.add_limit(10_000)
+
+
+def run(studio: Studio, args: Arguments) -> Result:
+    actor = studio.actors.acting(args.actor)
+    format_, root = _locate(studio, args.path, args.format)
+    job = Import(studio, actor, format_, root)
+    found = list(READERS[format_].read(root, job.map))
+    if not any(isinstance(item, Record) for item in found):
+        reasons = [f"{item.source}: {item.reason}" for item in found if isinstance(item, Skip)]
+        raise BadInput(
+            "\n".join([f"Read as {format_}, {root} holds nothing to import.", *reasons[:5]]),
+            "Check the path, or name the format with --format.",
+        )
+    entries, files = job.plan(found, studio.index.get(args.into).uid if args.into else None)
+    if not args.dry_run:
+        # Files first, so that no entry ever links to an attachment that is not there.
+        files = land(studio, files, job.files_event, job.skipped)
+        entries = land(studio, entries, job.entries_event, job.skipped)
+    skipped = sorted(job.skipped, key=lambda skip: skip.reason.startswith(ALREADY))
+    return {
+        "format": format_,
+        "path": str(root),
+        "dry_run": args.dry_run,
+        "found": len(found),
+        "imported": len(entries),
+        "types": dict(Counter(job.types[source] for source, _ in entries).most_common()),
+        "files_kept": len(files),
+        "skipped": [vars(skip) for skip in skipped[args.offset :][: args.limit]],
+        "skipped_total": len(skipped),
+        "set_aside": dict((+job.set_aside).most_common()),
+    }
+
+
+def _locate(studio: Studio, given: Path, format_: str | None) -> tuple[str, Path]:
+    path = given.expanduser().resolve(strict=True)
+    for name in [format_] if format_ else READERS:
+        if root := READERS[name].locate(path):
+            if studio.root.is_relative_to(root) or root.is_relative_to(studio.root / "vault"):
+                fix = "Name a folder that neither holds this Studio nor is in its vault."
+                raise BadInput(f"Importing {root} would import this Studio into itself.", fix)
+            return name, root
+    raise BadInput(
+        f"{given} is not laid out as {format_ or 'any source that can be imported'}.",
+        "Give a folder, a .md file or a beads .jsonl file. For Word use import_docx, and for "
+        "other documents ingest.",
+    )
+
+
+class Import:
+    """Works out what one source would add. It writes nothing."""
+
+    def __init__(self, studio: Studio, actor: Actor, format_: str, root: Path) -> None:
+        self.studio, self.actor, self.format, self.root = studio, actor, format_, root
+        self.map: Mapping = {}
+        for name in ("common", format_):
+            self.map |= parse(records.read_text(studio.kernel / f"import/{name}.md")).fields["map"]
+        self.targets = Targets()
+        self.skipped: list[Skip] = []
+        self.set_aside: Counter[str] = Counter()
+        self.marks: dict[str, list[str]] = {}  # by uid: how a later run knows the record again
+        self.types: dict[str, str] = {}  # by place in the source
+
+    def plan(self, found: list[Found], parent: str | None) -> tuple[list[Planned], list[Planned]]:
+        """The entries and the other files to write."""
+        self.skipped += [item for item in found if isinstance(item, Skip)]
+        everything = self._distinct([item for item in found if isinstance(item, Record)])
+        uids = self._assign_uids(everything)
+        keepsakes = {item: self._home(item) for item in found if isinstance(item, Keepsake)}
+        for keepsake, home in keepsakes.items():
+            if keepsake.kind == "attachment":
+                self.targets.add(_link_to(home), [keepsake.source])
+        for record in everything:
+            record.type = self._type(record)
+            if uids[record.source] != record.uid:
+                names = [record.key, record.source]
+                self.targets.add(f"{uids[record.source]}.md", names, record.names)
+        for record in everything:
+            record.uid = uids[record.source]
+            record.body = relink(record.body, self.targets, record.source)
+            self._resolve_links(record)
+        for relation in graph.ACYCLIC:
+            self._break_cycles(everything, relation)
+        entries = []
+        for record in terminal.progress(everything, "Reading"):
+            if record.uid in self.marks:
+                if parent and not record.links.get("member_of"):
+                    record.links["member_of"] = [parent]
+                entries += self._attempt(record, self._entry)
+        files = []
+        for keepsake, home in keepsakes.items():
+            if keepsake.kind == "attachment" and _link_to(home) not in self.targets.used:
+                self.skipped.append(Skip(keepsake.source, "not markdown, and nothing links to it"))
+            elif (self.studio.root / home).exists():
+                self.skipped.append(Skip(keepsake.source, f"{ALREADY} as {home}"))
+            else:
+                files += self._attempt(keepsake, self._copy)
+        return entries, files
+
+    def entries_event(self, changes: Sequence[Change]) -> Event:
+        uids = (PurePosixPath(change.path).stem for change in changes)
+        event = self.files_event(changes)
+        marks = {uid: self.marks[uid] for uid in uids}
+        return event._replace(type=IMPORTED, data={**(event.data or {}), "marks": marks})
+
+    def files_event(self, changes: Sequence[Change]) -> Event:
+        return Event(FILES_KEPT, self.actor, data={"format": self.format, "from": self.root.name})
+
+    def _attempt(self, item: Any, prepare: Callable[[Any], Change]) -> list[Planned]:
+        try:
+            return [(item.source, prepare(item))]
+        except BadInput as error:
+            self.skipped.append(records.unreadable(item.source, error))
+        except UnicodeError:
+            self.skipped.append(Skip(item.source, "holds text that is not valid Unicode"))
+        return []
+
+    # Which records are new, and their uids
+
+    def _distinct(self, everything: list[Record]) -> list[Record]:
+        """A merge can leave one record in a source twice. The one changed last is taken."""
+        latest: dict[tuple[str, str], Record] = {}
+        for record in everything:
+            mapping.apply(record, self.map)
+            rival = latest.setdefault((record.key, record.identity), record)
+            if rival is not record:
+                old, new = sorted((rival, record), key=lambda r: str(r.fields.get("modified", "")))
+                latest[record.key, record.identity] = new
+                self.skipped.append(Skip(old.source, f"the same record as {new.source}"))
+        return sorted(latest.values(), key=lambda record: record.recycled is not None)
+
+    def _marks(self, record: Record) -> list[str]:
+        """One mark outlives a move of the source, and the other an edit of the record."""
+        texts = (f"{self.format} {record.key} {part}" for part in (record.identity, self.root))
+        return [sha256(text.encode(errors="replace"))[:16] for text in texts]
+
+    def _assign_uids(self, everything: list[Record]) -> dict[str, str]:
+        """A uid for each record, by its place in the source. New ones are noted in `marks`."""
+        here = dict(self.studio.index.database.rows("SELECT uid, title FROM entries"))
+        known = {
+            mark: uid
+            for event in self.studio.log.of_type(IMPORTED)
+            for uid, marks in event["data"].get("marks", {}).items()
+            for mark in marks
+        }
+        marks = {record.source: self._marks(record) for record in everything}
+        earlier: dict[str, str] = {}  # by uid, so that no entry stands for two records
+        for which in (0, 1):
+            matched = set(earlier.values())
+            for source in (source for source in marks if source not in matched):
+                if uid := known.get(marks[source][which]):
+                    earlier.setdefault(uid, source)
+        uids = {source: uid for uid, source in earlier.items()}
+        taken = taken_uids(self.studio)
+        for record in everything:
+            if record.uid and here.get(record.uid) == record.title:  # copied in by hand
+                uids.setdefault(record.source, record.uid)
+            if record.source not in uids:
+                uids[record.source] = free_uid(marks[record.source][0], taken, record.uid)
+            if (uid := uids[record.source]) in here:
+                self.skipped.append(Skip(record.source, f"{ALREADY} as {uid}"))
+            else:
+                self.marks[uid] = marks[record.source]
+        return uids
+
+    # Edges
+
+    def _resolve_links(self, record: Record) -> None:
+        declared = self.studio.capsule(record.type).fields
+        edges = {
+            name: name for name in record.fields if declared.get(name, {}).get("type") == "uid"
+        }
+        mapping.apply(record, {"links": edges})
+        for edge, names in record.links.items():
+            uids = []
+            for name in names:
+                uid = (self.targets.named(name, record.source) or name).removesuffix(".md")
+                if is_uid(uid):
+                    uids.append(uid)
+                else:
+                    self._set_link_aside(record, edge, name)
+            record.links[edge] = list(dict.fromkeys(uids))
+
+    def _break_cycles(self, everything: list[Record], relation: str) -> None:
+        """Walk depth first, and set aside each link that leads back into the current path."""
+        unvisited = {record.uid: record for record in reversed(everything)}
+        while unvisited:
+            start = unvisited.popitem()[1]
+            path = {start.uid: (start, iter(list(start.links.get(relation, ()))))}
+            while path:
+                record, onward = path[next(reversed(path))]
+                target = next(onward, None)
+                if target is None:
+                    path.popitem()
+                elif target in path:
+                    record.links[relation].remove(target)
+                    self._set_link_aside(record, relation, path[target][0].key)
+                elif following := unvisited.pop(target, None):
+                    path[target] = following, iter(list(following.links.get(relation, ())))
+
+    def _set_link_aside(self, record: Record, edge: str, name: str) -> None:
+        kept = record.fields[f"imported_{edge}"] = as_list(record.fields.get(f"imported_{edge}"))
+        kept.append(name)
+        self.set_aside[edge] += record.uid in self.marks
+
+    # One entry
+
+    def _type(self, record: Record) -> str:
+        capsule = self.studio.capsules.get(record.type)
+        if record.type in self.map["demoted"] or (capsule and capsule.made_by):
+            record.fields["imported_type"] = record.type
+            return "document"
+        return record.type
+
+    def _entry(self, record: Record) -> Change:
+        capsule = self.studio.capsule(record.type)
+        fields = self._fields(record, capsule)
+        change = self._compose(record, fields)
+        faults = {name for name, *_ in schema.faults(self.studio, preview(self.studio, change))}
+        if faults & set(capsule.required) and record.type != "document":
+            record.fields["imported_type"], record.type = record.type, "document"
+            return self._entry(record)
+        if faults:
+            for name in [name for name in fields if field_name(name) in faults]:
+                self._set_field_aside(fields, name)
+            change = self._compose(record, fields)
+        self.types[record.source] = record.type
+        return change
+
+    def _compose(self, record: Record, fields: dict[str, Any]) -> Change:
+        title = " ".join(record.title.split())
+        fields = {**fields, "uid": record.uid}
+        change = new_entry(self.studio, self.actor, record.type, title, fields, record.body)
+        if record.recycled is not None:
+            return change._replace(
+                path=f"recycle/{record.recycled or clock.today()}/{record.uid}.md"
+            )
+        return change
+
+    def _fields(self, record: Record, capsule: Capsule) -> dict[str, Any]:
+        fields = {name: value for name, value in record.fields.items() if as_list(value)}
+        for name in list(fields):
+            plain = field_name(name)
+            looked_after = capsule.fields.get(plain, {}).get("set_by") and plain != "created_by"
+            finds_it = plain == "name" and record.type in self.map["found_by_name"]
+            if (
+                looked_after
+                or finds_it
+                or plain in (*self.map["powerless"], "uid", "type", "title")
+            ):
+                self._set_field_aside(fields, name)
+        for edge, uids in record.links.items():
+            if uids and edge in fields:
+                self._set_field_aside(fields, edge)
+            if uids:
+                fields[edge] = uids
+        if (status := fields.pop("status", None)) is not None:
+            fields["status"] = self._status(capsule, status)
+            if word(status) != word(fields["status"]):
+                fields.setdefault("imported_status", status)
+        if priority := translate(fields.get("priority"), self.map["priorities"]):
+            fields["priority"] = priority
+        if isinstance(owners := fields.get("owner"), list):
+            fields.update(owner=owners[0], imported_owner=owners if len(owners) > 1 else None)
+        if isinstance(fields.get("owner"), str):
+            fields["owner"] = fields["owner"].removeprefix("@")
+        return fields | {"imported_from": self.format, "imported_id": record.key}
+
+    def _status(self, capsule: Capsule, theirs: object) -> str:
+        """By the capsule's own words, else the map's, else the nearest in the same rollup."""
+        stated = "published" if word(theirs) == "locked" else word(theirs)  # a lock is an approval
+        if not capsule.moves:
+            return stated
+        tables = self.map["statuses"]
+        as_task = translate(stated, tables["task"])
+        for status in (stated, translate(stated, tables.get(capsule.name)), as_task):
+            if (ours := capsule.typed("status", status)) in capsule.moves:
+                return str(ours)
+        rollup = self.studio.capsule("task").rollup.get(as_task or "")
+        alike = [s for s in capsule.moves if capsule.rollup[s] == rollup and as_task != "cancelled"]
+        self.set_aside["status"] += not alike
+        return alike[0] if alike else capsule.start
+
+    def _set_field_aside(self, fields: dict[str, Any], name: str) -> None:
+        self.set_aside[name] += 1
+        aside = f"imported_{name}"
+        while aside in fields:
+            aside = f"imported_{aside}"
+        fields[aside] = fields.pop(name)
+
+    # Other files
+
+    def _home(self, keepsake: Keepsake) -> str:
+        """Where a file is kept. Another file of that name is never replaced."""
+        home = PurePosixPath("vault/imported", self.format, keepsake.source)
+        if (present := contents(self.studio.root / home)) is not None:
+            content = keepsake.path.read_bytes()
+            if content != present:
+                home = home.with_stem(f"{home.stem}.{sha256(content)[:8]}")
+        return str(home)
+
+    def _copy(self, keepsake: Keepsake) -> Change:
+        return Change(self._home(keepsake), None, records.read_bytes(keepsake.path))
+
+
+def _link_to(path: str) -> str:
+    return quote(f"../{path.removeprefix('vault/')}")
+
+
+def taken_uids(studio: Studio) -> set[str]:
+    """Every uid that a live, recycled, unreadable or logged entry has had."""
+    taken = {uid for (uid,) in studio.index.database.rows("SELECT uid FROM entries")}
+    taken |= {uid for (uid,) in studio.log.database.rows("SELECT DISTINCT uid FROM touched")}
+    return taken | {PurePosixPath(file["path"]).stem for file in studio.index.unreadable()}
+
+
+def free_uid(seed: str, taken: set[str], wanted: str | None = None) -> str:
+    """Derived from the seed, so that a resumed run fills the links that the first one wrote."""
+    derived = (sha256(f"{seed} {n}".encode(errors="replace"))[:8] for n in itertools.count())
+    uid = wanted if wanted and wanted not in taken else next(u for u in derived if u not in taken)
+    taken.add(uid)
+    return uid
+
+
+def land(
+    studio: Studio,
+    planned: list[Planned],
+    event_for: Callable[[Sequence[Change]], Event],
+    skipped: list[Skip],
+) -> list[Planned]:
+    """Commit in batches and return what landed. A file that is refused goes to `skipped`."""
+
+    def attempt(batch: list[Planned]) -> list[Planned]:
+        changes = [change for _, change in batch]
+        try:
+            commit(studio, changes, event_for(changes))
+        except TropoError as error:
+            if len(batch) > 1:
+                return [landed for one in batch for landed in attempt([one])]
+            skipped.append(Skip(batch[0][0], f"{error.message} {error.fix}"))
+            return []
+        return batch
+
+    landed: list[Planned] = []
+    waiting = iter(terminal.progress(planned, "Writing"))
+    for _ in range(0, len(planned), FILES_A_LOCK):
+        with studio.locked():  # let go now and then, so that others can write meanwhile
+            for batch in _batches(itertools.islice(waiting, FILES_A_LOCK)):
+                landed += attempt(batch)
+    return landed
+
+
+def _batches(planned: Iterator[Planned]) -> Iterator[list[Planned]]:
+    while batch := list(itertools.islice(planned, FILES_A_COMMIT)):
+        yield batch
+
+
+def describe_skips(skipped: list[dict[str, str]], total: int) -> list[str]:
+    by_reason: dict[str, list[str]] = {}
+    for skip in skipped:
+        reason = ALREADY if skip["reason"].startswith(ALREADY) else skip["reason"]
+        by_reason.setdefault(reason, []).append(skip["source"])
+    lines = [f"Skipped {total:,} (--json lists each):"] if total else []
+    for reason, sources in list(by_reason.items())[:20]:
+        more = f" and {len(sources) - 2:,} more" if len(sources) > 2 else ""
+        lines.append(f"  {', '.join(sources[:2])}{more}: {reason}")
+    return lines
+
+
+def describe(result: Result) -> str:
+    verb = "Would import" if result["dry_run"] else "Imported"
+    types = ", ".join(f"{kind} {number:,}" for kind, number in result["types"].items())
+    entries = terminal.count(result["imported"], "entry", "entries")
+    lines = [f"{verb} {entries} from {result['path']} ({result['format']})"]
+    lines += [f"  {types}"] if types else []
+    if result["files_kept"]:
+        lines.append(f"  and {terminal.count(result['files_kept'], 'file')}, in vault/imported")
+    if aside := [f"{name} {n:,}" for name, n in result["set_aside"].items()]:
+        lines.append(f"Kept as imported_FIELD, with no effect here: {', '.join(aside)}")
+    return "\n".join(lines + describe_skips(result["skipped"], result["skipped_total"]))
+
+
+TOOL = Tool(__file__, __doc__, declare, run, describe)
+
+if __name__ == "__main__":
+    TOOL.main()
