@@ -10,7 +10,7 @@ from typing import Any
 DATABASE = "vault/00-index.sqlite"
 
 # Raise the number with any change to these tables or to how their rows are derived.
-_VERSION = 1
+_VERSION = 2
 _SCHEMA = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value);
 CREATE TABLE files (path TEXT PRIMARY KEY, stamp, raw TEXT, problem TEXT) WITHOUT ROWID;
@@ -24,14 +24,18 @@ CREATE INDEX edges_by_target ON edges (target);
 CREATE VIRTUAL TABLE search USING fts5(title, keywords, body, tokenize='porter unicode61');
 CREATE TABLE checked (path TEXT PRIMARY KEY, key TEXT, findings TEXT) WITHOUT ROWID;
 CREATE TABLE events (number INTEGER PRIMARY KEY, id UNIQUE, clock, time, type, actor, subject,
-    recipient, thread, cause, line);
+    recipient, thread, cause, asks, digest, position, line);
 CREATE INDEX events_in_order ON events (clock, time, id);
 CREATE INDEX events_by_type ON events (type, clock, time, id);
-CREATE INDEX events_by_recipient ON events (recipient) WHERE recipient IS NOT NULL;
+CREATE INDEX events_by_actor ON events (actor, clock, time, id);
+CREATE INDEX events_by_recipient ON events (recipient, clock, time, id) WHERE recipient IS NOT NULL;
+CREATE INDEX events_by_digest ON events (digest, clock);
 CREATE INDEX events_by_thread ON events (thread) WHERE thread IS NOT NULL;
 CREATE INDEX events_by_cause ON events (cause) WHERE cause IS NOT NULL;
 CREATE TABLE touched (uid, event INTEGER, PRIMARY KEY (uid, event)) WITHOUT ROWID;
-CREATE TABLE damage (line INTEGER PRIMARY KEY, cause);
+CREATE TABLE parents (digest, event INTEGER, PRIMARY KEY (digest, event)) WITHOUT ROWID;
+CREATE TABLE answers (actor, id, recipient, PRIMARY KEY (actor, id, recipient)) WITHOUT ROWID;
+CREATE TABLE damage (line INTEGER PRIMARY KEY, cause, text);
 """
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from common import clock
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 
 LOG = "vault/events/00-events.jsonl"
 MAX_EVENT_BYTES = 2**20
+MAX_CLOCK = 2**31 - 1  # the largest integer that CloudEvents allows
+ACKED = "tropo.message.acked"
 
 Logged = dict[str, Any]  # an event as it is stored
 
@@ -49,7 +52,7 @@ def write_line(event: Event, tool: str, tick: int, parents: Sequence[str]) -> by
         **stated,
         "actor": event.actor.uid,
         "actorname": event.actor.name,
-        "clock": tick,
+        "clock": min(tick, MAX_CLOCK),
         **({"parents": " ".join(parents)} if parents else {}),
     }
     built = CloudEvent(attributes, event.data or {})
@@ -83,13 +86,22 @@ def read_line(line: bytes) -> Logged:
         all(type(event.get(key)) is str for key in _TEXT_KEYS)
         and all(type(event.get(key, "")) is str for key in _OPTIONAL_KEYS)
         and type(event.get("clock")) is int
-        and 0 < event["clock"] < 2**31
+        and 0 < event["clock"] <= MAX_CLOCK
+        and type(event.get("replyrequired", True)) is bool
+        and _is_timestamp(event["time"])
         and type(event.get("data")) is dict
         and type(changes := event["data"].get("changes", [])) is list
-        and all(type(change) is dict for change in changes)
+        and all(type(c) is dict and type(c.get("set", {})) is dict for c in changes)
     ):
         raise ValueError("it lacks part of the envelope")
     return event
+
+
+def _is_timestamp(text: str) -> bool:
+    try:
+        return datetime.fromisoformat(text).tzinfo is not None
+    except ValueError:
+        return False
 
 
 def order(event: Logged) -> tuple[int, str, str]:

@@ -12,6 +12,13 @@ from common.errors import BadInput
 from common.events import LOG, Logged
 
 ORDER = "clock, time, id"
+NEWEST_FIRST = "clock DESC, time DESC, id DESC"
+
+# The attributes that fill the columns of the `events` table, in its order.
+_COLUMNS = (
+    *("id", "clock", "time", "type", "actor", "subject", "recipient"),
+    *("correlationid", "causationid", "replyrequired", "digest"),
+)
 
 
 class Recorded(NamedTuple):
@@ -78,10 +85,8 @@ class Log:
             if state["stamp"] == now:
                 return
             only_grew = appended_to is not None and state["stamp"] == appended_to
-            if not only_grew and (
-                state["unended"] or _checksum(file, state["end"]) != state["crc"]
-            ):
-                for table in ("events", "touched"):
+            if state["unended"] or not (only_grew or _checksum(file, state["end"]) == state["crc"]):
+                for table in ("events", "touched", "parents", "answers", "damage"):
                     self.database.rows(f"DELETE FROM {table}")
                 state = _empty_state()
             self._absorb(file, state)
@@ -93,36 +98,56 @@ class Log:
 
     def _absorb(self, file: BinaryIO, state: dict[str, Any]) -> None:
         run = self.database.connection.execute
-        run("DELETE FROM damage WHERE line > ?", [state["lines"]])
-        digests, parents = set(state["heads"]), set()
+        digests, named = set(state["heads"]), set()
         file.seek(state["end"])
-        for number, stored in enumerate(file, state["lines"] + 1):
+        for position, stored in enumerate(file, state["lines"] + 1):
             # A last line with no line end is read, and read again when the file next changes.
             state["unended"] = not stored.endswith(b"\n")
             if not state["unended"]:
                 crc = zlib.crc32(stored, state["crc"])
-                state.update(lines=number, end=state["end"] + len(stored), crc=crc)
+                state.update(lines=position, end=state["end"] + len(stored), crc=crc)
             if not (line := events.trimmed(stored)):
                 continue
             try:
                 event = events.read_line(line)
-                self._insert(event, line.decode())
+                self._insert(event, line.decode(), position)
             except ValueError as cause:
-                run("INSERT INTO damage VALUES (?, ?)", [number, str(cause)])
+                run("INSERT INTO damage VALUES (?, ?, ?)", [position, str(cause), line])
                 continue
             digests.add(event["digest"])
-            parents.update(event.get("parents", "").split())
-        state["heads"] = sorted(digests - parents)
+            named.update(event.get("parents", "").split())
+        has_child = "SELECT 1 FROM parents WHERE digest = ?"  # a child may stand above its parent
+        state["heads"] = sorted(d for d in digests - named if not run(has_child, [d]).fetchone())
 
-    def _insert(self, event: Logged, line: str) -> None:
-        keys = ("id", "clock", "time", "type", "actor", "subject", "recipient")
-        values = [*map(event.get, keys), event.get("correlationid"), event.get("causationid"), line]
+    def _insert(self, event: Logged, line: str, position: int) -> None:
         connection = self.database.connection
-        row = connection.execute(f"INSERT OR IGNORE INTO events VALUES (NULL{', ?' * 10})", values)
-        if row.rowcount:  # a merge may leave the same line twice
-            uids = [event.get("subject"), *(c.get("uid") for c in event["data"].get("changes", ()))]
-            touched = [(str(uid), row.lastrowid) for uid in uids if uid]
-            connection.executemany("REPLACE INTO touched VALUES (?, ?)", touched)
+        values = [*map(event.get, _COLUMNS), position, line]
+        row = connection.execute(f"INSERT OR IGNORE INTO events VALUES (NULL{', ?' * 13})", values)
+        if not row.rowcount:  # a merge may leave the same line twice
+            sql = "SELECT digest, position FROM events WHERE id = ?"
+            digest, first = self.database.rows(sql, [event["id"]])[0]
+            if digest != event["digest"]:
+                raise ValueError(f"it has the id of the different event on line {first}")
+            return
+        data, number = event["data"], row.lastrowid
+        uids = [event.get("subject"), *(change.get("uid") for change in data.get("changes", ()))]
+        derived: dict[str, list[tuple[Any, ...]]] = {
+            "touched VALUES (?, ?)": [(str(uid), number) for uid in uids if uid],
+            "parents VALUES (?, ?)": [(d, number) for d in event.get("parents", "").split()],
+            "answers VALUES (?, ?, ?)": _answers(event),
+        }
+        for target, rows in derived.items():
+            if rows:
+                connection.executemany(f"REPLACE INTO {target}", rows)
+
+
+def _answers(event: Logged) -> list[tuple[str, str, str]]:
+    """Who has dealt with which event, and to whom they replied. An acknowledgement is to nobody."""
+    ids, recipient = [event.get("causationid")], event.get("recipient", "")
+    if event["type"] == events.ACKED:
+        listed = event["data"].get("ids")
+        ids, recipient = [*ids, *(listed if isinstance(listed, list) else ())], ""
+    return [(event["actor"], each, recipient) for each in ids if isinstance(each, str)]
 
 
 def _empty_state() -> dict[str, Any]:
