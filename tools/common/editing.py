@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Mapping
+from datetime import date
 from typing import Any
 
 from common.errors import BadInput
 from common.frontmatter import Document, parse
 
-_PLAIN = re.compile(r"[^\W\d_](?:[\w ./()'-]*[\w.)])?|\d{4}-\d\d-\d\d")
+_PLAIN = re.compile(r"[^\W\d_](?:[\w ./()'-]*[\w.)])?")
 _MISREAD = re.compile(r"true|false|yes|no|on|off|y|n|null|[0-9a-f]{8}", re.IGNORECASE)
 _NEEDS_ESCAPE = re.compile('["\\\\\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]')
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t"}
@@ -179,6 +180,13 @@ def _key(key: object) -> str:
     return str(key) if re.fullmatch(r"[A-Za-z_][\w-]*", str(key)) else _scalar(str(key), '"')
 
 
+def _is_date(text: str) -> bool:
+    try:
+        return date.fromisoformat(text).isoformat() == text
+    except ValueError:
+        return False
+
+
 def _scalar(value: Any, style: str = "") -> str:
     """Plain only where every YAML reader would take it for this text."""
     if value is None or isinstance(value, bool | int | float):
@@ -186,6 +194,8 @@ def _scalar(value: Any, style: str = "") -> str:
     text = str(value)
     if style == "'" and text.isprintable():
         return "'" + text.replace("'", "''") + "'"
-    if style != '"' and _PLAIN.fullmatch(text) and not _MISREAD.fullmatch(text):
+    if style != '"' and (
+        _is_date(text) or (_PLAIN.fullmatch(text) and not _MISREAD.fullmatch(text))
+    ):
         return text
     return '"' + _NEEDS_ESCAPE.sub(lambda m: _ESCAPES.get(m[0], f"\\u{ord(m[0]):04x}"), text) + '"'

@@ -1,0 +1,104 @@
+"""An edit changes its own key and nothing else."""
+
+import random
+
+import pytest
+import yaml
+
+from common.editing import as_read, compose, with_fields
+from common.errors import BadInput
+from common.frontmatter import parse
+
+AWKWARD = [
+    *("500000 m", "no", "00123456", "1234e567", "1.10", "12:30", "null", "~", "", " padded "),
+    *("Fix PR #762", "a: b", "@ada", "[x]", "{y}", "it's", '"quoted"', "back\\slash", "- dash"),
+    *("two\nlines", "tab\there", "日本語", "😀", "\x7f\x85\u2028", "---", "*star", "2026-02-30"),
+]
+STANZAS = [
+    "{k}: plain words\n",
+    "{k}:   'single'   # why\n",
+    '{k}: "double"\n',
+    "{k}:\n",
+    "{k}: [a, 'b',  c]  # flow\n",
+    "{k}:\n  - one  # first\n  # between\n  - two\n",
+    "{k}:\n- flush\n- left\n",
+    "{k}: |\n  kept\n  lines\n",
+    "{k}: >-\n  folded\n  lines\n",
+    "{k}:\n  inner: 1\n  deeper:\n    - x\n",
+    "{k}: {{a: 1}}\n",
+    "{k}: Fix: unquoted\n",
+    "{k}: café 😀\n",
+    "{k}: runs on\n  to here\n",
+]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_an_edit_changes_only_its_own_key(seed):
+    draw = random.Random(seed)
+    for _ in range(40):
+        line_end = draw.choice(["\n", "\r\n"])
+        keys = draw.sample(["z", "a", "m", "owner", "x_y"], draw.randint(1, 5))
+        stanzas = [draw.choice(STANZAS).format(k=key) for key in keys]
+        gaps = [draw.choice(["", "# a comment\n", "\n"]) for _ in keys]
+        at = draw.randrange(len(keys))
+        head = draw.choice(["", "\ufeff", "\n"]) + "---\n"
+        head += "".join(s + g for s, g in zip(stanzas[:at], gaps, strict=False))
+        tail = gaps[at] + "".join(stanzas[at + 1 :]) + "---\nBody\n---\nz: not frontmatter"
+        head, middle, tail = (part.replace("\n", line_end) for part in (head, stanzas[at], tail))
+        value = draw.choice(
+            [draw.choice(AWKWARD), draw.sample(AWKWARD, 2), ["two", "three"], {"k": "v"}, [], 7]
+        )
+
+        text = head + middle + tail
+        changed = with_fields(text, {keys[at]: value})
+
+        assert changed.startswith(head) and changed.endswith(tail)
+        assert parse(changed).fields == {**parse(text).fields, keys[at]: as_read(value)}
+        assert changed.count("\r\n") in (0, changed.count("\n"))
+        if parse(text).fields[keys[at]] is not None:
+            assert with_fields(text, {keys[at]: None}) == head + tail
+
+
+@pytest.mark.parametrize("text", AWKWARD)
+def test_what_is_written_reads_back_in_any_yaml_reader(text):
+    written = compose({"value": text, "items": [text]}, "")
+    assert parse(written).fields == {"value": text, "items": [text]}
+    assert yaml.safe_load(written[4:-4]) == {"value": text, "items": [text]}
+
+
+def test_comments_and_quoting_survive_inside_the_edited_key():
+    text = "---\nowner: 'ada'  # for now\ntags:\n  - a  # first\n  # between\n  - b\n---\n"
+    assert with_fields(text, {"owner": "bo", "tags": ["a", "c"]}) == (
+        "---\nowner: 'bo'  # for now\ntags:\n  - a  # first\n  # between\n  - c\n---\n"
+    )
+
+
+def test_an_anchor_is_not_changed_under_its_alias():
+    text = "---\na: &shared one\nb: *shared\n---\n"
+    assert with_fields(text, {"b": "two"}) == "---\na: &shared one\nb: two\n---\n"
+    with pytest.raises(BadInput, match="cannot be set safely"):
+        with_fields(text, {"a": "two"})
+
+
+@pytest.mark.parametrize("value", ["Fix: it", "@ada", "[WIP] launch", '"Go" now', "!urgent fix"])
+def test_a_value_that_only_lacks_quotes_is_read_as_meant(value):
+    document = parse(f"---\ntitle: {value}\nowner: ada\n---\n")
+    assert document.fields == {"title": value, "owner": "ada"}
+    assert document.notes == [("unquoted", "title", 2)]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_mangled_frontmatter_is_read_or_refused_and_never_crashes(seed):
+    draw = random.Random(seed)
+    clean = "".join(stanza.format(k=f"k{n}") for n, stanza in enumerate(STANZAS))
+    for _ in range(250):
+        characters = list(clean)
+        for _ in range(draw.randint(1, 3)):
+            characters[draw.randrange(len(clean))] = draw.choice("\n\r\t :-#&*![]{}'\"?|\0\u2028")
+        text, key = f"---\n{''.join(characters)}---\n", f"k{draw.randrange(len(STANZAS))}"
+        try:
+            changed = with_fields(text, {key: ["two", "new"]})
+        except BadInput as refusal:
+            assert refusal.fix
+        else:
+            assert parse(changed).fields[key] == ["two", "new"]

@@ -1,0 +1,107 @@
+"""Making a Studio, and the ways in which its tools are reached."""
+
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+from harness import REPO, StudioFolder, execute, git
+
+
+def run(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_new_studio_is_clean_and_keeps_the_files_that_were_there(tmp_path):
+    studio = StudioFolder(tmp_path / "café studio")
+    for name in ("AGENTS.md", "notes.txt", ".gitignore"):
+        studio.write(name, "mine")
+    before = snapshot(studio.root)
+    made = execute("new_studio", studio.root, "--principal", "Ada Byron", "--agent", "scout")
+    assert "Kept your AGENTS.md" in made.out and "make help" in made.out
+    assert before.items() <= snapshot(studio.root).items()
+    assert studio.findings() == []
+    before = snapshot(studio.root)
+    assert execute("new_studio", studio.root, "--principal", "eve").code == 1
+    assert snapshot(studio.root) == before
+
+
+def test_every_kernel_file_has_a_uid_and_a_hub(studio):
+    hubs = {hub["uid"] for hub in studio.run("query", "--type", "subsystem-hub")["entries"]}
+    sql = (
+        "SELECT path, json_extract(fields, '$.subsystem_hub[0]') FROM entries WHERE area = 'kernel'"
+    )
+    indexed = dict(studio.run("query", "--sql", sql, "--limit", "9999")["rows"])
+    shipped = {str(path.relative_to(studio.root)) for path in snapshot(studio.root / ".tropo")}
+    assert {path for path in shipped if "/." not in path} == set(indexed)
+    assert len(hubs) == 9 and set(indexed.values()) == hubs
+
+
+def test_the_documented_tool_runs_from_the_studios_own_folder(studio):
+    page = (REPO / "docs/architecture.md").read_text()
+    script = studio.write(
+        "vault/tools/count_open.py", re.search(r'```python\n(""".*?)```', page, re.S)[1]
+    )
+    studio.create("task", "T")
+    assert run(sys.executable, script, cwd="/") == "1 open\n"
+    (listed,) = studio.run("query", "count_open", "--type", "tool")["entries"]
+    assert (listed["area"], listed["description"]) == ("own", "Count the open tasks.")
+    assert studio.findings() == []
+
+
+def test_make_lists_its_targets_and_keeps_text_as_text(studio):
+    assert "make validate" in studio.make("help").stdout
+    assert "make studio" in run("make", "-C", REPO, "help")
+    role = '$(shell touch made) `touch ticked` $HOME "it\'s"'
+    assert studio.make("agent", "NAME=scout", f"ROLE={role}").returncode == 0
+    fields = studio.fields(studio.events("tropo.actor")[-1]["subject"])
+    assert (fields["role"], fields["created_by"]) == (role, "ada")
+    assert not list(studio.root.glob("made")) + list(studio.root.glob("ticked"))
+    assert "NAME is missing" in studio.make("agent").stderr
+
+
+def test_a_studio_without_its_packages_says_to_set_up(studio):
+    bare = [sys.executable, "-S", *studio.command("create", "note", "N")[1:]]
+    done = subprocess.run(bare, capture_output=True, text=True)
+    assert done.returncode == 2 and "make setup" in done.stderr
+
+
+def test_a_newer_format_is_not_written(studio):
+    settings = studio.root / "STUDIO.md"
+    settings.write_text(settings.read_text().replace("format: 1", "format: 99"))
+    assert "format 99" in studio.refused("create", "note", "N")
+
+
+@pytest.mark.slow
+def test_make_studio_needs_only_a_bare_python(tmp_path):
+    run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare")
+    python, root = tmp_path / "bare/bin/python", tmp_path / "my studio é"
+    printed = run("make", "-C", REPO, "studio", f"DIR={root}", f"PYTHON={python}", "PRINCIPAL=ada")
+    assert "navigator" in printed and (root / ".git").is_dir()
+    moved = root.rename(tmp_path / "moved")
+    run(python, moved / ".tropo/tools/create.py", "note", "Hello", "--as", "navigator", cwd="/")
+    assert "No errors and no warnings" in run("make", "-C", moved, "validate")
+    assert "venv" not in git(moved, "status", "--short", "--untracked-files")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_installed_command_makes_a_working_studio(tmp_path, source):
+    pip, site = [sys.executable, "-m", "pip", "--quiet"], tmp_path / "site"
+    package = f"git+file://{REPO}"
+    if source == "wheel":
+        run(*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, REPO)
+        (package,) = tmp_path.glob("*.whl")
+    run(*pip, "install", "--no-deps", "--target", site, package)
+    tropo = ["env", f"PYTHONPATH={site}", site / "bin/tropo"]
+    run(*tropo, "new_studio", tmp_path / "s", "--principal", "ada")
+    assert json.loads(run(*tropo, "validate", "--json", cwd=tmp_path / "s/vault"))["findings"] == []
+    assert (tmp_path / "s/.gitattributes").exists()

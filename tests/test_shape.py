@@ -1,0 +1,97 @@
+"""What holds for every tool, and for the tree as a whole."""
+
+import ast
+import importlib
+import json
+import re
+import shlex
+import subprocess
+import sys
+import tomllib
+from graphlib import TopologicalSorter
+
+import pytest
+
+from harness import REPO, execute
+
+TOOLS = sorted(script.stem for script in REPO.glob("tools/*.py"))
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield node.module.partition(".")[0]
+
+
+def test_imports_run_one_way():
+    ours = {*TOOLS, "common", "rules", "formats"}
+    allowed = {"common": {"common"}, "rules": {"rules", "common"}, "formats": {"formats", "common"}}
+    for package, may_import in allowed.items():
+        for path in REPO.glob(f"tools/{package}/**/*.py"):
+            assert set(imports(path)) & ours <= may_import, path
+    graph = {tool: set(imports(REPO / f"tools/{tool}.py")) & set(TOOLS) for tool in TOOLS}
+    assert len(list(TopologicalSorter(graph).static_order())) == len(TOOLS)
+
+
+def test_rules_never_write_and_nothing_edits_the_import_path():
+    for path in REPO.glob("tools/rules/*.py"):
+        assert not re.search(
+            r"\b(commit|write_text|write_bytes|replace_file)\(", path.read_text()
+        ), path
+    assert not [path for path in REPO.glob("tools/**/*.py") if "sys.path" in path.read_text()]
+    assert not set(TOOLS) & {*sys.stdlib_module_names, "docx", "mcp", "yaml"}
+
+
+@pytest.mark.parametrize("name", TOOLS)
+def test_a_tool_has_a_header_and_examples_that_parse(name):
+    tool = importlib.import_module(name).TOOL
+    assert re.search(r'\n---\nuid: "[0-9a-f]{8}"\ntype: tool\nhub: [a-z-]+\n', tool.doc)
+    examples = re.findall(
+        rf"(?m)^    {name}\b(.*)", tool.doc.partition("\nExample")[2].replace("\\\n", "")
+    )
+    assert examples
+    for example in examples:
+        tool.parse(shlex.split(example, comments=True))
+
+
+@pytest.mark.parametrize("name", TOOLS)
+def test_bad_usage_is_one_json_object_and_exit_2(name):
+    outcome = execute(name, "--no-such-flag", "--json")
+    assert outcome.code == 2 and set(json.loads(outcome.out)["error"]) == {"message", "fix"}
+
+
+def test_a_bug_exits_with_3_and_no_traceback(studio, monkeypatch):
+    monkeypatch.delenv("TROPO_DEBUG")
+    monkeypatch.setattr("query._filters", None)
+    assert "bug" in studio.refused("query", code=3)
+
+
+@pytest.mark.parametrize("call", [["query", "task"], ["query_events"]])
+def test_a_warm_read_imports_nothing_heavy(studio, call):
+    studio.run("query")
+    python, *command = studio.command(*call)
+    loaded = subprocess.run([python, "-X", "importtime", *command], capture_output=True, text=True)
+    assert loaded.returncode == 0
+    assert not re.findall(r"\| +(yaml|jsonschema|filelock|dataclasses)\n", loaded.stderr)
+
+
+def test_a_closed_pipe_is_quiet(studio):
+    reader = subprocess.Popen(
+        studio.command("query", "--all"), stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    )
+    reader.stdout.close()
+    assert (reader.stderr.read(), reader.wait()) == (b"", 0)
+
+
+def test_a_studio_installs_what_the_package_depends_on():
+    project = tomllib.loads((REPO / "pyproject.toml").read_text())["project"]
+    assert (REPO / "kernel/requirements.txt").read_text().split() == project["dependencies"]
+
+
+def test_every_check_is_named_by_a_test(studio):
+    tests = "".join(path.read_text() for path in REPO.glob("tests/**/*.py"))
+    assert [
+        c["id"] for c in studio.run("validate", "--list")["checks"] if c["id"] not in tests
+    ] == []

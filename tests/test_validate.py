@@ -1,0 +1,160 @@
+"""The validator's own behaviour, and the checks of files, schemas, the graph and actors."""
+
+import pytest
+
+from rules import Check, FileCheck, files
+
+BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
+    f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 12)
+)
+
+
+@pytest.mark.parametrize(
+    ("check", "severity", "line", "frontmatter"),
+    [
+        ("schema.required", "error", 1, "type: task\nstatus: new"),
+        ("schema.required", "warning", 1, "type: document\nstatus: draft"),
+        ("schema.enum", "error", 5, "type: task\ntitle: T\nstatus: someday"),
+        ("schema.enum", "warning", 4, "type: note\nstatus: someday"),
+        ("schema.shape", "error", 6, "type: task\ntitle: T\nstatus: new\ndue: 01/02/2026"),
+        ("schema.unknown-type", "warning", 3, "type: recipe"),
+        ("file.duplicate-key", "error", 6, "type: task\ntitle: T\nstatus: new\nStatus: new"),
+        ("graph.dangling", "warning", 4, "type: note\nrefs: 00000bad"),
+        ("actor.unregistered", "warning", 1, "type: human\nname: eve\nstatus: active"),
+        ("actor.false-principal", "error", 4, "type: human\nprincipal: true"),
+    ],
+)
+def test_a_finding_has_its_place_severity_and_fix(studio, check, severity, line, frontmatter):
+    assert studio.findings(check) == []
+    uid = studio.hand_entry(frontmatter)
+    (finding,) = studio.findings(check)
+    assert (finding["path"], finding["line"]) == (f"vault/files/{uid}.md", line)
+    assert finding["severity"] == severity and finding["fix"]
+    assert studio.text("validate").code == (severity == "error")
+
+
+@pytest.mark.parametrize(
+    ("content", "line", "cause"),
+    [
+        ("---\ntype: note\npeople: [[A]], [[B]]\n---\n", 3, "not valid YAML"),
+        ("---\ntype: note\n", 1, "never ends"),
+        ("---\n<<<<<<< HEAD\na: 1\n=======\na: 2\n>>>>>>> b\n---\n", 2, "merge conflict"),
+        ("---\ntitle: caf\xe9\n---\n".encode("latin-1"), 2, "not UTF-8"),
+        ("---\njust words\n---\n", 2, "not a set of fields"),
+        (f"---\n{BOMB}---\n", None, "aliases"),
+        ("---\na: " + "[" * 40 + "]" * 40 + "\n---\n", 2, "nests deeper"),
+        ("---\na: " + "[" * 50_000 + "\n---\n", 2, "not valid YAML"),
+        ("---\na: " + "x" * 300_000 + "\n---\n", 1, "256 KiB"),
+        ("x" * 9_000_000, 1, "8 MiB"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_an_unreadable_file_is_named_and_stops_nothing(studio, content, line, cause):
+    studio.write("vault/files/00000bad.md", content)
+    studio.create("note", "Fine")
+    listing = studio.run("query", "--type", "note")
+    assert listing["total"] == 1
+    assert [file["path"] for file in listing["unreadable"]] == ["vault/files/00000bad.md"]
+    (finding,) = studio.findings("file.unreadable")
+    assert cause in finding["message"] and line in (None, finding["line"])
+    assert cause in studio.refused("edit", "00000bad", "--set", "a=b", code=2)
+
+
+def test_uids_that_are_missing_misplaced_or_shared(studio):
+    uid = studio.create("note", "Original")
+    assert studio.findings("uid") == []
+    studio.write("vault/files/copy.md", studio.file(uid).read_bytes())
+    studio.write("vault/files/plain.md", "# Just text\n")
+    assert {(f["check"], f["path"].rpartition("/")[2]) for f in studio.findings("uid")} == {
+        ("uid.duplicate", "copy.md"),
+        ("uid.file-name", "copy.md"),
+        ("uid.missing", "plain.md"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("check", "field"),
+    [
+        ("graph.member-cycle", "member_of"),
+        ("graph.dependency-cycle", "depends_on"),
+        ("graph.supersession-cycle", "superseded_by"),
+    ],
+)
+def test_a_cycle_typed_by_hand(studio, check, field):
+    first = studio.create("note", "First")
+    second = studio.create("note", "Second", **{field: first})
+    assert studio.findings(check) == []
+    studio.hand_edit(first, "title:", f'{field}: "{second}"\ntitle:')
+    assert second in studio.findings(check)[0]["message"]
+    assert studio.run("show", first, "--up", "--down")["uid"] == first
+
+
+def test_a_recycled_dependency(studio):
+    needed = studio.create("task", "Needed")
+    studio.create("task", "Waiting", depends_on=needed)
+    assert studio.findings("graph.recycled") == []
+    studio.run("recycle", needed, "--reason", "x")
+    assert len(studio.findings("graph.recycled")) == 1
+
+
+@pytest.mark.parametrize("kind", [Check, FileCheck])
+def test_a_check_that_crashes_is_an_error(studio, monkeypatch, kind):
+    monkeypatch.setattr(files, "CHECKS", [kind("x.crash", "warning", "", lambda *_: 1 / 0)])
+    assert {finding["severity"] for finding in studio.findings("x.crash")} == {"error"}
+
+
+RECIPE = """---
+title: Recipe
+strictness: strict
+required: [serves]
+fields:
+  serves: integer
+  pairs_with: uid
+lifecycle:
+  moves: {idea: [cooked], cooked: []}
+  aliases: {made: cooked}
+rollup: {To Do: idea, Done: cooked}
+---
+## Template
+
+```markdown
+## Method
+```
+"""
+
+
+def test_a_new_type_needs_no_code_and_the_cache_follows_its_capsule(studio):
+    by_hand = studio.hand_entry("type: recipe\nstatus: made")
+    assert [f["check"] for f in studio.findings("schema")] == ["schema.unknown-type"]
+    studio.write("vault/capsules/recipe.capsule.md", RECIPE)
+    assert [f["check"] for f in studio.findings("schema")] == ["schema.required"]
+    assert studio.run("show", by_hand)["meta_status"] == "Done"
+    shown = studio.run(
+        "show", studio.create("recipe", "Soup", serves="4", pairs_with=by_hand), "--schema"
+    )
+    assert (shown["fields"]["serves"], shown["status"], shown["body"]) == (4, "idea", "## Method")
+    assert shown["schema"]["properties"]["serves"] == {"type": "integer"}
+    assert studio.run("validate", "--no-cache", code=1)["findings"] == studio.findings()
+
+
+def test_a_malformed_capsule_is_reported(studio):
+    path = "vault/capsules/recipe.capsule.md"
+    studio.write(path, RECIPE.replace("[cooked]", "[burnt]"))
+    assert "burnt" in studio.findings("file.unreadable")[0]["message"]
+    studio.write(path, RECIPE.replace("  aliases", "  gates: {cooked: tasted}\n  aliases"))
+    assert studio.findings("file.unreadable") == []
+    assert len(studio.findings("capsule.unknown-gate")) == 1
+    assert "tasted" in studio.refused(
+        "create", "recipe", "S", "--set=serves=1", "--set=status=made"
+    )
+
+
+def test_a_broken_kernel_capsule_does_not_open_the_gates(studio):
+    uid = studio.create("task", "T")
+    studio.write(".tropo/capsules/task.capsule.md", "---\nfields: [\n---\n")
+    assert "task.capsule.md" in studio.refused("edit", uid, "--set", "status=done", by="builder")
+
+
+def test_check_ids_are_unique(studio):
+    ids = [check["id"] for check in studio.run("validate", "--list")["checks"]]
+    assert len(ids) == len(set(ids)) > 0
