@@ -1,0 +1,236 @@
+"""Read a memory: the curated file that is read at boot, and the log that is only added to."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from common import frontmatter, journal
+from common.entry import sha256
+from common.errors import BadInput
+from common.studio import Studio
+
+ADDED, TAKEN_IN = "tropo.memory.added", "tropo.memory.taken_in"
+PROPOSED, FOLDED = "tropo.memory.proposed", "tropo.memory.folded"
+
+KINDS = ("lesson", "decision", "note", "pin", "correction")
+DURABLE = ("pin", "correction")
+FOLD = "fold"  # the kind of the line that says which memories a fold has dealt with
+
+MAX_MEMORY, MAX_PIN, MAX_PINS, MAX_TRANSFER = 4000, 300, 4000, 4000  # characters
+STALE_GENERATIONS, STALE_MEMORIES = 3, 50
+
+STUDIO = "@studio"
+NO_TRANSFER = "None yet."
+
+_TAG = r"\s*\[(\w+) (m-[0-9a-f]{8})\]$"
+_SECTIONS = (
+    r"(?ims)\A(.*?^##[ §]*top.of.mind[^\n]*\n)(.*?)(^##[ §]*living.transfer[^\n]*\n)"
+    r"(.*)(^##[ §]*history *$.*)"  # the last such heading, since a transfer may hold one too
+)
+
+
+class Owner(NamedTuple):
+    """Whose memory: an agent's, a role's (shared by its commissions) or the Studio's."""
+
+    tier: str
+    name: str
+
+    @property
+    def folder(self) -> str:
+        if self.tier == "agent":
+            return f"agents/{self.name}/memory"
+        return f"vault/memory/roles/{self.name}" if self.tier == "role" else "vault/memory"
+
+    @property
+    def surface(self) -> str:
+        return f"{self.folder}/agent-memory.md"
+
+    @property
+    def log(self) -> str:
+        return f"{self.folder}/agent-memories.jsonl"
+
+    @property
+    def key(self) -> str:
+        """What `memory --for` takes."""
+        return f"role:{self.name}" if self.tier == "role" else self.name
+
+    @property
+    def label(self) -> str:
+        return {"role": f"the role {self.name}", "studio": "the Studio"}.get(self.tier, self.name)
+
+
+THE_STUDIO = Owner("studio", STUDIO)
+
+
+def of_agent(name: str) -> Owner:
+    return Owner("agent", name)
+
+
+def of_role(name: str) -> Owner:
+    return Owner("role", name)
+
+
+class Episode(NamedTuple):
+    """One line of the log."""
+
+    id: str
+    kind: str
+    text: str
+    ts: str = ""
+    by: str = ""
+    generation: int = 0
+    about: str = ""  # the uid of an entry, or the file that it was taken from
+
+
+class Pin(NamedTuple):
+    id: str
+    kind: str
+    text: str
+
+    @property
+    def line(self) -> str:
+        return f"- {self.text} [{self.kind} {self.id}]\n"
+
+
+class Memory(NamedTuple):
+    owner: Owner
+    pins: list[Pin]  # most important first; a hand edit can take them past MAX_PINS
+    transfer: str
+    episodes: list[Episode]  # oldest first
+    unfolded: list[Episode]
+    folded_in: int  # the generation of the last fold, or 0
+    frame: tuple[str, ...]  # the text around the pins and the transfer
+    is_free_form: bool
+    damaged: list[int]  # lines of the log that cannot be read
+
+    @property
+    def waiting(self) -> list[Pin]:
+        """Pins and corrections that no fold has seen. Show them, or a crash would hide them."""
+        return [as_pin(episode) for episode in self.unfolded if episode.kind in DURABLE]
+
+    def fold_due(self, generation: int = 0) -> str | None:
+        """Why this generation must fold before it starts work, if it must."""
+        if self.is_free_form:
+            return f"{self.owner.surface} is free-form and has not been taken in"
+        if len(self.unfolded) >= STALE_MEMORIES:
+            return f"{len(self.unfolded)} memories are unfolded"
+        if self.unfolded and generation - self.folded_in >= STALE_GENERATIONS:
+            return f"{generation - self.folded_in} generations have begun since the last fold"
+        return None
+
+
+def load(studio: Studio, owner: Owner) -> Memory:
+    """Reads two files and nothing else. Missing files are an empty memory."""
+    text = read_text(studio, owner.surface)
+    sections = re.match(_SECTIONS, text)
+    pins = [_read_pin(item) for item in passages(sections[2] if sections else text)]
+    transfer = sections[4].strip() if sections else ""
+    episodes, folds, damaged = _read_log(studio, owner)
+    folded = {str(each) for fold in folds for each in fold["folded"]}
+    return Memory(
+        owner,
+        list({pin.id: pin for pin in pins}.values()),
+        "" if transfer == NO_TRANSFER else transfer,
+        episodes,
+        [episode for episode in episodes if episode.id not in folded],
+        max((_generation(fold) for fold in folds), default=0),
+        frame(text),
+        is_free_form=bool(text.strip()) and not sections,
+        damaged=damaged,
+    )
+
+
+def read_text(studio: Studio, path: str) -> str:
+    return as_text(journal.contents(studio.root / path) or b"", path)
+
+
+def as_text(content: bytes, path: str) -> str:
+    try:
+        text = frontmatter.decode(content)
+    except BadInput as error:
+        raise BadInput(f"{path}: {error.message}.", error.fix) from None
+    return text.removeprefix("\ufeff").replace("\r\n", "\n")
+
+
+def frame(text: str) -> tuple[str, ...]:
+    """The text before the pins, between them and the transfer, and after it; or nothing."""
+    sections = re.match(_SECTIONS, text)
+    return sections.group(1, 3, 5) if sections else ()
+
+
+def past_transfers(studio: Studio, owner: Owner) -> Iterator[Episode]:
+    seen = {NO_TRANSFER}  # a generation that died leaves its predecessor's in place
+    for file in sorted((studio.root / owner.folder).glob("history/generation-*.md")):
+        path = f"{owner.folder}/history/{file.name}"
+        sections = re.match(_SECTIONS, read_text(studio, path))
+        if sections and (text := sections[4].strip()) not in seen:
+            seen.add(text)
+            generation = _generation({"generation": file.stem})
+            yield Episode(id_from(text), "transfer", text, "", owner.name, generation, path)
+
+
+def passages(text: str) -> Iterator[str]:
+    """Each top-level list item and paragraph on one line, after the heading that it is under."""
+    heading = ""
+    body = re.sub(r"(?s)\A---\n.*?\n---\n", "", text)
+    for block in re.split(r"(?m)\n\s*\n(?=\S)|^(?=[-*+] |\d+[.)] )|^(#+ .*)$", body):
+        words = " ".join((block or "").split())
+        if title := re.match(r"(#+) (.*)", words):
+            heading = f"{title[2]}: " if len(title[1]) > 1 else ""
+        elif words.strip("-*_= "):
+            yield heading + re.sub(r"^([-*+]|\d+[.)]) ", "", words)
+
+
+def as_pin(episode: Episode) -> Pin:
+    """A long memory is cut short; its id leads to the whole."""
+    text = " ".join(episode.text.split())
+    short = text if len(text) <= MAX_PIN else f"{text[: MAX_PIN - 1]}…"
+    return Pin(episode.id, episode.kind, short)
+
+
+def size(pins: list[Pin]) -> int:
+    return sum(len(pin.line) for pin in pins)
+
+
+def id_from(text: str) -> str:
+    """The id of something that was typed by hand, the same in every clone."""
+    return f"m-{sha256(text.encode(errors='replace'))[:8]}"
+
+
+def _read_pin(text: str) -> Pin:
+    if tag := re.search(_TAG, text):
+        return Pin(tag[2], tag[1], text[: tag.start()])
+    return Pin(id_from(text), "pin", text)
+
+
+def _read_log(
+    studio: Studio, owner: Owner
+) -> tuple[list[Episode], list[dict[str, Any]], list[int]]:
+    """A merge may repeat lines and puts them in any order."""
+    episodes: dict[str, Episode] = {}
+    folds, damaged = [], []
+    for number, line in enumerate((journal.contents(studio.root / owner.log) or b"").split(b"\n")):
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError):
+            record = None
+        record = record if isinstance(record, dict) else {}
+        text = record.get("text") or record.get("note")
+        if isinstance(record.get("folded"), list):
+            folds.append(record)
+        elif isinstance(text, str):
+            ts, by, about = (str(record.get(key) or "") for key in ("ts", "by", "about"))
+            kind = str(record.get("kind")).lower()
+            name = str(record.get("id"))
+            name = name if re.fullmatch("m-[0-9a-f]{8}", name) else id_from(ts + text)
+            kind = kind if kind in KINDS else "lesson"
+            episodes.setdefault(name, Episode(name, kind, text, ts, by, _generation(record), about))
+        elif line.removeprefix(b"\xef\xbb\xbf").strip():
+            damaged.append(number + 1)
+    return sorted(episodes.values(), key=lambda episode: episode.ts), folds, damaged
+
+
+def _generation(record: dict[str, Any]) -> int:
+    digits = re.search(r"[0-9]{1,9}$", str(record.get("generation")))
+    return int(digits[0]) if digits else 0
