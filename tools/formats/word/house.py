@@ -5,6 +5,8 @@ from copy import deepcopy
 from importlib.util import find_spec
 from pathlib import Path
 
+from lxml import etree
+
 from .editor import Editor
 from .errors import WordError
 from .model import Atom, Document, Paragraph
@@ -18,6 +20,7 @@ from .tables import fit
 from .words import patch_words
 
 CONTENT = "{{content}}"
+DUBLIN_CORE = "{http://purl.org/dc/elements/1.1/}"
 PAGE_PARTS = ("headerReference", "footerReference")
 
 
@@ -59,11 +62,24 @@ def fill(package: Package, values: dict[str, str], *, body: bool) -> None:
             for found in reversed(list(re.finditer(r"\{\{(\w+)\}\}", text))):
                 if found[1] in values:
                     like = atoms[found.start()]
-                    filling = re.sub(r"[\x00-\x1f]+", " ", values[found[1]])
+                    filling = _printable(values[found[1]])
                     atoms[found.start() : found.end()] = [
                         Atom(each, "text", like.marks, like.link) for each in filling
                     ]
             patch_words(editor, old, Paragraph(atoms))
+
+
+def sign(package: Package, title: str, creator: str) -> None:
+    """Replace the title, author and history that a new document has from its template."""
+    if part := package.related("", "core-properties"):
+        properties = package.xml(part)
+        properties.clear()
+        for tag, text in (("title", title), ("creator", creator)):
+            etree.SubElement(properties, DUBLIN_CORE + tag).text = _printable(text)
+
+
+def _printable(text: str) -> str:
+    return re.sub(r"[\x00-\x1f]+", " ", text)
 
 
 def dress(package: Package, template: Package) -> None:

@@ -56,6 +56,9 @@ class Package:
         if body is None or TYPES not in self.parts:
             raise WordError("it is a zip archive but not a Word document", SAVE_AGAIN)
         self.body = body
+        if "macroEnabled" in self.content_type(self.main):
+            raise WordError("it is a file with macros", SAVE_AGAIN)
+        self.is_template = self.content_type(self.main) == WORD_TYPE.format("template.main")
         self.strict = b"purl.oclc.org/ooxml" in self.parts["_rels/.rels"]
 
     def xml(self, part: str) -> Element:

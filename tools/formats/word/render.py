@@ -111,13 +111,13 @@ def _plain(atoms: list[Atom]) -> str:
     text = ""
     for kind, group in groupby(atoms, lambda atom: atom.kind):
         if kind == "text":
-            text += _escape("".join(atom.text for atom in group))
+            text += escape("".join(atom.text for atom in group))
             continue
         for atom in group:
             forms = {
                 "note": f"[^{atom.text}]",
                 "object": f"{{{{word: {atom.text}}}}}",
-                "picture": f"![{_escape(atom.alt)}]({_address(atom.text)})",
+                "picture": f"![{escape(atom.alt)}]({_address(atom.text)})",
             }
             text = _join(text, forms[kind])
     return text
@@ -128,7 +128,7 @@ def _join(text: str, more: str) -> str:
     return text[:-1] + r"\!" + more if text.endswith("!") and more[:1] == "[" else text + more
 
 
-def _escape(text: str) -> str:
+def escape(text: str) -> str:
     return SPECIAL.sub(r"\\\g<0>", text).replace("\n", "<br>")
 
 

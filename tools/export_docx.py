@@ -1,0 +1,183 @@
+"""Write an entry as a Word file. A working copy's edits are patched into its original.
+
+Writes the file and one event. Refuses while the source has changed in Word, and refuses an edit
+that would destroy a comment, a tracked change, a field, a text box or a content control.
+
+Example:
+    export_docx 3fa9 --out contract-v2.docx --track-changes
+    export_docx 77c2 --template letter
+
+---
+uid: "78de301d"
+type: tool
+hub: library
+---
+"""
+
+import re
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
+
+import import_docx
+from common import clock, journal
+from common.cli import Arguments, Parser, Result, Tool
+from common.commit import commit
+from common.entry import RECYCLED, Entry, sha256
+from common.errors import BadInput, Refused
+from common.events import Event
+from common.studio import Studio
+from rules import drift
+
+if TYPE_CHECKING:
+    from formats.word.package import Package
+    from formats.word.patch import Report
+
+EXPORTED = "tropo.word.exported"
+
+
+def declare(parser: Parser) -> None:
+    parser.add_argument("uid", help="a working copy, or any other entry")
+    parser.add_argument("--out", metavar="FILE", help="default: export/TITLE.docx in the Studio")
+    parser.add_argument(
+        "--track-changes", action="store_true", help="write edits as revisions under your name"
+    )
+    parser.add_argument("--template", metavar="NAME", help="a registered house style")
+    parser.add_argument("--force", action="store_true", help="overwrite a file made elsewhere")
+
+
+def run(studio: Studio, args: Arguments) -> Result:
+    actor = studio.actors.acting(args.actor)
+    entry = studio.index.get(args.uid)
+    if entry.area == RECYCLED:
+        raise Refused(f"{entry.label} is recycled.", f"Run `recycle {entry.uid} --restore` first.")
+    known = import_docx.find_imported(studio, entry)
+    entry = known.copy if known else entry
+    out = _destination(studio, entry, args.out, args.force)
+    template = _template(studio, args.template) if args.template else None
+    author = actor.name if args.track_changes else None
+    with import_docx.reporting(entry.label):
+        if known:
+            package, report = _patched(studio, known, template, author)
+        else:
+            package, report = _composed(studio, entry, template, author, actor.name)
+        data = package.save()
+    facts = {"hash": sha256(data), "entry_hash": entry.hash, "template": args.template}
+    facts["out"] = drift.source_path(studio, out)
+    journal.replace_file(out, data)
+    commit(studio, [], Event(EXPORTED, actor, entry.uid, facts))
+    return {
+        "uid": entry.uid,
+        "working_copy": entry.uid if known else None,
+        "path": str(out),
+        "tracked": args.track_changes,
+        "changes": report.changes,
+        "warnings": report.warnings,
+    }
+
+
+def _patched(
+    studio: Studio, known: drift.Imported, template: "Package | None", author: str | None
+) -> tuple["Package", "Report"]:
+    from formats.word import house
+    from formats.word.patch import patch
+
+    copy, artifact = known
+    if drift.has_drifted(studio, artifact):
+        source = import_docx.open_word(drift.source_of(studio, artifact))
+        now = import_docx.read_version(source, artifact.uid)
+        raise import_docx.drift_refusal(studio, known, now)
+    package = import_docx.open_original(studio, artifact)
+    report = patch(
+        package,
+        studio.body(copy),
+        media=import_docx.media_folder(artifact.uid),
+        author=author,
+        load_picture=partial(_picture, studio, copy),
+    )
+    if template:
+        house.dress(package, template)
+        house.fill(package, _values(studio, copy), body=False)
+    return package, report
+
+
+def _composed(
+    studio: Studio, entry: Entry, template: "Package | None", author: str | None, creator: str
+) -> tuple["Package", "Report"]:
+    from formats.word import house
+    from formats.word.ooxml import text_of
+    from formats.word.patch import patch
+    from formats.word.render import escape
+
+    package = template or house.plain_template()
+    place = house.open_up(package)
+    text = studio.body(entry)
+    if not text.startswith("# ") and "{{title}}" not in text_of(package.body):
+        text = f"# {escape(entry.title)}\n\n{text}"
+    house.fill(package, _values(studio, entry), body=True)
+    house.sign(package, entry.title, creator)
+    load_picture = partial(_picture, studio, entry)
+    return package, patch(package, text, author=author, load_picture=load_picture, into=place)
+
+
+def _values(studio: Studio, entry: Entry) -> dict[str, str]:
+    names = [*studio.capsule(entry.type).fields, *entry.fields]
+    fields = {name: ", ".join(entry.texts(name)) for name in names}
+    return fields | {"title": entry.title, "today": clock.today()}
+
+
+def _picture(studio: Studio, entry: Entry, address: str) -> bytes:
+    file = ((studio.root / entry.path).parent / unquote(address)).resolve()
+    if not (file.is_relative_to(studio.root) and file.is_file()):
+        raise BadInput(
+            f"The picture {address} is not a file in this Studio.",
+            "Save it under vault/attachments, and link it as ../attachments/NAME.png.",
+        )
+    return file.read_bytes()
+
+
+def _template(studio: Studio, name: str) -> "Package":
+    entry = import_docx.find_template(studio, name)
+    if entry is None:
+        names = ", ".join(each.title for each in studio.index.entries(drift.TEMPLATE)) or "none"
+        raise BadInput(
+            f"No template is called {name!r}. Registered: {names}.",
+            "Register one with `import_docx FILE --template NAME`.",
+        )
+    return import_docx.open_original(studio, entry)
+
+
+def _destination(studio: Studio, entry: Entry, given: str | None, force: bool) -> Path:
+    stem = re.sub(r"\W+", "-", entry.title).strip("-")[:60] or entry.uid
+    out = (Path(given).expanduser() if given else studio.root / f"export/{stem}.docx").resolve()
+    if out.suffix.lower() != ".docx" or out.is_dir():
+        raise BadInput(f"{out} is not the name of a .docx file.", "Give one with --out.")
+    path = drift.source_path(studio, out)
+    if path in drift.known_sources(studio) or path.startswith(("vault/", ".tropo/", "recycle/")):
+        raise Refused(
+            f"{path} is an imported source or one of the Studio's own files.",
+            "Export under another name with --out.",
+        )
+    if not force and out.exists() and out.stat().st_size:
+        exported = {event["data"].get("hash") for event in studio.log.of_type(EXPORTED)}
+        if drift.file_hash(out) not in exported:
+            raise Refused(
+                f"{path} exists, and is not an export or has been edited since.",
+                "Choose another name with --out, or add --force to overwrite it.",
+            )
+    return out
+
+
+def describe(result: Result) -> str:
+    changes = ", ".join(f"{n} {what}" for what, n in result["changes"].items() if n) or "no edits"
+    tracked = ", as tracked changes" if result["tracked"] else ""
+    summary = f" ({changes}{tracked})" if result["working_copy"] else ""
+    warnings = (f"Warning: {warning}." for warning in result["warnings"])
+    return "\n".join([f"Wrote {result['path']}{summary}", *warnings])
+
+
+TOOL = Tool(__file__, __doc__, declare, run, describe)
+
+if __name__ == "__main__":
+    TOOL.main()

@@ -1,0 +1,336 @@
+"""Import a Word file as markdown to edit, or take in what has since changed in Word.
+
+Writes a working copy, a sidecar entry, and a copy of the file with its pictures under
+vault/attachments. The source is only read. With no FILE, picks up the Studio's import folder.
+
+Example:
+    import_docx ~/Documents/contract.docx
+    import_docx 3fa9 --take both
+    import_docx letterhead.dotx --template letter
+
+---
+uid: "70ad9fdc"
+type: tool
+hub: library
+---
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from common import clock
+from common.actors import Actor
+from common.changes import edited, mint_uid, new_entry, written
+from common.cli import Arguments, Parser, Result, Tool, failure
+from common.commit import commit
+from common.entry import Entry, sha256
+from common.errors import BadInput, Refused, TropoError
+from common.events import Event
+from common.journal import Change
+from common.studio import Studio
+from formats.word.errors import EditRefused, WordError
+from rules import drift, writes
+
+if TYPE_CHECKING:
+    from formats.word.package import Package
+
+SHOWN_LINES = 40
+
+
+class Version(NamedTuple):
+    """One state of a Word file, as the Studio keeps it."""
+
+    data: bytes
+    markdown: str
+    pictures: dict[str, bytes]  # by file name
+    sidecar: str
+
+
+def declare(parser: Parser) -> None:
+    parser.add_argument("file", nargs="?", help="a .docx, a folder, or a working copy's uid")
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument(
+        "--take",
+        choices=("word", "studio", "both"),
+        help="whose changes stand when both sides changed; the other version goes to recycle/",
+    )
+    choice.add_argument("--template", metavar="NAME", help="register FILE as a house style")
+
+
+def run(studio: Studio, args: Arguments) -> Result:
+    actor = studio.actors.acting(args.actor)
+    file = Path(args.file).expanduser() if args.file else studio.root / drift.IMPORT_FOLDER
+    if not args.file or file.is_dir():
+        if args.take or args.template is not None:
+            raise BadInput("--take and --template apply to one file.", "Name the file.")
+        return import_folder(studio, actor, file)
+    if args.template is not None:
+        return register_template(studio, actor, file, " ".join(args.template.split()))
+    if not file.exists() and re.fullmatch("[0-9a-fA-F]{1,8}", args.file):
+        entry = studio.index.get(args.file)
+        if not (known := find_imported(studio, entry)):
+            raise BadInput(f"{entry.label} did not come from a Word file.", "Name a .docx file.")
+        file = drift.source_of(studio, known.artifact)
+    return import_file(studio, actor, file, args.take)
+
+
+def import_folder(studio: Studio, actor: Actor, folder: Path) -> Result:
+    live = {each.artifact.text("source_path") for each in drift.imported(studio)}
+    recycled = drift.known_sources(studio) - live
+    files, skipped = [], []
+    for file in drift.word_files(folder):
+        if (path := drift.source_path(studio, file)) not in recycled:
+            try:
+                files.append(import_file(studio, actor, file, None))
+            except TropoError as error:
+                skipped.append({"source": path, "reason": error.message, "fix": error.fix})
+    result: Result = {"files": files, "skipped": skipped}
+    if skipped:
+        reasons, fixes = (dict.fromkeys(each[key] for each in skipped) for key in ("reason", "fix"))
+        result |= failure("\n".join(reasons), "\n".join(fixes))
+    return result
+
+
+def import_file(studio: Studio, actor: Actor, file: Path, take: str | None) -> Result:
+    package, path = open_word(file), drift.source_path(studio, file)
+    if package.is_template:
+        fix = "Register it with `--template NAME`, or save it in Word as a .docx."
+        raise BadInput(f"{file} is a Word template.", fix)
+    known = _recognise(studio, path, package.data)
+    uid = known.artifact.uid if known else mint_uid(studio)
+    with reporting(str(file)):
+        version = read_version(package, uid)
+    with studio.locked():
+        if _recognise(studio, path, package.data) != known:
+            raise Refused(f"The entries of {path} changed meanwhile.", "Run the command again.")
+        if known:
+            copy = known.copy.uid
+            outcome, recycled = _update(studio, actor, known, path, version, take)
+        else:
+            copy, outcome, recycled = _create(studio, actor, uid, path, version), "imported", []
+        return {
+            "working_copy": copy,
+            "artifact": uid,
+            "path": studio.index.get(copy).path,
+            "source": path,
+            "outcome": outcome,
+            "recycled": recycled,
+        }
+
+
+def _recognise(studio: Studio, path: str, data: bytes) -> drift.Imported | None:
+    """The earlier import of this path or, if the file has moved, of this content."""
+    everything, digest = drift.imported(studio), sha256(data)
+    same_place = [each for each in everything if each.artifact.text("source_path") == path]
+    moved = (
+        each
+        for each in everything
+        if each.artifact.text("source_hash") == digest
+        and not drift.source_of(studio, each.artifact).exists()
+    )
+    return next(iter(same_place or moved), None)
+
+
+def _create(studio: Studio, actor: Actor, uid: str, path: str, version: Version) -> str:
+    copy, digest = mint_uid(studio), sha256(version.data)
+    facts = {"uid": uid, "source_path": path, "source_hash": digest, "original_hash": digest}
+    link = {"uid": copy, "derived_from": [uid]}
+    entries = [
+        new_entry(studio, actor, drift.ARTIFACT, Path(path).name, facts, version.sidecar),
+        new_entry(studio, actor, drift.WORKING_COPY, Path(path).stem, link, version.markdown),
+    ]
+    for change in entries:
+        writes.allow(studio, actor, None, change)
+    event = Event("tropo.word.imported", actor, copy, {"source": path})
+    commit(studio, entries + _attach(studio, uid, version), event)
+    return copy
+
+
+def _update(
+    studio: Studio,
+    actor: Actor,
+    known: drift.Imported,
+    path: str,
+    version: Version,
+    take: str | None,
+) -> tuple[str, list[str]]:
+    copy, artifact = known
+    digest = sha256(version.data)
+    facts = {"source_path": path, "source_hash": digest}
+    # After `--take studio` the source is acknowledged, but can still be taken.
+    reconsidered = take in ("word", "both") and digest != artifact.text("original_hash")
+    if digest == artifact.text("source_hash") and not reconsidered:
+        if path == artifact.text("source_path"):
+            return "unchanged", []
+        change = edited(studio, artifact, facts)
+        writes.allow(studio, actor, artifact, change)
+        commit(studio, [change], Event("tropo.word.moved", actor, copy.uid, {"source": path}))
+        return "moved", []
+    base, ours = original_of(studio, artifact), studio.body(copy)
+    if take is None and ours not in (base.markdown, version.markdown):
+        raise drift_refusal(studio, known, version)
+    if take == "studio":
+        displaced = {Path(path).name: version.data}
+        entries = [(artifact, edited(studio, artifact, facts))]
+    else:
+        text = _merged(copy, base.markdown, ours, version) if take == "both" else version.markdown
+        displaced = {"original.docx": base.data, "working-copy.md": studio.text(copy).encode()}
+        facts["original_hash"] = digest
+        entries = [
+            (artifact, edited(studio, artifact, facts, body=version.sidecar)),
+            (copy, edited(studio, copy, body=text)),
+        ]
+    for entry, change in entries:
+        writes.allow(studio, actor, entry, change)
+    kept = _recycled(studio, copy.uid, displaced)
+    files = [] if take == "studio" else _attach(studio, artifact.uid, version)
+    event = Event("tropo.word.resolved", actor, copy.uid, {"source": path, "took": take or "word"})
+    commit(studio, [change for _, change in entries] + files + kept, event)
+    return f"took {take or 'word'}", [change.path for change in kept]
+
+
+def _merged(copy: Entry, base: str, ours: str, version: Version) -> str:
+    from formats.word.compare import merge
+
+    text = merge(base, ours, version.markdown)
+    if text is None:
+        raise Refused(
+            f"Word and {copy.label} changed the same paragraph, or neighbouring items or rows.",
+            f"Run `import_docx {copy.uid} --take word` and redo the edits, or `--take studio`.",
+        )
+    return text
+
+
+def register_template(studio: Studio, actor: Actor, file: Path, name: str) -> Result:
+    if not name:
+        raise BadInput("The template's name is empty.", "Give one, as in `--template letter`.")
+    data = open_word(file).data
+    facts = {"original_hash": sha256(data)}
+    with studio.locked():
+        old = find_template(studio, name)
+        uid = old.uid if old else mint_uid(studio)
+        if old:
+            change = edited(studio, old, facts)
+        else:
+            change = new_entry(studio, actor, drift.TEMPLATE, name, {"uid": uid, **facts}, "")
+        writes.allow(studio, actor, old, change)
+        stored = written(studio, drift.original_path(uid), data)
+        replaced = {"template.docx": stored.before} if stored.before else {}
+        if stored.before != data:
+            changes = [change, stored, *_recycled(studio, uid, replaced)]
+            commit(studio, changes, Event("tropo.word.template", actor, uid))
+    return {"template": uid, "name": name}
+
+
+def _attach(studio: Studio, uid: str, version: Version) -> list[Change]:
+    files = version.pictures | {"original.docx": version.data}
+    return [written(studio, f"{drift.attachments(uid)}/{name}", files[name]) for name in files]
+
+
+def _recycled(studio: Studio, uid: str, files: dict[str, bytes]) -> list[Change]:
+    folders = (f"recycle/{clock.today()}/{uid}-{number}" for number in count(1))
+    folder = next(each for each in folders if not (studio.root / each).exists())
+    return [Change(f"{folder}/{name}", None, content) for name, content in files.items()]
+
+
+def find_imported(studio: Studio, entry: Entry) -> drift.Imported | None:
+    """By its working copy or by its sidecar."""
+    return next((each for each in drift.imported(studio) if entry in each), None)
+
+
+def find_template(studio: Studio, name: str) -> Entry | None:
+    templates = studio.index.entries(drift.TEMPLATE)
+    return next((t for t in templates if name.casefold() in (t.title.casefold(), t.uid)), None)
+
+
+@contextmanager
+def reporting(subject: str) -> Iterator[None]:
+    """Turn the Word library's errors into the Studio's."""
+    try:
+        yield
+    except WordError as error:
+        kind = Refused if isinstance(error, EditRefused) else BadInput
+        raise kind(f"{subject}: {error.message}.", error.fix) from error
+
+
+def open_word(file: Path) -> "Package":
+    from formats.word.package import MAX_BYTES, Package
+
+    if not file.is_file():
+        raise BadInput(f"There is no file at {file}.", "Check the path.")
+    if file.stat().st_size > MAX_BYTES:
+        raise BadInput(f"{file} is over {MAX_BYTES >> 20} MB.", "Compress its pictures in Word.")
+    with reporting(str(file)):
+        return Package(file.read_bytes())
+
+
+def open_original(studio: Studio, entry: Entry) -> "Package":
+    path = drift.original_path(entry.uid)
+    if not drift.has_original(studio, entry):
+        raise Refused(f"{path} is missing or was changed.", drift.RESTORE)
+    return open_word(studio.root / path)
+
+
+def original_of(studio: Studio, artifact: Entry) -> Version:
+    return read_version(open_original(studio, artifact), artifact.uid)
+
+
+def media_folder(uid: str) -> str:
+    """As seen from a file in vault/files."""
+    return drift.attachments(uid).replace("vault", "..", 1)
+
+
+def read_version(package: "Package", uid: str) -> Version:
+    from formats.word.read import read
+    from formats.word.render import escape, render
+    from formats.word.survey import survey
+
+    document = read(package, media_folder(uid))
+    pictures = {Path(key).name: package.parts[part] for key, part in document.pictures.items()}
+    held = "".join(f"- {escape(line)}\n" for line in survey(package))
+    sidecar = held and f"The Word file also holds these, and an export keeps them.\n\n{held}"
+    return Version(package.data, render(document).strip("\n"), pictures, sidecar)
+
+
+def drift_refusal(studio: Studio, known: drift.Imported, now: Version) -> Refused:
+    """Shows what each side changed since the version that they have in common."""
+    from formats.word.compare import differences
+
+    copy, artifact = known
+    base = original_of(studio, artifact)
+    sides = {
+        "word": differences(base.markdown, now.markdown) + differences(base.sidecar, now.sidecar),
+        "studio": differences(base.markdown, studio.body(copy)),
+    }
+    lines = [f"{artifact.text('source_path')} has changed since {copy.label} was made from it."]
+    for heading, changes in zip(("In Word:", "In the working copy:"), sides.values(), strict=True):
+        rest = len(changes) - SHOWN_LINES
+        shown = changes[:SHOWN_LINES] + [f"and {rest} more lines; --json has all"] * (rest > 0)
+        lines += [heading, *(f"  {line}" for line in shown or ["no change to the text"])]
+    fix = (
+        f"Run `import_docx {copy.uid} --take both`, `--take word` or `--take studio`. "
+        "The version that is not taken is kept in recycle/."
+    )
+    return Refused("\n".join(lines), fix, changes=sides)
+
+
+def describe(result: Result) -> str:
+    if "template" in result:
+        return "Registered {name} ({template}). Use it with export_docx --template.".format(
+            **result
+        )
+    lines = []
+    for file in result.get("files", [result]):
+        lines.append("{source}: {outcome}. Working copy {working_copy} is {path}".format(**file))
+        lines += [f"  Kept {path}" for path in file["recycled"]]
+    return "\n".join(lines) or ("" if result["skipped"] else "No Word files are waiting.")
+
+
+TOOL = Tool(__file__, __doc__, declare, run, describe)
+
+if __name__ == "__main__":
+    TOOL.main()
