@@ -222,7 +222,11 @@ class _Blocks:
 
     def create_block(self, new: Block, place: Element, index: int) -> Element:
         if isinstance(new, Paragraph):
-            return self.paragraph(new, self.looks.choose(new), place)
+            look, before = self.looks.choose(new), place.getprevious()
+            after_table = before is not None and name(before) == "tbl"
+            if after_table and new.role.kind != "heading":  # a table has no space below it
+                ensure(ensure(look[0], "pPr"), "spacing").set(W + "before", "160")
+            return self.paragraph(new, look, place)
         element = tables.new_table(self.editor, new)
         place.addprevious(element)
         for heading in new.rows[0].cells:

@@ -98,7 +98,7 @@ def match_columns(editor: Editor, old: Table, new: Table) -> list[Cell]:
     grid = find(old.element, "tblGrid")
     merged = any(cell.element is None for row in old.rows for cell in row.cells)
     if editor.revisions or merged or grid is None or len(grid) != before:
-        cause = "Word cannot track that" if editor.revisions else "it has merged cells"
+        cause = "that cannot be tracked" if editor.revisions else "it has merged cells"
         raise EditRefused(
             f"the table {quoted(old.text)} has {before} columns and now {after}, but {cause}",
             "Put the columns back, and change them in Word.",
