@@ -15,8 +15,9 @@ hub: library
 """
 
 import itertools
+import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import quote
@@ -46,7 +47,7 @@ FILES_KEPT = "tropo.import.kept"
 ALREADY = "already imported"
 # An entry's history loads the whole event that wrote it, so one event covers few entries.
 FILES_A_COMMIT = 20
-FILES_A_LOCK = 500
+COMMITS_A_LOCK = 50
 
 Planned = tuple[str, Change]  # where in the source it is from, and the file to write
 
@@ -70,11 +71,13 @@ def run(studio: Studio, args: Arguments) -> Result:
             "\n".join([f"Read as {format_}, {root} holds nothing to import.", *reasons[:5]]),
             "Check the path, or name the format with --format.",
         )
-    entries, files = job.plan(found, studio.index.get(args.into).uid if args.into else None)
-    if not args.dry_run:
+    pending, files = job.plan(found, studio.index.get(args.into).uid if args.into else None)
+    if args.dry_run:
+        entries = list(pending)
+    else:
         # Files first, so that no entry ever links to an attachment that is not there.
         files = land(studio, files, job.files_event, job.skipped)
-        entries = land(studio, entries, job.entries_event, job.skipped)
+        entries = land(studio, pending, job.entries_event, job.skipped)
     skipped = sorted(job.skipped, key=lambda skip: skip.reason.startswith(ALREADY))
     return {
         "format": format_,
@@ -113,14 +116,17 @@ class Import:
         self.map: Mapping = {}
         for name in ("common", format_):
             self.map |= parse(records.read_text(studio.kernel / f"import/{name}.md")).fields["map"]
+        self.names_in_use = {kind: studio.index.named(kind) for kind in self.map["found_by_name"]}
         self.targets = Targets()
         self.skipped: list[Skip] = []
         self.set_aside: Counter[str] = Counter()
         self.marks: dict[str, list[str]] = {}  # by uid: how a later run knows the record again
         self.types: dict[str, str] = {}  # by place in the source
 
-    def plan(self, found: list[Found], parent: str | None) -> tuple[list[Planned], list[Planned]]:
-        """The entries and the other files to write."""
+    def plan(
+        self, found: list[Found], parent: str | None
+    ) -> tuple[Iterator[Planned], list[Planned]]:
+        """The entries to write, made as they are asked for, and the other files."""
         self.skipped += [item for item in found if isinstance(item, Skip)]
         everything = self._distinct([item for item in found if isinstance(item, Record)])
         uids = self._assign_uids(everything)
@@ -139,12 +145,6 @@ class Import:
             self._resolve_links(record)
         for relation in graph.ACYCLIC:
             self._break_cycles(everything, relation)
-        entries = []
-        for record in terminal.progress(everything, "Reading"):
-            if record.uid in self.marks:
-                if parent and not record.links.get("member_of"):
-                    record.links["member_of"] = [parent]
-                entries += self._attempt(record, self._entry)
         files = []
         for keepsake, home in keepsakes.items():
             if keepsake.kind == "attachment" and _link_to(home) not in self.targets.used:
@@ -153,7 +153,13 @@ class Import:
                 self.skipped.append(Skip(keepsake.source, f"{ALREADY} as {home}"))
             else:
                 files += self._attempt(keepsake, self._copy)
-        return entries, files
+        return self._entries([r for r in everything if r.uid in self.marks], parent), files
+
+    def _entries(self, new: list[Record], parent: str | None) -> Iterator[Planned]:
+        for record in terminal.progress(new, "Importing"):
+            if parent and not record.links.get("member_of"):
+                record.links["member_of"] = [parent]
+            yield from self._attempt(record, self._entry)
 
     def entries_event(self, changes: Sequence[Change]) -> Event:
         uids = (PurePosixPath(change.path).stem for change in changes)
@@ -297,16 +303,9 @@ class Import:
 
     def _fields(self, record: Record, capsule: Capsule) -> dict[str, Any]:
         fields = {name: value for name, value in record.fields.items() if as_list(value)}
-        for name in list(fields):
-            plain = field_name(name)
-            looked_after = capsule.fields.get(plain, {}).get("set_by") and plain != "created_by"
-            finds_it = plain == "name" and record.type in self.map["found_by_name"]
-            if (
-                looked_after
-                or finds_it
-                or plain in (*self.map["powerless"], "uid", "type", "title")
-            ):
-                self._set_field_aside(fields, name)
+        barred = self._barred(record, capsule)
+        for name in [name for name in fields if field_name(name) in barred]:
+            self._set_field_aside(fields, name)
         for edge, uids in record.links.items():
             if uids and edge in fields:
                 self._set_field_aside(fields, edge)
@@ -323,6 +322,14 @@ class Import:
         if isinstance(fields.get("owner"), str):
             fields["owner"] = fields["owner"].removeprefix("@")
         return fields | {"imported_from": self.format, "imported_id": record.key}
+
+    def _barred(self, record: Record, capsule: Capsule) -> set[str]:
+        """The fields that a source may not set here."""
+        barred = {name for name, field in capsule.fields.items() if field.get("set_by")}
+        barred |= {"uid", "type", "title", *self.map["powerless"]}
+        if str(record.fields.get("name")) in self.names_in_use.get(record.type, ()):
+            barred.add("name")
+        return barred - {"created_by"}
 
     def _status(self, capsule: Capsule, theirs: object) -> str:
         """By the capsule's own words, else the map's, else the nearest in the same rollup."""
@@ -382,7 +389,7 @@ def free_uid(seed: str, taken: set[str], wanted: str | None = None) -> str:
 
 def land(
     studio: Studio,
-    planned: list[Planned],
+    planned: Iterable[Planned],
     event_for: Callable[[Sequence[Change]], Event],
     skipped: list[Skip],
 ) -> list[Planned]:
@@ -400,17 +407,14 @@ def land(
         return batch
 
     landed: list[Planned] = []
-    waiting = iter(terminal.progress(planned, "Writing"))
-    for _ in range(0, len(planned), FILES_A_LOCK):
+    waiting = iter(planned)
+    while True:
         with studio.locked():  # let go now and then, so that others can write meanwhile
-            for batch in _batches(itertools.islice(waiting, FILES_A_LOCK)):
+            for _ in range(COMMITS_A_LOCK):
+                if not (batch := list(itertools.islice(waiting, FILES_A_COMMIT))):
+                    return landed
                 landed += attempt(batch)
-    return landed
-
-
-def _batches(planned: Iterator[Planned]) -> Iterator[list[Planned]]:
-    while batch := list(itertools.islice(planned, FILES_A_COMMIT)):
-        yield batch
+        time.sleep(0.02)  # longer than a waiter takes to try the lock again
 
 
 def describe_skips(skipped: list[dict[str, str]], total: int) -> list[str]:

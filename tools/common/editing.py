@@ -6,7 +6,7 @@ from datetime import date
 from typing import Any
 
 from common.errors import BadInput
-from common.frontmatter import Document, parse
+from common.frontmatter import Document, parse, split
 
 _PLAIN = re.compile(r"[^\W\d_](?:[\w ./()'-]*[\w.)])?")
 _MISREAD = re.compile(r"true|false|yes|no|on|off|y|n|null|[0-9a-f]{8}", re.IGNORECASE)
@@ -41,7 +41,7 @@ def with_fields(text: str, updates: Mapping[str, Any]) -> str:
 
 
 def with_body(text: str, body: str) -> str:
-    head = text[: len(text) - len(parse(text).body)]
+    head = text[: len(text) - len(split(text)[1])]
     if not body.strip():
         return head
     line_end = _line_end(text)

@@ -1,5 +1,6 @@
 """An entry: one file of a Studio, read through its capsule."""
 
+import functools
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -104,6 +105,12 @@ def area_of(path: str) -> str:
     return {".tropo": KERNEL, "recycle": RECYCLED}.get(path.partition("/")[0], OWN)
 
 
+@functools.lru_cache(maxsize=32)
+def _parsed(content: bytes) -> frontmatter.Document:
+    """A write reads the same bytes for its gates, for its event and for the index."""
+    return frontmatter.parse(frontmatter.decode(content))
+
+
 def read(path: str, content: bytes, capsules: Mapping[str, Capsule]) -> Reading:
     """Raises BadInput when the file cannot be read."""
     from common.editing import field_name
@@ -111,7 +118,7 @@ def read(path: str, content: bytes, capsules: Mapping[str, Capsule]) -> Reading:
     area = area_of(path)
     stem = path.rpartition("/")[2].partition(".")[0]
     if area in (VAULT, RECYCLED):
-        document = frontmatter.parse(frontmatter.decode(content))
+        document = _parsed(content)
     else:
         document = _header(path, content)
     stated = document.fields

@@ -1,5 +1,6 @@
 """Bring the index into line with the files, by comparing their stats as git does."""
 
+import functools
 import json
 import os
 import re
@@ -71,8 +72,7 @@ class Indexer:
             self._update(found, paths)
 
     def capsules(self) -> dict[str, Capsule]:
-        compiled = json.loads(self.database.get("capsules"))
-        return {name: Capsule(*parts) for name, parts in compiled.items()}
+        return _unpacked(self.database.get("capsules"))
 
     def _scan(
         self, folder: str, depth: int, endings: tuple[str, ...], found: dict[str, int]
@@ -208,6 +208,11 @@ class Indexer:
             self.database.rows(f"DELETE FROM {place} = ?", [row])
         for table in ("files", "checked"):
             self.database.rows(f"DELETE FROM {table} WHERE path = ?", [path])
+
+
+@functools.lru_cache(maxsize=1)
+def _unpacked(compiled: str) -> dict[str, Capsule]:
+    return {name: Capsule(*parts) for name, parts in json.loads(compiled).items()}
 
 
 def _problem(error: BadInput) -> str:

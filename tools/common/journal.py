@@ -1,6 +1,6 @@
 """Make several files and the events that describe them land whole or not at all.
 
-New contents are staged and synced first, then a plan; appending the events is the commit point,
+New contents and a plan are staged and synced first; appending the events is the commit point,
 and after it only renames remain, so a full disk cannot strike halfway. Whoever next takes the
 lock finishes a plan whose events are in the log and discards one whose events are not.
 """
@@ -66,7 +66,7 @@ def land(root: Path, changes: Sequence[Change], lines: bytes) -> None:
     try:
         for number, change in enumerate(changes):
             if change.after is not None:
-                _write_synced(journal / str(number), change.after)
+                _stage(journal / str(number), change.after)
                 if change.before is not None:
                     (journal / str(number)).chmod((root / change.path).stat().st_mode)
         with open(root / LOG, "a+b", buffering=0) as log:
@@ -75,8 +75,9 @@ def land(root: Path, changes: Sequence[Change], lines: bytes) -> None:
                 lines = b"\n" + lines  # never glue an event to a torn line
             steps = [(c.path, _digest(c.before), c.after is None) for c in changes]
             plan = {"offset": end, "lines": lines.decode(), "steps": steps}
-            _write_synced(root / PLAN, json.dumps(plan).encode())
-            _sync_folder(journal)
+            _stage(root / PLAN, json.dumps(plan).encode())
+            for staged in (*journal.iterdir(), journal):
+                _sync(staged)
             while lines:
                 lines = lines[log.write(lines) :]
             os.fsync(log.fileno())
@@ -116,7 +117,7 @@ def _finish(root: Path, plan: dict[str, Any]) -> None:
             staged.replace(target)
     for folder in {(root / path).parent for path, *_ in plan["steps"]}:
         with suppress(FileNotFoundError):
-            _sync_folder(folder)
+            _sync(folder)
     _clear(root)
 
 
@@ -130,15 +131,17 @@ def _digest(content: bytes | None) -> str | None:
     return None if content is None else sha256(content)
 
 
-def _write_synced(path: Path, content: bytes) -> None:
+def _stage(path: Path, content: bytes) -> None:
     with open(path, "wb") as file:
         file.write(content)
         file.flush()
-        os.fsync(file.fileno())
+        # On Linux this starts the write to disk, so that the files of one commit wait together.
+        if hasattr(os, "posix_fadvise"):
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
-def _sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:

@@ -1,5 +1,6 @@
-"""Applies a field map: the other program's names and words become the reader's caller's."""
+"""Applies a field map: another program's field names and words become ours."""
 
+import functools
 import re
 from typing import Any
 
@@ -10,7 +11,12 @@ Mapping = dict[str, Any]
 
 def word(value: object) -> str:
     """A status or priority without its case, emoji and separators: `In_Progress` -> in-progress."""
-    return "-".join(re.findall(r"[^\W_]+", str(value).casefold()))
+    return _word(str(value))
+
+
+@functools.cache
+def _word(text: str) -> str:
+    return "-".join(re.findall(r"[^\W_]+", text.casefold()))
 
 
 def translate(value: object, table: dict[str, Any] | None) -> str | None:
