@@ -138,6 +138,15 @@ def test_a_tropo_studio_keeps_uids_bodies_recycle_and_events(studio, bring):
     assert (studio.root / "vault/imported/tropo" / log).read_text() == samples.TROPO[log]
 
 
+def test_a_tropo_agent_remembers_once_it_is_registered(studio, bring):
+    assert bring(samples.TROPO)["memories"] == 2
+    studio.run("register_actor", "scout", "--kind", "agent")
+    for word, text in (("fog", "Fog lifts."), ("tide", "Mind the tide.")):
+        (found,) = studio.run("memory", "recall", word, by="scout")["memories"]
+        assert text in found["text"]
+    assert bring({})["memories"] == 0 and studio.errors() == []
+
+
 def test_a_uid_that_is_taken_is_replaced_and_links_follow(studio, bring):
     ours = studio.create("note", "Ours")
     bring({k: v.replace("00123456", ours) for k, v in samples.TROPO.items() if "files" in k})

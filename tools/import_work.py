@@ -15,9 +15,11 @@ hub: library
 """
 
 import itertools
+import json
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import quote
@@ -25,7 +27,7 @@ from urllib.parse import quote
 from common import clock, terminal
 from common.actors import Actor
 from common.capsules import Capsule
-from common.changes import new_entry, preview
+from common.changes import appended, new_entry, preview
 from common.cli import Arguments, Parser, Result, Tool
 from common.commit import commit
 from common.editing import field_name
@@ -38,9 +40,9 @@ from common.studio import Studio
 from formats import records
 from formats.links import Targets, relink
 from formats.records import Found, Keepsake, Record, Skip, as_list
-from formats.trackers import READERS, mapping
+from formats.trackers import READERS, mapping, tropo
 from formats.trackers.mapping import Mapping, translate, word
-from rules import graph, schema
+from rules import graph, memories, schema
 
 IMPORTED = "tropo.entry.imported"
 FILES_KEPT = "tropo.import.kept"
@@ -78,6 +80,9 @@ def run(studio: Studio, args: Arguments) -> Result:
         # Files first, so that no entry ever links to an attachment that is not there.
         files = land(studio, files, job.files_event, job.skipped)
         entries = land(studio, pending, job.entries_event, job.skipped)
+    failed = {skip.source for skip in job.skipped if not skip.reason.startswith(ALREADY)}
+    kept = [item for item in found if isinstance(item, Keepsake) and item.source not in failed]
+    remembered = _take_in_memories(studio, kept, None if args.dry_run else job.files_event([]))
     skipped = sorted(job.skipped, key=lambda skip: skip.reason.startswith(ALREADY))
     return {
         "format": format_,
@@ -87,6 +92,7 @@ def run(studio: Studio, args: Arguments) -> Result:
         "imported": len(entries),
         "types": dict(Counter(job.types[source] for source, _ in entries).most_common()),
         "files_kept": len(files),
+        "memories": remembered,
         "skipped": [vars(skip) for skip in skipped[args.offset :][: args.limit]],
         "skipped_total": len(skipped),
         "set_aside": dict((+job.set_aside).most_common()),
@@ -368,6 +374,39 @@ class Import:
         return Change(self._home(keepsake), None, records.read_bytes(keepsake.path))
 
 
+def _take_in_memories(studio: Studio, kept: list[Keepsake], event: Event | None) -> int:
+    """Add what old memories say to ours, as lessons: nothing is pinned until it is ratified.
+
+    With no event nothing is written. An agent's memory waits for an agent of that name.
+    """
+    said: dict[memories.Owner, dict[str, memories.Episode]] = {}
+    for file in (file for file in kept if file.kind == "memory"):
+        owner = memories.of_agent(file.agent) if file.agent else memories.THE_STUDIO
+        for time_, text in _recollections(file.path):
+            episode = memories.Episode(memories.id_from(text), "lesson", text, time_, "import")
+            said.setdefault(owner, {}).setdefault(episode.id, episode._replace(about=file.source))
+    added = 0
+    for owner, episodes in said.items():
+        with studio.locked():
+            known = {episode.id for episode in memories.load(studio, owner).episodes}
+            new = [episode._asdict() for episode in episodes.values() if episode.id not in known]
+            if new and event:
+                lines = "\n".join(map(json.dumps, new))
+                commit(studio, [appended(studio, owner.log, lines)], event)
+        added += len(new)
+    return added
+
+
+def _recollections(path: Path) -> Iterator[tuple[str, str]]:
+    """Time and text. What cannot be read is still in the copy of the file that is kept."""
+    with suppress(BadInput):
+        text = records.read_text(path)
+        if path.suffix == ".md":
+            yield from (("", passage) for passage in memories.passages(text))
+        else:
+            yield from tropo.memory_lines(text)
+
+
 def _link_to(path: str) -> str:
     return quote(f"../{path.removeprefix('vault/')}")
 
@@ -437,6 +476,8 @@ def describe(result: Result) -> str:
     lines += [f"  {types}"] if types else []
     if result["files_kept"]:
         lines.append(f"  and {terminal.count(result['files_kept'], 'file')}, in vault/imported")
+    if result["memories"]:
+        lines.append(f"  and {terminal.count(result['memories'], 'memory', 'memories')}")
     if aside := [f"{name} {n:,}" for name, n in result["set_aside"].items()]:
         lines.append(f"Kept as imported_FIELD, with no effect here: {', '.join(aside)}")
     return "\n".join(lines + describe_skips(result["skipped"], result["skipped_total"]))

@@ -1,13 +1,13 @@
 """Register a source and file its content as knowledge entries, or bring them up to date.
 
 Reads a folder, a git repository, HTML pages, a feed, a Notion export or a transcript. An entry is
-rewritten only where the source changed and you did not. Nothing is fetched without --fetch.
+rewritten only where the source changed and you did not. With no source named, every
+registered one is read. Nothing is fetched without --fetch.
 
 Example:
     ingest ~/handbook --domain operations
     ingest https://example.org/feed.xml --fetch
-    ingest                  (every source that is registered)
-    ingest --take 3fa9      (settle a conflict in the source's favour)
+    ingest --take 3fa9
 
 ---
 uid: "b93e57a1"

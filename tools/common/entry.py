@@ -117,10 +117,7 @@ def read(path: str, content: bytes, capsules: Mapping[str, Capsule]) -> Reading:
 
     area = area_of(path)
     stem = path.rpartition("/")[2].partition(".")[0]
-    if area in (VAULT, RECYCLED):
-        document = _parsed(content)
-    else:
-        document = _header(path, content)
+    document = _parsed(content) if area in (VAULT, RECYCLED) else _header(path, content)
     stated = document.fields
     kind = stated.get("type") or next((v for k, v in stated.items() if k.lower() == "type"), "")
     kind = kind.strip().lower() if isinstance(kind, str) else ""

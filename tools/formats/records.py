@@ -45,8 +45,9 @@ class Keepsake:
     """A file that is kept as a file: an attachment, an old log, an agent's memory."""
 
     source: str
-    kind: str
+    kind: str  # attachment, memory or file
     path: Path
+    agent: str | None = None  # whose memory; none for the whole crew's
 
 
 Found = Record | Skip | Keepsake

@@ -1,7 +1,9 @@
 """Reads a Studio of the original Tropo (1.73 to 1.88)."""
 
+import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from common.errors import BadInput
@@ -14,7 +16,11 @@ NAVIGATION = re.compile(
     r"^<!-- nav-block:start -->$.*?^<!-- nav-block:end -->$\n{0,2}", re.MULTILINE | re.DOTALL
 )
 RECYCLED = re.compile(r"(?:99-)?recycle/(?:.*/)?[0-9a-f]{8}(?:\.\d+)?\.md")
-MEMORY = re.compile(r"agents/[^/]+/\.tropo-capsule/memory/.*|\.tropo-studio/memory/.*")
+# Snapshots under history/ repeat what the other files of a memory say.
+MEMORY = re.compile(
+    r"(?:agents/(?P<agent>\w[\w.-]*)/\.tropo-capsule|\.tropo-studio)"
+    r"/memory/(?!history/).*\.(?:md|jsonl)"
+)
 DERIVED = re.compile(r"00-tropo-nav/.*|views/.*|vault/00-.*|.*\.sqlite(?:-\w+)?|.*\.pyc")
 
 
@@ -32,8 +38,8 @@ def read(root: Path, mapping: Mapping) -> Iterator[Found]:
         source = records.relative(path, root)
         if DERIVED.fullmatch(source):
             yield Skip(source, "generated from the entries")
-        elif MEMORY.fullmatch(source):
-            yield Keepsake(source, "memory", path)
+        elif memory := MEMORY.fullmatch(source):
+            yield Keepsake(source, "memory", path, memory["agent"])
         elif RECYCLED.fullmatch(source) or (source.startswith("vault/") and path.suffix == ".md"):
             try:
                 yield entry(source, records.read_text(path))
@@ -64,3 +70,12 @@ def entry(source: str, text: str) -> Record:
     ):
         record.fields.update(status="cancelled", imported_status="closed")
     return record
+
+
+def memory_lines(text: str) -> Iterator[tuple[str, str]]:
+    """The time and words of each note in a memory's log."""
+    for line in text.split("\n"):
+        with suppress(ValueError, RecursionError):
+            fields = json.loads(line)
+            if isinstance(fields, dict) and (note := records.take(fields, "note", "text")):
+                yield records.take(fields, "ts"), note
