@@ -125,7 +125,7 @@ def _field(name: str, declared: Any, inherited: Mapping[str, Any]) -> dict[str, 
     _require(
         field["type"] in FIELD_TYPES, f"the type of `{name}` is one of {', '.join(FIELD_TYPES)}"
     )
-    for switch in field.keys() & {"list", "commas", "searched"}:
+    for switch in field.keys() & {"list", "commas", "searched", "sequence"}:
         field[switch] = _FLAGS.get(str(field[switch]).lower(), False)
     if field["type"] == "enum":
         values = field["values"] = _lists({name: field.get("values")})[name]

@@ -27,6 +27,18 @@ def mint_uid(studio: Studio) -> str:
             return uid
 
 
+def next_in_sequence(studio: Studio, kind: str, name: str) -> int:
+    """One more than any entry of this type has, be it recycled or waiting in this commit."""
+    value = "json_extract(fields, ?1)"
+    sql = f"SELECT max({value}) FROM entries WHERE type = ?2 AND typeof({value}) = 'integer'"
+    key = (next_in_sequence, kind, name)
+    last: int = (
+        studio.answers.get(key) or studio.index.database.value(sql, [f"$.{name}", kind]) or 0
+    )
+    studio.answers[key] = last + 1
+    return last + 1
+
+
 def entry_path(uid: str) -> str:
     return f"vault/files/{uid}.md"
 
@@ -46,6 +58,8 @@ def new_entry(
     for name, field in capsule.fields.items():
         if "default" in field:
             complete[name] = capsule.typed(name, field["default"])
+        elif field.get("sequence") and fields.get(name) is None:
+            complete[name] = fields[name] = next_in_sequence(studio, kind, name)
     complete |= {"state": "active", **fields}
     complete.setdefault("created", clock.today())
     complete.setdefault("created_by", actor.name)

@@ -1,0 +1,273 @@
+"""Turn the loose text of INBOX.md into notes, list what waits, and route or promote an item.
+
+Alone, it empties INBOX.md into notes and lists every inbox. `list` only reads. A project is named
+by its title or uid, and a hub by its short name.
+
+Example:
+    triage
+    triage add "Ask the printer about paper weights"
+    triage route 3fa9 "Website launch"
+    triage promote 3fa9 --set priority=high
+
+---
+uid: "93beed22"
+type: tool
+hub: work
+---
+"""
+
+import os
+from typing import Any
+
+from common import terminal
+from common.actors import Actor
+from common.changes import edited, new_entry
+from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
+from common.commit import commit
+from common.credentials import find_credentials
+from common.entry import Entry
+from common.errors import BadInput, Refused, TropoError
+from common.events import Event
+from common.journal import Change, contents
+from common.studio import Studio
+from create import assignments, creatable, create
+from formats import loose_text
+from rules import inboxes, writes
+
+INBOX = "INBOX.md"
+BATCH = 100  # notes in one event
+MAX_INBOX_BYTES = 2**20
+PASSES = 5  # how often to start again when the file is saved meanwhile
+
+
+def declare(parser: Parser) -> None:
+    parser.set_defaults(inbox=None, limit=50, offset=0)
+    actions = parser.add_subparsers(dest="action", metavar="ACTION")
+    listing = actions.add_parser("list", help="list what waits, and write nothing")
+    listing.add_argument("inbox", nargs="?", help="only this project or hub and those below it")
+    listing.add_limit(50)
+    add = actions.add_parser("add", help="capture a note or a task; its first line is its title")
+    add.add_argument("text", type=text_or_stdin, help="any text; - reads stdin")
+    route = actions.add_parser("route", help="file an item under a project or hub")
+    route.add_argument("uid")
+    route.add_argument("to", help="a project, a hub, or `root`")
+    route.add_argument("--wait", action="store_true", help="leave it waiting in that inbox")
+    promote = actions.add_parser("promote", help="make a task, or another type, of a note")
+    promote.add_argument("uid")
+    promote.add_argument("--title", help="default: the note's")
+    for action, kind in ((add, "note"), (promote, "task")):
+        action.add_argument("--type", default=kind, help=f"default: {kind}")
+        action.add_argument("--to", metavar="PROJECT", help="its project or hub")
+        action.add_argument("--set", action="append", default=[], metavar="K=V", help="a field")
+    dismiss = actions.add_parser("dismiss", help="close a note that needs nothing more")
+    dismiss.add_argument("uid")
+
+
+def run(studio: Studio, args: Arguments) -> Result:
+    if args.action == "list":
+        return _waiting(studio, args)
+    with studio.locked():
+        actor = studio.actors.acting(args.actor)
+        if not args.action:
+            return capture(studio, actor) | _waiting(studio, args)
+        act = {"add": _add, "route": _route, "promote": _promote, "dismiss": _dismiss}[args.action]
+        entry = act(studio, actor, args)
+        way = [inbox._asdict() for inbox in inboxes.way_up(studio, entry)]
+    return {**entry.summary(), "action": args.action, "inboxes": way}
+
+
+def capture(studio: Studio, actor: Actor) -> Result:
+    """Needs the lock. Text leaves INBOX.md only in the commit that makes its note."""
+    captured: list[dict[str, Any]] = []
+    left: list[dict[str, str]] = []
+    path = studio.root / INBOX
+    for _ in range(PASSES if path.exists() else 0):
+        with path.open("rb") as held:
+            page = held.read()
+            left = _take(studio, actor, page, captured)
+            held.seek(0)
+            # An editor that had the file open may have written to the copy that was just replaced.
+            if (late := held.read()) != page and not os.fstat(held.fileno()).st_nlink:
+                with path.open("ab") as current:
+                    current.write(b"\n" + late.removeprefix(page))
+        if len(_jottings(contents(path) or b"")) == len(left):
+            break
+    return {"captured": captured, "left": left}
+
+
+def _jottings(page: bytes) -> list[loose_text.Jotting]:
+    return [jotting for jotting in _cut(page)[1] if jotting.title]
+
+
+def _cut(page: bytes) -> tuple[str, list[loose_text.Jotting]]:
+    if len(page) > MAX_INBOX_BYTES:
+        raise BadInput(
+            f"{INBOX} is larger than 1 MiB.", "Move the long text out; `ingest` takes it."
+        )
+    try:
+        return loose_text.cut(page.decode())
+    except UnicodeDecodeError:
+        raise BadInput(f"{INBOX} is not UTF-8 text.", "Save it as UTF-8.") from None
+
+
+def _take(
+    studio: Studio, actor: Actor, page: bytes, captured: list[dict[str, Any]]
+) -> list[dict[str, str]]:
+    """Returns what had to stay on the page, and why."""
+    head, jottings = _cut(page)
+    left: list[dict[str, str]] = []
+    # An editor that saves its old buffer brings back text that is a note already.
+    known = (
+        {(note.title, studio.body(note)) for note in inboxes.waiting(studio)} if jottings else ()
+    )
+    for start in range(0, len(jottings), BATCH):
+        changes, notes = [], []
+        for jotting in jottings[start : start + BATCH]:
+            if not jotting.title or (jotting.title, jotting.body) in known:
+                continue
+            try:
+                for kind, _ in find_credentials(jotting.source):
+                    raise Refused(f"It holds {kind}.", f"Take that out of {INBOX}.")
+                change = new_entry(studio, actor, "note", jotting.title, body=jotting.body)
+                notes.append(writes.allow(studio, actor, None, change).summary())
+                changes.append(change)
+            except TropoError as error:
+                head += jotting.source
+                left.append({"message": error.message, "fix": error.fix})
+        rest = (head + "".join(jotting.source for jotting in jottings[start + BATCH :])).encode()
+        if rest == page:
+            continue
+        try:
+            event = Event("tropo.inbox.captured", actor)
+            commit(studio, [*changes, Change(INBOX, page, rest)], event)
+        except Refused:
+            if contents(studio.root / INBOX) == page:
+                raise
+            return []  # saved meanwhile: the next pass starts from the new text
+        captured += notes
+        page = rest
+    return left
+
+
+def _waiting(studio: Studio, args: Arguments) -> Result:
+    notes = inboxes.waiting(studio)
+    if args.inbox and args.inbox.lower() != inboxes.ROOT:
+        uid = inboxes.place(studio, args.inbox).uid
+        notes = [note for note in notes if uid in inboxes.above(studio, note)]
+    shown = [
+        {
+            **note.summary(),
+            "created": note.text("created"),
+            "inboxes": [inbox._asdict() for inbox in inboxes.way_up(studio, note)],
+        }
+        for note in notes[args.offset : args.offset + args.limit]
+    ]
+    loose = len(_jottings(contents(studio.root / INBOX) or b""))
+    return {"total": len(notes), "offset": args.offset, "waiting": shown, "in_inbox_file": loose}
+
+
+def _home(studio: Studio, reference: str | None) -> dict[str, Any]:
+    if not reference:
+        return {}
+    if reference.lower() == inboxes.ROOT:
+        return {"member_of": None, "subsystem_hub": None}
+    home = inboxes.place(studio, reference)
+    if home.type == "project":
+        return {"member_of": [home.uid]}
+    return {"member_of": None, "subsystem_hub": [home.uid]}
+
+
+def _given(studio: Studio, args: Arguments) -> tuple[str, dict[str, Any]]:
+    capsule = creatable(studio, args.type.lower())
+    fields = assignments(studio, capsule, args.set)
+    writes.require_settable(studio, capsule.name, fields)
+    return capsule.name, _home(studio, args.to) | fields
+
+
+def _add(studio: Studio, actor: Actor, args: Arguments) -> Entry:
+    jotting = loose_text.as_one(args.text)
+    if not jotting.title:
+        raise BadInput("There is no text to capture.", 'Give some: `make note TEXT="…"`.')
+    kind, fields = _given(studio, args)
+    return create(studio, actor, kind, jotting.title, fields, jotting.body or None)
+
+
+def _route(studio: Studio, actor: Actor, args: Arguments) -> Entry:
+    entry, fields = studio.index.get(args.uid), _home(studio, args.to)
+    if entry.type == "note" and entry.status in ("new", "", "accepted"):
+        fields["status"] = "new" if args.wait else "accepted"
+    return _change(studio, actor, entry, fields, "tropo.inbox.routed")
+
+
+def _dismiss(studio: Studio, actor: Actor, args: Arguments) -> Entry:
+    note = _open_note(studio, args.uid)
+    return _change(studio, actor, note, {"status": "done"}, "tropo.inbox.dismissed")
+
+
+def _change(studio: Studio, actor: Actor, entry: Entry, fields: dict[str, Any], kind: str) -> Entry:
+    change = edited(studio, entry, fields)
+    after = writes.allow(studio, actor, entry, change)
+    if change.before != change.after:
+        commit(studio, [change], Event(kind, actor, entry.uid))
+    return after
+
+
+def _promote(studio: Studio, actor: Actor, args: Arguments) -> Entry:
+    """The note stays, closed, and points to what it became."""
+    note = _open_note(studio, args.uid)
+    kind, given = _given(studio, args)
+    carried = ("member_of", "subsystem_hub", "tags", "description", "owner")
+    fields = {name: note.fields.get(name) for name in carried} | {"refs": [note.uid]} | given
+    title = " ".join((args.title or note.title).split())
+    born = new_entry(studio, actor, kind, title, fields, studio.body(note) or None)
+    entry = writes.allow(studio, actor, None, born)
+    closed = edited(studio, note, {"status": "done", "superseded_by": entry.uid})
+    writes.allow(studio, actor, note, closed)
+    event = Event("tropo.entry.created", actor, entry.uid, {"promoted_from": note.uid})
+    commit(studio, [born, closed], event)
+    return entry
+
+
+def _open_note(studio: Studio, reference: str) -> Entry:
+    note = studio.index.get(reference)
+    if note.type != "note":
+        raise Refused(f"{note.label} is a {note.type}, not a note.", "Use `transition` or `edit`.")
+    if note.status == "done":
+        became = f"It became {heir}. " if (heir := note.text("superseded_by")) else ""
+        fix = f"{became}To reopen it, run `edit {note.uid} --set status=new`."
+        raise Refused(f"{note.label} is already dealt with.", fix)
+    return note
+
+
+def _trail(way: list[dict[str, str]]) -> str:
+    return " / ".join(inbox["title"] for inbox in reversed(way))
+
+
+def describe(result: Result) -> str:
+    if "action" in result:
+        deed = {"route": "Filed", "dismiss": "Closed"}.get(result["action"], "Created")
+        return '{0} {type} {uid} "{title}" in {1}'.format(deed, _trail(result["inboxes"]), **result)
+    lines = []
+    if captured := result.get("captured"):
+        lines.append(f"Made {terminal.count(len(captured), 'note')} from {INBOX}.")
+    for item in result.get("left", ()):
+        lines.append("An item stays in {0}. {message} {fix}".format(INBOX, **item))
+    if result["in_inbox_file"] and not result.get("left"):
+        lines.append(f"{INBOX} holds {terminal.count(result['in_inbox_file'], 'loose item')}.")
+    if not result["total"]:
+        return "\n".join([*lines, "No note is waiting."])
+    groups: dict[str, list[tuple[str, str, str]]] = {}
+    for note in result["waiting"]:
+        row = (note["uid"], note["created"], terminal.shorten(note["title"], 76))
+        groups.setdefault(_trail(note["inboxes"]), []).append(row)
+    for trail in sorted(groups):
+        lines += ["", terminal.style(trail, "bold"), terminal.table(groups[trail], "  ")]
+    more = f"{len(result['waiting'])} of " if len(result["waiting"]) < result["total"] else ""
+    advice = "Next: make triage ID=… with TO=project, AS=task or DISMISS=yes"
+    return "\n".join([*lines, "", f"{more}{result['total']:,} waiting. {advice}"]).lstrip("\n")
+
+
+TOOL = Tool(__file__, __doc__, declare, run, describe)
+
+if __name__ == "__main__":
+    TOOL.main()
