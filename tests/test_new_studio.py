@@ -41,7 +41,7 @@ def test_every_kernel_file_has_a_uid_and_a_hub(studio):
     )
     indexed = dict(studio.run("query", "--sql", sql, "--limit", "9999")["rows"])
     shipped = {str(path.relative_to(studio.root)) for path in snapshot(studio.root / ".tropo")}
-    assert {path for path in shipped if "/." not in path} == set(indexed)
+    assert {path for path in shipped if not re.search(r"/(\.|__pycache__)", path)} == set(indexed)
     assert len(hubs) == 9 and set(indexed.values()) == hubs
 
 

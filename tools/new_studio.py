@@ -13,6 +13,7 @@ hub: governance
 ---
 """
 
+import compileall
 import os
 import shutil
 import subprocess
@@ -106,7 +107,13 @@ def _copy(root: Path) -> list[str]:
         if not os.path.lexists(root / path):
             journal.replace_file(root / path, source.read_bytes())
     (root / "vault/files").mkdir(parents=True, exist_ok=True)
+    precompile(root)
     return kept
+
+
+def precompile(root: Path) -> None:
+    """Where Python is told to write no bytecode, every command would compile the kernel anew."""
+    compileall.compile_dir(root / ".tropo/tools", quiet=2)
 
 
 def _install(root: Path) -> None:

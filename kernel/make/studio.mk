@@ -32,6 +32,7 @@ setup: ## Give this Studio its Python environment; needed once after a clone or 
 	@mkdir -p .tropo-local && echo '*' > .tropo-local/.gitignore
 	@$(environment)/bin/python -c 'import pip' 2>/dev/null || "$(SYSTEM_PYTHON)" -m venv --clear $(environment)
 	@$(environment)/bin/python -m pip install --quiet --disable-pip-version-check -r .tropo/requirements.txt
+	@$(environment)/bin/python -m compileall -q .tropo/tools
 
 agent: ## Register an agent: NAME=scout [ROLE="…"]
 	@$(call need,NAME,make agent NAME=scout)

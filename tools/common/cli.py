@@ -1,6 +1,7 @@
 """Turn a tool's three functions into a command, and report every failure in one place."""
 
 import argparse
+import gc
 import json
 import os
 import sqlite3
@@ -93,6 +94,7 @@ class Tool(NamedTuple):
 
     def main(self) -> NoReturn:
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+        gc.set_threshold(50_000)  # a sweep makes many objects and no garbage
         try:
             status = self.execute(sys.argv[1:], may_restart=True)
             sys.stdout.flush()
@@ -101,7 +103,8 @@ class Tool(NamedTuple):
             status = 0
         except KeyboardInterrupt:
             status = 130
-        sys.exit(status)
+        sys.stderr.flush()
+        os._exit(status)  # all is flushed, and tearing Python down is a tenth of a quick command
 
     def execute(self, argv: Sequence[str], may_restart: bool = False) -> int:
         """Print the outcome and return the exit code."""
