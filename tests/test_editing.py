@@ -102,3 +102,22 @@ def test_mangled_frontmatter_is_read_or_refused_and_never_crashes(seed):
             assert refusal.fix
         else:
             assert parse(changed).fields[key] == ["two", "new"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_quick_reader_agrees_with_yaml(seed):
+    def read(text, with_nodes):
+        try:
+            return parse(text, with_nodes)[:4]
+        except BadInput as refusal:
+            return refusal.message
+
+    draw = random.Random(seed)
+    clean = 'uid: "0012"\ntitle: A b, [c] é\nempty:\ntags:\n  - x y\n  - ""\nlast: null x\n'
+    for _ in range(500):
+        characters = list(clean)
+        for _ in range(draw.randint(0, 2)):
+            marks = ["", "\nuid:", "\n  -", *"\n\r\t :-#&*![]{}'\"?|\\A\0\xa0\x85\u2028\ufeff"]
+            characters[draw.randrange(len(clean))] = draw.choice(marks)
+        text = f"---\n{''.join(characters)}---\n"
+        assert read(text, False) == read(text, True)

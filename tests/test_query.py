@@ -67,8 +67,8 @@ def test_lists_are_bounded_and_can_be_continued(studio):
     for number in range(60):
         studio.hand_entry(f"type: note\ntitle: n{number:02}")
     page = studio.run("query", "--type", "note")
-    assert (page["total"], len(page["entries"])) == (60, 50)
-    assert "--offset 50" in studio.text("query", "--type", "note").out
+    assert (page["total"], len(page["entries"])) == (60, 25)
+    assert "--offset 25" in studio.text("query", "--type", "note").out
     assert titles(studio, "--type", "note", "--offset", "58") == ["n58", "n59"]
 
 

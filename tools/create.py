@@ -20,10 +20,10 @@ from common.capsules import Capsule
 from common.changes import new_entry
 from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
 from common.commit import commit
-from common.editing import field_name
 from common.entry import Entry, hub_uid, is_uid
 from common.errors import BadInput, Refused
 from common.events import Event
+from common.frontmatter import field_name
 from common.studio import Studio
 from rules import writes
 

@@ -30,11 +30,10 @@ from common.capsules import Capsule
 from common.changes import appended, new_entry, preview
 from common.cli import Arguments, Parser, Result, Tool
 from common.commit import commit
-from common.editing import field_name
 from common.entry import is_uid, sha256
 from common.errors import BadInput, TropoError
 from common.events import Event
-from common.frontmatter import parse
+from common.frontmatter import field_name, parse
 from common.journal import Change, contents
 from common.studio import Studio
 from formats import records

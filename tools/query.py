@@ -23,9 +23,10 @@ from typing import Any
 
 from common import terminal
 from common.cli import Arguments, Parser, Result, Tool
-from common.editing import as_read, field_name
+from common.editing import as_read
 from common.entry import Entry, hub_uid, is_uid
 from common.errors import BadInput
+from common.frontmatter import field_name
 from common.index import COLUMNS, from_row
 from common.indexer import WORD_BREAK, searchable
 from common.studio import Studio
@@ -43,7 +44,7 @@ def declare(parser: Parser) -> None:
     )
     parser.add_argument("--all", action="store_true", help="include archived, recycled and kernel")
     parser.add_argument("--sql", metavar="SELECT", help="read the tables entries, edges and events")
-    parser.add_limit(50)
+    parser.add_limit(25)
 
 
 def run(studio: Studio, args: Arguments) -> Result:

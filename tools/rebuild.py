@@ -39,7 +39,7 @@ def run(studio: Studio, args: Arguments) -> Result:
         studio.database.clear()
         studio.indexer.sweep()
     studio.refresh()
-    result = {**_export(studio), "events": studio.log.database.value("SELECT count(*) FROM events")}
+    result = _export(studio)
     if args.index_only:
         return result
     import validate
@@ -65,7 +65,7 @@ def describe(result: Result) -> str:
     if "uid" in result:
         return f"Read {result['uid']} again."
     entries = terminal.count(result["indexed"], "entry", "entries")
-    lines = [f"Indexed {entries} and {terminal.count(result['events'], 'event')}."]
+    lines = [f"Indexed {entries}."]
     if "findings" in result:
         import validate
 

@@ -38,6 +38,8 @@ class Capsule(NamedTuple):
         if field is None or value is None or field["type"] == "any":
             return value
         if not field.get("list"):
+            if isinstance(value, str):
+                return value if field["type"] == "text" else _typed_scalar(field, value)
             single = value[0] if isinstance(value, list) and len(value) == 1 else value
             return _typed_scalar(field, single) if single != [] else None
         if isinstance(value, str) and (field["type"] == "uid" or field.get("commas")):
@@ -69,7 +71,8 @@ def _typed_scalar(field: Mapping[str, Any], value: Any) -> Any:
         return int(word)
     if kind == "number" and re.fullmatch(r"-?[0-9]{0,18}\.[0-9]+", word):
         return float(word)
-    if kind == "date" and (day := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)([t ].*)?", word)):
+    needs_tidying = kind == "date" and (len(word), word[4::3]) != (10, "--")
+    if needs_tidying and (day := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)([t ].*)?", word)):
         return f"{day[1]}-{day[2]:0>2}-{day[3]:0>2}"
     return value
 

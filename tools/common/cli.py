@@ -1,7 +1,6 @@
 """Turn a tool's three functions into a command, and report every failure in one place."""
 
 import argparse
-import gc
 import json
 import os
 import sqlite3
@@ -94,7 +93,6 @@ class Tool(NamedTuple):
 
     def main(self) -> NoReturn:
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
-        gc.set_threshold(50_000)  # a sweep makes many objects and no garbage
         try:
             status = self.execute(sys.argv[1:], may_restart=True)
             sys.stdout.flush()

@@ -52,6 +52,7 @@ class Database:
         )
         if path and not writable and path.exists():
             self.connection.deserialize(path.read_bytes())
+        self.connection.execute("PRAGMA cache_size = -20000")
         self.connection.execute("PRAGMA synchronous = OFF")  # a damaged index is simply rebuilt
         if self.value("PRAGMA user_version") != _VERSION:
             with self.transaction():

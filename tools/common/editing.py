@@ -6,7 +6,7 @@ from datetime import date
 from typing import Any
 
 from common.errors import BadInput
-from common.frontmatter import Document, parse, split
+from common.frontmatter import Document, field_name, parse, split
 
 _PLAIN = re.compile(r"[^\W\d_](?:[\w ./()'-]*[\w.)])?")
 _MISREAD = re.compile(r"true|false|yes|no|on|off|y|n|null|[0-9a-f]{8}", re.IGNORECASE)
@@ -22,11 +22,11 @@ def compose(fields: Mapping[str, Any], body: str) -> str:
 
 def with_fields(text: str, updates: Mapping[str, Any]) -> str:
     """Set top-level fields; None removes one. Keys match as people type them (`Due date`)."""
-    document = parse(text)
+    document = parse(text, with_nodes=True)
     if updates and document.span is None:
         mark = "\ufeff" if text.startswith("\ufeff") else ""
         text = mark + f"---{_line_end(text)}" * 2 + document.body
-        document = parse(text)
+        document = parse(text, with_nodes=True)
     for name, value in updates.items():
         key = name
         if name not in document.fields:
@@ -57,10 +57,6 @@ def with_paragraph(text: str, paragraph: str) -> str:
     return text + added.replace("\n", _line_end(text))
 
 
-def field_name(key: str) -> str:
-    return key.lower().replace("-", "_").replace(" ", "_")
-
-
 def as_read(value: Any) -> Any:
     """What the parser gives back for a value that was written: every scalar as text."""
     if isinstance(value, list | tuple):
@@ -76,7 +72,7 @@ def _line_end(text: str) -> str:
 
 def _confirmed(text: str, expected: dict[str, Any], key: str) -> Document:
     try:
-        document = parse(text)
+        document = parse(text, with_nodes=True)
         if document.fields == expected:
             return document
         cause = "another field would change with it (a YAML alias or a repeated key)"

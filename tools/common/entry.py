@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from common import frontmatter
 from common.capsules import Capsule
-from common.frontmatter import Note
+from common.frontmatter import Note, field_name
 
 VAULT, OWN, KERNEL, RECYCLED = "vault", "own", "kernel", "recycled"
 NAV_START, NAV_END = "<!-- nav-block:start -->", "<!-- nav-block:end -->"
@@ -93,7 +93,9 @@ def without_nav(text: str) -> str:
 def content_hash(content: bytes) -> str:
     """SHA-256 that a BOM, line-end conversion and the navigation block do not change."""
     if b"\0" not in content:
-        content = content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+        content = content.removeprefix(b"\xef\xbb\xbf")
+        if b"\r" in content:
+            content = content.replace(b"\r\n", b"\n")
         if NAV_START.encode() in content:
             content = without_nav(content.decode("latin-1")).encode("latin-1")
     return sha256(content)
@@ -113,8 +115,6 @@ def _parsed(content: bytes) -> frontmatter.Document:
 
 def read(path: str, content: bytes, capsules: Mapping[str, Capsule]) -> Reading:
     """Raises BadInput when the file cannot be read."""
-    from common.editing import field_name
-
     area = area_of(path)
     stem = path.rpartition("/")[2].partition(".")[0]
     document = _parsed(content) if area in (VAULT, RECYCLED) else _header(path, content)
@@ -125,8 +125,8 @@ def read(path: str, content: bytes, capsules: Mapping[str, Capsule]) -> Reading:
     fields, lines = {}, {}
     for key, value in stated.items():
         name = key
-        if key not in capsule.fields and field_name(key) in capsule.fields.keys() - stated.keys():
-            name = field_name(key)
+        if key not in capsule.fields and (usual := field_name(key)) in capsule.fields:
+            name = key if usual in stated else usual
         fields[name], lines[name] = capsule.typed(name, value), document.lines.get(key, 1)
     if kind:
         fields["type"] = kind

@@ -4,14 +4,12 @@ import json
 import os
 from collections.abc import Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from common import clock
+from common.actors import Actor
 from common.entry import sha256
 from common.errors import BadInput
-
-if TYPE_CHECKING:
-    from common.actors import Actor
 
 LOG = "vault/events/00-events.jsonl"
 MAX_EVENT_BYTES = 2**20
@@ -31,7 +29,7 @@ class Event(NamedTuple):
     """What a tool wants recorded. `commit` adds the id, the time, the chain and the changes."""
 
     type: str
-    actor: "Actor"
+    actor: Actor
     subject: str | None = None  # the uid of the entry that it is about
     data: dict[str, Any] | None = None
     recipient: str | None = None  # a party uid

@@ -14,6 +14,7 @@ MAX_UNQUOTED = 100
 _OPENING = re.compile(r"\ufeff?(?:[ \t]*\r?\n)*---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
 _ONE_LINE_VALUE = r"(?: *(?:- +)?[\w][\w -]*:[ \t]+| *- +)(\S.*?)(?:[ \t]+#[ \t].*)?\s*"
+_SIMPLE_LINE = r'(?m)^(?:([a-z_][a-z0-9_]{0,99}):|  -)(?: (?:("[^"\\\n]*")|(\w[^:#\n]*(?<! ))))?\n'
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 
 
@@ -31,7 +32,12 @@ class Document(NamedTuple):
     lines: dict[str, int]  # where each top-level key stands in the file
     notes: list[Note]
     span: tuple[int, int] | None  # the YAML between the two fences; None when there is none
-    nodes: dict[str, tuple[Any, Any]]  # YAML key and value nodes, whose marks count from the span
+    nodes: dict[str, tuple[Any, Any]]  # for the editor: YAML nodes, marked from the span
+
+
+def field_name(key: str) -> str:
+    """A key as capsules spell it."""
+    return key.lower().replace("-", "_").replace(" ", "_")
 
 
 def decode(content: bytes) -> str:
@@ -56,15 +62,39 @@ def split(text: str) -> tuple[tuple[int, int] | None, str]:
     return (opening.end(), closing.start()), text[closing.end() :]
 
 
-def parse(text: str) -> Document:
+def parse(text: str, with_nodes: bool = False) -> Document:
     """Raises BadInput, with the line, when the frontmatter cannot be read."""
     span, body = split(text)
     document = Document({}, body, {}, [], span, {})
     if span:
         if span[1] - span[0] > MAX_FRONTMATTER_CHARACTERS:
             raise BadInput("the frontmatter is larger than 256 KiB", "Move long text to the body.")
-        _Reader(text[span[0] : span[1]], text.count("\n", 0, span[0]) + 1).fill(document)
+        source, first_line = text[span[0] : span[1]], text.count("\n", 0, span[0]) + 1
+        if with_nodes or not _fill_simply(document, source, first_line):
+            document = Document({}, body, {}, [], span, {})
+            _Reader(source, first_line).fill(document)
     return document
+
+
+def _fill_simply(document: Document, source: str, first_line: int) -> bool:
+    """Read the few shapes that tools write, five times sooner than YAML; False for any other."""
+    lines = re.findall(_SIMPLE_LINE, source)
+    if len(lines) != source.count("\n") or not source.replace("\n", "").isprintable():
+        return False
+    fields, open_key = document.fields, None
+    for number, (key, quoted, plain) in enumerate(lines, first_line):
+        if plain in _NULLS and plain:
+            return False
+        value = quoted[1:-1] if quoted else plain or None
+        if key and key not in fields:
+            fields[key], document.lines[key] = value, number
+            open_key = key if value is None else None
+        elif not key and open_key and value is not None:
+            fields[open_key] = fields[open_key] or []
+            fields[open_key].append(value)
+        else:
+            return False
+    return len(lines) < 1000
 
 
 class _Reader:

@@ -73,5 +73,7 @@ class Index:
         return [{"path": path, **json.loads(problem)} for path, problem in self.database.rows(sql)]
 
     def line_of(self, path: str, field: str) -> int:
-        lines = self.database.value("SELECT lines FROM entries WHERE path = ?", [path])
-        return int(json.loads(lines or "{}").get(field, 1))
+        sql = "SELECT fields, lines FROM entries WHERE path = ?"
+        for fields, lines in self.database.rows(sql, [path]):
+            return int(dict(zip(json.loads(fields), json.loads(lines), strict=True)).get(field, 1))
+        return 1

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from common import capsules, entry, frontmatter, terminal
+from common.batch import Batch
 from common.capsules import Capsule
 from common.database import Database, stamp
 from common.errors import BadInput
@@ -84,10 +85,10 @@ class Indexer:
         try:
             for item in os.scandir(descriptor):
                 name = item.name
-                if name[0] == "." or name == "__pycache__":
+                if name[0] == ".":
                     continue
                 if item.is_dir(follow_symlinks=False):
-                    if depth:
+                    if depth and name != "__pycache__":
                         self._scan(f"{folder}/{name}", depth - 1, endings, found)
                 elif name.endswith(endings):
                     if not name.isascii():  # SQLite cannot store a name that is not Unicode
@@ -123,8 +124,9 @@ class Indexer:
                 self._forget(path)
             types = self.capsules()
             problems = json.loads(self.database.get("capsule_problems"))
-            for path in terminal.progress(changed, "Indexing"):
-                self._store(path, types, path in known, problems.get(path))
+            with Batch(self.database) as batch:
+                for path in terminal.progress(changed, "Indexing"):
+                    self._store(batch, path, types, path in known, problems.get(path))
 
     def _compile(self, found: Iterable[str]) -> bool:
         """Whether the types changed, so that every entry must be read again."""
@@ -166,41 +168,37 @@ class Indexer:
         return None if is_fresh else stamp(status), content
 
     def _store(
-        self, path: str, types: dict[str, Capsule], known: bool, problem: str | None
+        self, batch: Batch, path: str, types: dict[str, Capsule], known: bool, problem: str | None
     ) -> None:
-        run = self.database.connection.execute
+        if known:
+            batch.wait()
         file_stamp: int | None = 0
         raw = reading = None
         try:
             file_stamp, content = self._load(path)
             raw = entry.sha256(content)
             same = "UPDATE files SET stamp = ? WHERE path = ? AND raw = ?"
-            if known and run(same, [file_stamp, path, raw]).rowcount:
+            if known and self.database.connection.execute(same, [file_stamp, path, raw]).rowcount:
                 return
             reading = entry.read(path, content, types)
         except BadInput as error:
             problem = _problem(error)
         if known:
             self._forget(path)
-        run("REPLACE INTO files VALUES (?, ?, ?, ?)", [path, file_stamp, raw, problem])
+        batch.add_file((path, file_stamp, raw, problem))
         if reading is None:
             return
         item = reading.entry
-        packed = [json.dumps(part) for part in (item.fields, reading.lines, reading.notes)]
-        row = run(f"INSERT INTO entries VALUES (NULL{', ?' * 12})", [*item[:9], *packed]).lastrowid
-        links = entry.edges(reading, types.get(item.type) or types["core"])
-        self.database.connection.executemany(
-            "REPLACE INTO edges VALUES (?, ?, ?, ?)", [(row, item.uid, *link) for link in links]
-        )
+        capsule = types.get(item.type) or types["core"]
+        lines = str([*reading.lines.values()])
+        notes = json.dumps(reading.notes) if reading.notes else "[]"
+        row = batch.add_entry((*item[:9], json.dumps(item.fields), lines, notes))
+        batch.edges += [(row, item.uid, *edge) for edge in entry.edges(reading, capsule)]
         if self.full_text:
             keywords = [item.uid]
-            for name in types.get(item.type, types["core"]).searched:
-                keywords += item.texts(name)
-            texts = map(searchable, (item.title, " ".join(keywords), reading.body))
-            run(
-                "INSERT INTO search (rowid, title, keywords, body) VALUES (?, ?, ?, ?)",
-                [row, *texts],
-            )
+            for name in capsule.searched:
+                keywords += item.texts(name) if name in item.fields else ()
+            batch.texts += (row, *map(searchable, (item.title, " ".join(keywords), reading.body)))
 
     def _forget(self, path: str) -> None:
         row = self.database.value("SELECT id FROM entries WHERE path = ?", [path])

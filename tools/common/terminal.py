@@ -34,7 +34,7 @@ def width(text: str) -> int:
     """The columns that the text takes on screen."""
     if "\x1b" in text:
         text = _STYLE_CODE.sub("", text)
-    if text.isascii():
+    if text.isascii() or max(text.replace("…", " ")) < "\u0300":
         return len(text)
     from unicodedata import combining, east_asian_width
 
