@@ -32,11 +32,12 @@ from common.errors import BadInput, Refused, refuse_if
 from common.events import Event, Logged
 from common.journal import Change
 from common.studio import Studio
-from rules import commissions, curation, memories
+from rules import commissions, curation, lineage, memories
 from rules.curation import Recommendation
 from rules.memories import Episode, Memory, Owner, Pin
 
 BUILT_IN = "built-in"  # the curator that needs no model
+MAX_SEEN = 20_000  # memories in one fold, which keeps its proposal within the size of an event
 
 
 def initial_files(studio: Studio, owner: Owner) -> list[Change]:
@@ -56,9 +57,8 @@ def require_folded(studio: Studio, agent: Actor) -> None:
     """Before retirement: if there is anything to ratify, propose it and refuse."""
     owner = memories.of_agent(agent.name)
     memory = memories.load(studio, owner)
-    proposal = curation.open_proposal(studio, owner)
-    if proposal or memory.is_free_form or curation.recommend(memory):
-        result = _proposal_facts(owner, proposal or _propose(studio, agent, owner))
+    if curation.open_proposal(studio, owner) or memory.is_free_form or curation.recommend(memory):
+        result = _proposal_facts(owner, _standing_proposal(studio, agent, owner))
         if result["recommendations"]:
             raise Refused(
                 f"The memory of {agent.name} awaits ratification:\n{_listing(result)}",
@@ -149,23 +149,16 @@ def _owner(studio: Studio, actor: Actor | None, named: str | None) -> Owner:
         if actor.kind == "human":
             fix = f"Name an agent, or {memories.STUDIO} for what the whole crew should know."
             raise BadInput(f"{actor.name} is a human and has no memory here.", fix)
-    return _own_memory(studio, actor) if actor else memories.THE_STUDIO
-
-
-def _own_memory(studio: Studio, actor: Actor) -> Owner:
-    return memories.THE_STUDIO if actor.kind == "human" else memories.of_agent(actor.name)
+    return memories.of_actor(actor) if actor else memories.THE_STUDIO
 
 
 def _generation(studio: Studio, owner: Owner) -> int:
-    sql = (
-        "SELECT max(json_extract(fields, '$.generation') + 0) FROM entries"
-        " WHERE type = 'activation' AND area = 'vault' AND json_extract(fields, '$.agent') = ?"
-    )
-    return int(studio.index.database.value(sql, [owner.key]) or 0)
+    agent = studio.actors.find(owner.name) if owner.tier == "agent" else None
+    return lineage.current_generation(studio, agent) if agent else 0
 
 
 def _add(studio: Studio, actor: Actor, owner: Owner, args: Arguments) -> Result:
-    is_own = owner in (_own_memory(studio, actor), memories.THE_STUDIO)
+    is_own = owner in (memories.of_actor(actor), memories.THE_STUDIO)
     kind = args.kind or ("lesson" if is_own else "correction")
     if not actor.principal and not is_own:
         raise Refused(
@@ -262,10 +255,17 @@ def _fold(studio: Studio, actor: Actor, owner: Owner, args: Arguments) -> Result
         _take_in(studio, actor, owner, Path(args.source).expanduser())
     actions = (curation.PIN, curation.DROP, curation.RAISE)
     asked = [(action, value) for action in actions for value in getattr(args, action)]
-    proposal = None if asked or args.source else curation.open_proposal(studio, owner)
-    if proposal is None or proposal["data"]["curator"] == BUILT_IN:
-        proposal = _propose(studio, actor, owner, asked)
-    return _proposal_facts(owner, proposal)
+    if asked or args.source:
+        return _proposal_facts(owner, _propose(studio, actor, owner, asked))
+    return _proposal_facts(owner, _standing_proposal(studio, actor, owner))
+
+
+def _standing_proposal(studio: Studio, actor: Actor, owner: Owner) -> Logged:
+    """A curator's proposal waits for its answer; the built-in one follows the memory."""
+    proposal = curation.open_proposal(studio, owner)
+    if proposal and proposal["data"]["curator"] != BUILT_IN:
+        return proposal
+    return _propose(studio, actor, owner)
 
 
 def _take_in(studio: Studio, actor: Actor, owner: Owner, source: Path) -> None:
@@ -297,7 +297,7 @@ def _propose(
         "memory": owner.key,
         "curator": actor.name if asked else BUILT_IN,
         "recommendations": [each._asdict() for each in listed],
-        "seen": [episode.id for episode in memory.unfolded],
+        "seen": [episode.id for episode in memory.unfolded[:MAX_SEEN]],
     }
     same = curation.open_proposal(studio, owner)
     if same and same["data"] == data:

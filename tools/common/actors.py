@@ -4,20 +4,21 @@ import json
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from common.entry import VAULT, Entry
+from common.entry import VAULT, Entry, is_uid
 from common.errors import BadInput, Refused
 
 if TYPE_CHECKING:
     from common.studio import Studio
 
 REGISTERED, SUPERSEDED = "tropo.actor.registered", "tropo.actor.superseded"
+COMMISSION, SHUT_DOWN = "commission", "tropo.commission.closed"
 THE_PRINCIPAL = "@principal"  # what a Studio's Makefile acts as
 
 
 class Actor(NamedTuple):
     uid: str  # the party uid, which acts and gets messages
     name: str
-    kind: str  # human or agent
+    kind: str  # human, agent or commission
     root_uid: str | None = None  # an agent's lineage
     principal: bool = False
     registered_by: str | None = None
@@ -31,14 +32,28 @@ class Actors:
 
     @cached_property
     def registered(self) -> dict[str, Actor]:
-        """Everyone ever registered, tombstones included, by party uid."""
+        """Everyone ever registered, tombstones and commissions included, by party uid."""
+        return self._registrations("type = ?")
+
+    @cached_property
+    def durable(self) -> dict[str, Actor]:
+        """Humans and agents only, which stays quick among thousands of commissions."""
+        return self._registrations("type = ? AND NOT instr(line, ?)", f'"kind":"{COMMISSION}"')
+
+    def by_uid(self, uid: str | None) -> Actor | None:
+        if uid in self.durable or not uid:
+            return self.durable.get(uid or "")
+        about = "+type = ? AND number IN (SELECT event FROM touched WHERE uid = ?)"
+        return self._registrations(about, uid).get(uid) if is_uid(uid) else None
+
+    def _registrations(self, condition: str, *values: str) -> dict[str, Actor]:
         actors: dict[str, Actor] = {}
         sql = (
             "SELECT subject, actor, json_extract(line, '$.data.name', '$.data.kind',"
             " '$.data.root_uid', '$.data.principal') FROM events"
-            " WHERE type = ? ORDER BY clock, time, id"
+            f" WHERE {condition} ORDER BY clock, time, id"
         )
-        for uid, registrar, facts in self.studio.log.database.rows(sql, [REGISTERED]):
+        for uid, registrar, facts in self.studio.log.database.rows(sql, [REGISTERED, *values]):
             name, kind, root_uid, asked = json.loads(facts)
             is_founder = not actors and registrar == uid
             appointed = is_founder or (registrar in actors and actors[registrar].principal)
@@ -47,16 +62,18 @@ class Actors:
         return actors
 
     def principals(self) -> list[Actor]:
-        return [a for a in self.registered.values() if a.principal and not self.is_tombstone(a)]
+        return [a for a in self.durable.values() if a.principal and not self.is_tombstone(a)]
 
     def name_of(self, uid: str | None) -> str:
-        return self.registered[uid].name if uid in self.registered else uid or ""
+        return actor.name if (actor := self.by_uid(uid)) else uid or ""
 
     def entry(self, actor: Actor) -> Entry | None:
         entry = self.studio.peek(actor.uid)
         return entry if entry and entry.area == VAULT and entry.type == actor.kind else None
 
     def is_tombstone(self, actor: Actor) -> bool:
+        if actor.kind == COMMISSION:
+            return any(event["type"] == SHUT_DOWN for event in self.studio.log.history(actor.uid))
         entry = self.entry(actor)
         if entry and entry.status == "superseded":
             return True
@@ -69,7 +86,10 @@ class Actors:
             found = self.principals()
         else:
             wanted = wanted.removeprefix("@")
-            everyone = self.registered.values()
+            everyone = self.durable.values()
+            specialist = self.by_uid(wanted[-8:])  # a commission is named ROLE-UID
+            if specialist and wanted in (specialist.uid, specialist.name.casefold()):
+                return specialist
             found = [a for a in everyone if wanted in (a.name.casefold(), a.uid, a.root_uid)]
             found = found or [actor for actor in everyone if wanted in self._aliases(actor)]
         if len(found) > 1:
@@ -83,7 +103,7 @@ class Actors:
     def resolve(self, reference: str) -> Actor:
         if actor := self.find(reference):
             return actor
-        names = ", ".join([actor.name for actor in self.registered.values()][:12])
+        names = ", ".join([actor.name for actor in self.durable.values()][:12])
         fix = f"Use a registered name ({names}), or run `register_actor NAME --kind agent|human`."
         if self.studio.log.damage() or not names:
             fix += " The log, which holds the registrations, is damaged: run `verify_log`."
@@ -98,6 +118,9 @@ class Actors:
                 f"{actor.root_uid} is the lineage (root) uid of {actor.name}, which has no voice.",
                 f"Use the name {actor.name} or its party uid, {actor.uid}.",
             )
+        if actor.kind == COMMISSION and self.is_tombstone(actor):
+            fix = "Start another with `commission start ROLE QUERY`."
+            raise Refused(f"{actor.name} has shut down and can neither act nor be written to.", fix)
         if self.is_tombstone(actor):
             heir = entry.text("superseded_by") if entry else ""
             fix = f"Use {self.name_of(heir)} ({heir})." if heir else "Use a current actor."

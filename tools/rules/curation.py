@@ -44,7 +44,8 @@ def recommend(memory: Memory) -> list[Recommendation]:
         if pin.kind != "note" and pin.id not in ids:
             wanted.setdefault(pin.text.casefold(), pin)
     new = [Recommendation(PIN, *pin) for pin in wanted.values() if pin.id not in ids]
-    kept = _trimmed(applied(present, new))
+    taken_in = {episode.id for episode in memory.unfolded if "/taken-in-" in episode.about}
+    kept = _trimmed(applied(present, new), taken_in)
     dropped = [Recommendation(DROP, *pin) for pin in present if pin not in kept]
     return [each for each in new if each.pin in kept] + dropped
 
@@ -112,15 +113,17 @@ def applied(pins: Sequence[Pin], accepted: Sequence[Recommendation]) -> list[Pin
     return [each.pin for each in accepted if each.action == RAISE] + result
 
 
-def _trimmed(pins: list[Pin]) -> list[Pin]:
-    """Lessons go first, oldest first. Then the lower half turns over, and the upper half stays."""
+def _trimmed(pins: list[Pin], taken_in: set[str]) -> list[Pin]:
+    """First to go is what was just taken in, from the end of its file; then other lessons, oldest
+    first. After that the lower half turns over, and the upper half stays."""
     excess, above, lower_half = size(pins) - MAX_PINS, 0, []
     for pin in pins:
         above += len(pin.line)
         if pin.kind in DURABLE and above > MAX_PINS // 2:
             lower_half.append(pin)
+    lessons = [pin for pin in pins if pin.kind not in DURABLE and pin.id not in taken_in]
     leaving = set()
-    for pin in [pin for pin in pins if pin.kind not in DURABLE] + lower_half:
+    for pin in [pin for pin in reversed(pins) if pin.id in taken_in] + lessons + lower_half:
         if excess > 0:
             leaving.add(pin)
             excess -= len(pin.line)

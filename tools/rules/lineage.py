@@ -21,7 +21,7 @@ def folder(agent: Actor) -> str:
 
 
 def agents(studio: Studio) -> list[Actor]:
-    return [actor for actor in studio.actors.registered.values() if actor.kind == "agent"]
+    return [actor for actor in studio.actors.durable.values() if actor.kind == "agent"]
 
 
 def parties(studio: Studio, name: str | None, acting: str | None) -> tuple[Actor, Actor]:

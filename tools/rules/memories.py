@@ -3,12 +3,15 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from common import frontmatter, journal
-from common.entry import sha256
+from common.actors import COMMISSION, Actor
+from common.entry import content_hash, sha256
 from common.errors import BadInput
-from common.studio import Studio
+from common.studio import Studio, remembered
+from rules import WARNING, Check, Problem, commissions
 
 ADDED, TAKEN_IN = "tropo.memory.added", "tropo.memory.taken_in"
 PROPOSED, FOLDED = "tropo.memory.proposed", "tropo.memory.folded"
@@ -69,6 +72,13 @@ def of_agent(name: str) -> Owner:
 
 def of_role(name: str) -> Owner:
     return Owner("role", name)
+
+
+def of_actor(actor: Actor) -> Owner:
+    """The memory that an actor adds to unless it names another."""
+    if actor.kind == COMMISSION:
+        return of_role(commissions.role_of(actor))
+    return THE_STUDIO if actor.kind == "human" else of_agent(actor.name)
 
 
 class Episode(NamedTuple):
@@ -193,6 +203,14 @@ def size(pins: list[Pin]) -> int:
     return sum(len(pin.line) for pin in pins)
 
 
+def within_bounds(pins: list[Pin]) -> str:
+    """As many as fit, and how to get the rest."""
+    totals = accumulate(len(pin.line) for pin in pins)
+    shown = [pin.line for pin, total in zip(pins, totals, strict=True) if total <= MAX_PINS]
+    left_out = len(pins) - len(shown)
+    return "".join(shown) + (f"({left_out} more: see `memory show`)\n" if left_out else "")
+
+
 def id_from(text: str) -> str:
     """The id of something that was typed by hand, the same in every clone."""
     return f"m-{sha256(text.encode(errors='replace'))[:8]}"
@@ -234,3 +252,73 @@ def _read_log(
 def _generation(record: dict[str, Any]) -> int:
     digits = re.search(r"[0-9]{1,9}$", str(record.get("generation")))
     return int(digits[0]) if digits else 0
+
+
+@remembered
+def _all(studio: Studio) -> list[Memory | Problem]:
+    roles = sorted(studio.root.glob("vault/memory/roles/*/"))
+    agents = [actor for actor in studio.actors.durable.values() if actor.kind == "agent"]
+    found: list[Memory | Problem] = []
+    for owner in (THE_STUDIO, *map(of_actor, agents), *(of_role(role.name) for role in roles)):
+        try:
+            found.append(load(studio, owner))
+        except BadInput as error:
+            found.append(Problem(owner.surface, error.message, error.fix))
+    return found
+
+
+def _readable(studio: Studio) -> list[Memory]:
+    return [memory for memory in _all(studio) if isinstance(memory, Memory)]
+
+
+def unreadable(studio: Studio) -> Iterator[Problem]:
+    yield from (problem for problem in _all(studio) if isinstance(problem, Problem))
+    for memory in _readable(studio):
+        fix = """Write it as one line, such as {"kind": "lesson", "text": "..."}."""
+        for line in memory.damaged:
+            yield Problem(memory.owner.log, "this line is not a memory", fix, line)
+        if any("<<<<<<< " in text for text in (memory.transfer, *(p.text for p in memory.pins))):
+            fix = "Keep both sides' pins, delete the markers, and run `memory fold`."
+            yield Problem(memory.owner.surface, "a merge left conflict markers here", fix)
+
+
+def in_need_of_a_fold(studio: Studio) -> Iterator[Problem]:
+    for memory in _readable(studio):
+        owner, pinned = memory.owner, size(memory.pins)
+        too_long = pinned > MAX_PINS and f"the pins take {pinned} characters of at most {MAX_PINS}"
+        if reason := memory.fold_due() or too_long:
+            yield Problem(owner.surface, reason, f"Run `memory fold --for {owner.key}`.")
+
+
+def lost_memories(studio: Studio) -> Iterator[Problem]:
+    sql = """SELECT json_extract(line, '$.data.memory'), json_extract(line, '$.data.ids[0]')
+        FROM events WHERE type = ?"""
+    added = studio.log.database.rows(sql, [ADDED])
+    for memory in _readable(studio):
+        owner, present = memory.owner, {episode.id for episode in memory.episodes}
+        if lost := [name for key, name in added if key == owner.key and name not in present]:
+            message = f"{len(lost)} memories were added and are gone, the first being {lost[0]}"
+            yield Problem(owner.log, message, "Put the lines back from git.")
+
+
+def thawed_snapshots(studio: Studio) -> Iterator[Problem]:
+    sql = """SELECT json_extract(value, '$.path') AS file, json_extract(value, '$.after')
+        FROM events, json_each(line, '$.data.changes')
+        WHERE events.type IN (?, ?) AND file LIKE '%/memory%/history/%'"""
+    frozen: dict[str, set[str]] = {}
+    for path, digest in studio.log.database.rows(sql, [FOLDED, TAKEN_IN]):
+        frozen.setdefault(path, set()).add(digest)
+    for path, digests in frozen.items():
+        content = journal.contents(studio.root / path)
+        if content is None or content_hash(content) not in digests:
+            yield Problem(path, "this frozen copy was changed or removed", "Restore it from git.")
+
+
+CHECKS = [
+    Check("memory.unreadable", WARNING, "Part of a memory cannot be read", unreadable),
+    Check(
+        "memory.fold-due", WARNING, "A memory is stale, too long or free-form", in_need_of_a_fold
+    ),
+    Check("memory.cleared", WARNING, "Lines were removed from a memory's log", lost_memories),
+    Check("memory.snapshot-changed", WARNING, "A frozen memory was changed", thawed_snapshots),
+]

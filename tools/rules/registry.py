@@ -48,7 +48,7 @@ def may_supersede(studio: Studio, actor: Actor, old: Actor) -> Iterator[Objectio
 
 def unregistered_entries(studio: Studio) -> Iterator[Problem]:
     for entry in studio.index.entries(*KINDS):
-        actor = studio.actors.registered.get(entry.uid)
+        actor = studio.actors.durable.get(entry.uid)
         if actor is None:
             fix = f"If {entry.title} should act here, use `register_actor`."
             yield Problem(entry.path, f"{entry.title} was never registered and cannot act", fix)
@@ -56,14 +56,14 @@ def unregistered_entries(studio: Studio) -> Iterator[Problem]:
 
 def false_principals(studio: Studio) -> Iterator[Problem]:
     for entry in studio.index.entries(*KINDS):
-        actor = studio.actors.registered.get(entry.uid)
+        actor = studio.actors.durable.get(entry.uid)
         if entry.fields.get("principal") is True and not (actor and actor.principal):
             message = f"no principal appointed {entry.title}, so this line has no effect"
             yield Problem(entry.path, message, "Delete the line.", "principal")
 
 
 def missing_entries(studio: Studio) -> Iterator[Problem]:
-    for actor in studio.actors.registered.values():
+    for actor in studio.actors.durable.values():
         if not studio.actors.entry(actor):
             message = f"the {actor.kind} {actor.name} is registered and has no such entry"
             yield Problem(f"vault/files/{actor.uid}.md", message, "Restore the file from git.")
@@ -71,7 +71,7 @@ def missing_entries(studio: Studio) -> Iterator[Problem]:
 
 def shared_names(studio: Studio) -> Iterator[Problem]:
     holders: dict[str, Actor] = {}
-    for actor in studio.actors.registered.values():
+    for actor in studio.actors.durable.values():
         if (entry := studio.actors.entry(actor)) and entry.status != "superseded":
             for name in (actor.name, *entry.texts("aliases")):
                 if (other := holders.setdefault(name.casefold(), actor)) != actor:
