@@ -73,6 +73,7 @@ def prepare(root: Path, entries: int) -> None:
     subprocess.run(
         ["make", "-sC", str(root), f"SYSTEM_PYTHON={sys.executable}", "setup"], check=True
     )
+    measure([str(root / environment.INTERPRETER), f"{root}/.tropo/tools/validate.py"])
 
 
 def report(root: Path, runs: int, only: str, judged: bool) -> bool:

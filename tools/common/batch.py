@@ -66,8 +66,7 @@ class Batch:
         insert = "INSERT INTO search (rowid, title, keywords, body) VALUES "
         try:
             if texts:  # as one statement, so that SQLite works without Python's global lock
-                self.connection.execute(
-                    insert + ", ".join(["(?, ?, ?, ?)"] * (len(texts) // 4)), texts
-                )
+                marks = ", ".join(["(?, ?, ?, ?)"] * (len(texts) // 4))
+                self.connection.execute(insert + marks, texts)
         except Exception as error:  # noqa: BLE001 - raised again by `wait`, in the main thread
             self._failure = error

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from common import events, indexer, journal
+from common import events, journal, survey
 from common.credentials import find_credentials
 from common.database import stamp
 from common.entry import KERNEL, Entry, area_of, content_hash, read, sha256
@@ -82,7 +82,7 @@ def _is_move(studio: Studio, new: Entry, old: Entry | None) -> bool:
 
 
 def _entry(studio: Studio, path: str, content: bytes | None) -> Entry | None:
-    if content is not None and indexer.is_indexed(path) and area_of(path) != KERNEL:
+    if content is not None and survey.is_indexed(path) and area_of(path) != KERNEL:
         with suppress(BadInput):
             return read(path, content, studio.capsules).entry
     return None

@@ -4,10 +4,12 @@ import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 DATABASE = "vault/00-index.sqlite"
+STAMPED = attrgetter("st_size", "st_ino", "st_mtime_ns", "st_ctime_ns")
 
 # Raise the number with any change to these tables or to how their rows are derived.
 _VERSION = 2
@@ -92,7 +94,7 @@ class Database:
 
 def stamp(status: os.stat_result) -> int:
     """Changes whenever the file does, even if git puts back the same size and inode."""
-    return hash((status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns))
+    return hash(STAMPED(status))
 
 
 def discard(root: Path) -> None:

@@ -13,28 +13,11 @@ from common.batch import Batch
 from common.capsules import Capsule
 from common.database import Database, stamp
 from common.errors import BadInput
+from common.survey import Survey, is_indexed
 
-OWN_FOLDERS = ("capsules", "tools", "playbooks", "roles", "skills", "actions", "modes")
 WORD_BREAK = "\u200b"
 
-# (folder, how many levels below it, endings)
-_PLACES: tuple[tuple[str, int, tuple[str, ...]], ...] = (
-    ("vault/files", 9, (".md",)),
-    ("recycle", 1, (".md",)),
-    (".tropo", 9, ("",)),
-    *((f"vault/{name}", 1, (".md", ".py")) for name in OWN_FOLDERS),
-)
-_SHIM = "vault/tools/common.py"
 _UNSPACED_SCRIPT = "[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]"
-
-
-def is_indexed(path: str) -> bool:
-    hidden = "/." in path or "/__pycache__/" in path or path == _SHIM
-    return path == "STUDIO.md" or any(
-        path.startswith(f"{folder}/") and path.endswith(endings) and not hidden
-        for folder, depth, endings in _PLACES
-        if path.count("/") <= folder.count("/") + 1 + depth
-    )
 
 
 def is_capsule(path: str) -> bool:
@@ -57,12 +40,12 @@ class Indexer:
         self.full_text = full_text
 
     def sweep(self) -> None:
-        found = self._stamps(["STUDIO.md"])
-        for folder, depth, endings in _PLACES:
-            self._scan(folder, depth, endings, found)
-        found.pop(_SHIM, None)
-        if found != dict(self.database.rows("SELECT path, stamp FROM files")):
-            self._update(found, None)
+        survey = Survey(self.root)
+        if self.database.get("survey") != survey.fingerprint:
+            with self.database.transaction():
+                self._update(survey.stamps(), None)
+                if not self.database.value("SELECT 1 FROM files WHERE stamp IS NULL"):
+                    self.database.put("survey", survey.fingerprint)
 
     def sync(self, paths: Iterable[str]) -> None:
         """Look at these files only."""
@@ -74,31 +57,6 @@ class Indexer:
 
     def capsules(self) -> dict[str, Capsule]:
         return _unpacked(self.database.get("capsules"))
-
-    def _scan(
-        self, folder: str, depth: int, endings: tuple[str, ...], found: dict[str, int]
-    ) -> None:
-        try:
-            descriptor = os.open(f"{self.root}/{folder}", os.O_RDONLY | os.O_DIRECTORY)
-        except (FileNotFoundError, NotADirectoryError):
-            return
-        try:
-            for item in os.scandir(descriptor):
-                name = item.name
-                if name[0] == ".":
-                    continue
-                if item.is_dir(follow_symlinks=False):
-                    if depth and name != "__pycache__":
-                        self._scan(f"{folder}/{name}", depth - 1, endings, found)
-                elif name.endswith(endings):
-                    if not name.isascii():  # SQLite cannot store a name that is not Unicode
-                        name = name.encode(errors="replace").decode()
-                    try:
-                        found[f"{folder}/{name}"] = stamp(item.stat())
-                    except OSError:
-                        found[f"{folder}/{name}"] = 0  # reading it will say what is wrong
-        finally:
-            os.close(descriptor)
 
     def _stamps(self, paths: list[str]) -> dict[str, int]:
         present = (path for path in paths if os.path.exists(f"{self.root}/{path}"))
@@ -112,6 +70,7 @@ class Indexer:
 
     def _update(self, found: dict[str, int], paths: list[str] | None) -> None:
         with self.database.transaction():
+            self.database.put("survey", None)
             known = self._known(paths)  # again: another process may have done the work meanwhile
             changed = sorted(path for path in found if found[path] != known.get(path))
             gone = known.keys() - found.keys()

@@ -60,6 +60,12 @@ def _fits(studio: Studio, capsule: Capsule, name: str, value: Any) -> bool:
     return bool(verdicts[key])
 
 
+def _is_plain_text(field: Mapping[str, Any], value: Any) -> bool:
+    """Titles and descriptions never repeat, and there is nothing in them for a schema to find."""
+    items = value if field.get("list") else [value]
+    return field["type"] == "text" and all(type(item) is str for item in items)
+
+
 def _missing(capsule: Capsule, entry: Entry) -> Iterator[tuple[str, str, str]]:
     for name in capsule.required:
         if entry.fields.get(name) in (None, "", []):
@@ -76,7 +82,7 @@ def _misfits(studio: Studio, entry: Entry, enums: bool) -> Iterator[tuple[str, s
         field = capsule.fields.get(name)
         if field is None or value is None or (field["type"] == "enum") != enums:
             continue
-        if not _fits(studio, capsule, name, value):
+        if not _is_plain_text(field, value) and not _fits(studio, capsule, name, value):
             wanted = f"one of {', '.join(field['values'])}" if enums else _TYPES[field["type"]][1]
             shown = json.dumps(value, ensure_ascii=False)[:80]
             each = "each item of " if field.get("list") else ""
