@@ -12,7 +12,7 @@ from common.errors import BadInput
 
 MAX_FILE_BYTES = 50_000_000
 MARKDOWN = (".md", ".markdown")
-HEADING = re.compile(r"\A\s*# +(.+?)[ \t]*$", re.MULTILINE)
+HEADING = re.compile(r"\s*# +(\S.*)")
 
 
 @dataclass
@@ -111,7 +111,7 @@ def markdown_record(source: str, text: str, type_: str = "document") -> Record:
     if len(fields) < len(document.fields):  # keys that differ only in case must both survive
         fields = dict(document.fields)
     heading = HEADING.match(document.body)
-    title = take(fields, "title") or (heading[1] if heading else Path(source).stem)
+    title = take(fields, "title") or (heading[1].strip() if heading else Path(source).stem)
     return Record(source, source, type_, title, document.body, fields)
 
 
