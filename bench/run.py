@@ -1,6 +1,7 @@
 """Time whole processes in a Studio's own environment, as ratios to `python -c pass` there."""
 
 import argparse
+import contextlib
 import itertools
 import os
 import subprocess
@@ -11,8 +12,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import write_activation
 from bench.generate import Generator
 from common import database, environment, terminal
+from common.errors import Refused
 from common.studio import Studio
 
 STANDARD_ENTRIES = 3400
@@ -37,6 +40,11 @@ def jobs(studio: Studio) -> Iterator[Job]:
             file.write("One more line.\n")
         return ["validate"]
 
+    def with_no_live_generation() -> list[str]:
+        with contextlib.suppress(Refused):
+            write_activation.TOOL.call(studio, "close", "builder", "--as=ada")
+        return ["boot", "--model=any"]
+
     yield Job("search", 5, lambda: ["query", "launch"])
     yield Job("show", 5, lambda: ["show", note.uid])
     yield Job("query events", 4, lambda: ["query_events", "--type", "tropo.message.sent"])
@@ -45,6 +53,7 @@ def jobs(studio: Studio) -> Iterator[Job]:
     )
     yield Job("create", 17, lambda: ["create", "task", "One more"])
     yield Job("edit", 17, lambda: ["edit", note.uid, f"--set=tags=t{next(numbers)}"])
+    yield Job("boot", 30, with_no_live_generation)
     yield Job("rebuild --only", 12, lambda: ["rebuild", "--only", note.uid])
     yield Job("rebuild --index-only, from nothing", 60, with_no_index)
     yield Job("validate --no-cache", 110, lambda: ["validate", "--no-cache"])

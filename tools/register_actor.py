@@ -1,10 +1,12 @@
 """Register a human or an agent, or turn one into a tombstone.
 
 Writes the actor's entry and one event. An agent gets a party uid, with which it acts and receives
-messages, and a root uid for its lineage. A superseded actor still resolves and cannot act.
+messages, and a root uid for its lineage, and its charter, soul, boot extension and memory in
+agents/NAME/. A superseded actor still resolves and cannot act.
 
 Example:
     register_actor scout --kind agent --alias researcher
+    register_actor scout --rescope --scope type:note --scope project:3fa9c210
     register_actor scout --superseded-by ranger
 
 ---
@@ -16,15 +18,17 @@ hub: agents
 
 from collections.abc import Sequence
 
+import memory
+from common import editing, frontmatter
 from common.actors import REGISTERED, SUPERSEDED, Actor
-from common.changes import edited, mint_uid, new_entry
+from common.changes import edited, mint_uid, new_entry, written
 from common.cli import Arguments, Parser, Result, Tool
 from common.commit import commit
 from common.errors import BadInput, Refused, refuse_if
 from common.events import Event
 from common.journal import Change
 from common.studio import Studio
-from rules import registry
+from rules import boot_tiers, lineage, memories, registry, scope
 
 
 def declare(parser: Parser) -> None:
@@ -32,6 +36,17 @@ def declare(parser: Parser) -> None:
     action = parser.add_mutually_exclusive_group(required=True)
     action.add_argument("--kind", choices=registry.KINDS, help="what to register")
     action.add_argument("--superseded-by", metavar="NAME", help="who takes this actor's place")
+    action.add_argument(
+        "--rescope", action="store_true", help="confirm --scope, or else what the charter says"
+    )
+    action.add_argument("--mend", action="store_true", help="write an agent's missing files")
+    parser.add_argument(
+        "--scope",
+        action="append",
+        default=[],
+        metavar="WHAT",
+        help="what an agent may write: type:TYPE, project:UID or a path pattern (default: *)",
+    )
     parser.add_argument("--alias", action="append", default=[], metavar="NAME", help="another name")
     parser.add_argument("--role", metavar="TEXT", help="what they do here, in a line")
     parser.add_argument("--principal", action="store_true", help="a human who may approve")
@@ -42,13 +57,19 @@ def run(studio: Studio, args: Arguments) -> Result:
         registrar = studio.actors.acting(args.actor)
         if args.superseded_by:
             return _supersede(studio, registrar, args.name, args.superseded_by)
+        if args.rescope:
+            return _rescope(studio, registrar, args)
+        if args.mend:
+            agent, _ = lineage.parties(studio, args.name, args.actor)
+            return {**_facts(agent), "written": mend(studio, registrar, agent)}
+        if args.scope and args.kind != "agent":
+            raise BadInput("Only an agent has a write scope.", "Leave out --scope.")
         if args.principal and args.kind != "human":
             raise BadInput("Only a human can be a principal.", "Leave out --principal.")
         if args.principal and not registrar.principal:
             raise Refused("Only a principal may appoint another.", "Ask a principal to run this.")
-        actor, changes, event = registration(
-            studio, registrar, args.name, args.kind, args.alias, args.role, args.principal
-        )
+        details = args.alias, args.role, args.principal, _scope(studio, args.scope)
+        actor, changes, event = registration(studio, registrar, args.name, args.kind, *details)
         commit(studio, changes, event)
     return _facts(actor)
 
@@ -61,6 +82,7 @@ def registration(
     aliases: Sequence[str] = (),
     role: str | None = None,
     principal: bool = False,
+    write_scope: Sequence[str] = (),
 ) -> tuple[Actor, list[Change], Event]:
     """A new actor and what to commit for it. With no registrar it is the Studio's founder."""
     uid = mint_uid(studio)
@@ -74,11 +96,77 @@ def registration(
     fields = {"uid": uid, "name": name, "aliases": list(aliases) or None, "role": role}
     fields |= {"root_uid": root_uid} if root_uid else {}
     changes = [new_entry(studio, registrar, kind, name, {**fields, "principal": principal or None})]
+    data: Result = {"name": name, "kind": kind, "root_uid": root_uid, "principal": principal}
     if root_uid:
-        lineage = {"uid": root_uid, "party_uid": uid}
-        changes.append(new_entry(studio, registrar, "agent-root", f"Lineage of {name}", lineage))
-    data = {"name": name, "kind": kind, "root_uid": root_uid, "principal": principal}
+        root = {"uid": root_uid, "party_uid": uid}
+        changes.append(new_entry(studio, registrar, "agent-root", f"Lineage of {name}", root))
+        # An agent cannot shed its own limits by registering another.
+        if registrar.kind == "agent" and scope.EVERYTHING not in (
+            own := scope.recorded(studio, registrar)[0]
+        ):
+            write_scope = [item for item in write_scope or own if item in own]
+        else:
+            write_scope = write_scope or [scope.EVERYTHING]
+        data["write_scope"] = list(write_scope)
+        changes += _missing_files(studio, actor, role, write_scope)
     return actor, changes, Event(REGISTERED, registrar, uid, data)
+
+
+def mend(studio: Studio, actor: Actor, agent: Actor) -> list[str]:
+    """Write whichever of the agent's files are missing, and return their paths. Needs the lock."""
+    entry = studio.actors.entry(agent)
+    role = entry.text("role") if entry else None
+    changes = _missing_files(studio, agent, role, scope.recorded(studio, agent)[0])
+    if changes:
+        commit(studio, changes, Event("tropo.actor.mended", actor, agent.uid))
+    return [change.path for change in changes]
+
+
+def _missing_files(
+    studio: Studio, agent: Actor, role: str | None, write_scope: Sequence[str]
+) -> list[Change]:
+    """A file that someone has already put there is kept."""
+    changes = memory.initial_files(studio, memories.of_agent(agent.name))
+    for name in ("charter", "soul", "boot"):
+        path = f"{lineage.folder(agent)}/{name}.md"
+        if not (studio.root / path).exists():
+            template = (studio.kernel / f"boot/{name}.txt").read_text(encoding="utf-8")
+            text = template.format(name=agent.name, role=role or "Do the work of this Studio.")
+            if name == "charter":
+                text = editing.compose({"write_scope": list(write_scope)}, text)
+            changes.append(written(studio, path, text))
+    return changes
+
+
+def _scope(studio: Studio, items: Sequence[str]) -> list[str]:
+    """With each project as its whole uid."""
+    wanted = []
+    for item in boot_tiers.words(list(items)):
+        kind, _, value = item.partition(":")
+        if kind.lower() == "type" and value.strip().lower() not in studio.capsules:
+            raise BadInput(f"There is no type {value!r}.", "See `query --type capsule`.")
+        is_project = kind.lower() == "project"
+        wanted.append(f"project:{studio.index.get(value).uid}" if is_project else item)
+    return wanted
+
+
+def _rescope(studio: Studio, actor: Actor, args: Arguments) -> Result:
+    if not actor.principal:
+        raise Refused("Only a principal may change a write scope.", "Ask a principal to run this.")
+    agent, _ = lineage.parties(studio, args.name, actor.uid)
+    wanted: list[str] | None = _scope(studio, args.scope)
+    mend(studio, actor, agent)
+    path = scope.charter_path(agent)
+    try:
+        wanted = wanted or scope.declared(studio, agent)
+        wanted = scope.recorded(studio, agent)[0] if wanted is None else wanted
+        text = frontmatter.decode((studio.root / path).read_bytes())
+        charter = written(studio, path, editing.with_fields(text, {"write_scope": wanted}))
+    except BadInput as error:
+        raise BadInput(f"{path}: {error.message}.", error.fix) from None
+    event = Event(scope.SCOPED, actor, agent.uid, {"write_scope": wanted})
+    commit(studio, [charter], event)
+    return {**_facts(agent), "write_scope": wanted}
 
 
 def _supersede(studio: Studio, actor: Actor, name: str, successor: str) -> Result:
@@ -104,6 +192,10 @@ def _facts(actor: Actor) -> Result:
 def describe(result: Result) -> str:
     if "superseded_by" in result:
         return "{name} is now a tombstone; {superseded_by} takes its place.".format(**result)
+    if "write_scope" in result:
+        return f"{result['name']} may write: {', '.join(result['write_scope']) or 'nothing'}."
+    if "written" in result:
+        return f"Wrote {', '.join(result['written']) or 'nothing, as no file was missing'}."
     root = f", root uid {result['root_uid']}" if "root_uid" in result else ""
     return "Registered the {kind} {name}: party uid {party_uid}{0}.".format(root, **result)
 

@@ -16,7 +16,7 @@ hub: playbooks
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from common import clock, terminal
@@ -87,11 +87,37 @@ def milestone(
     return _with_line(studio, actor, current, group, {"note": note} if note else {})
 
 
-def reach(studio: Studio, actor: Actor, current: Run, group: str, note: str = "") -> Run:
-    """Record a milestone, unless it is there already. Needs the lock."""
-    if group in current.reached:
+def reach(
+    studio: Studio,
+    actor: Actor,
+    current: Run,
+    group: str,
+    note: str = "",
+    changes: Sequence[Change] = (),
+) -> Run:
+    """Record a milestone, once, in one commit with what the group changed. Needs the lock."""
+    reached, line, event = milestone(studio, actor, current, group, note)
+    if group not in current.reached:
+        commit(studio, [*changes, line], event)
+        return reached
+    if any(change.before != change.after for change in changes):
+        commit(studio, changes, event)
+    return current
+
+
+def kernel_playbook(studio: Studio, name: str) -> Entry:
+    """A tool carries out the kernel's groups, even where the Studio has reworded the playbook."""
+    path = f".tropo/playbooks/{name}.playbook.md"
+    if playbook := studio.peek_path(path):
+        return playbook
+    raise BadInput(f"{path} is missing or unreadable.", "Restore it: `git checkout -- .tropo`.")
+
+
+def kernel_run(studio: Studio, actor: Actor, name: str, run_id: str) -> Run:
+    """The run with this id, started now if it has not been. Needs the lock."""
+    if current := playbooks.read_run(studio, name, run_id):
         return current
-    current, change, event = milestone(studio, actor, current, group, note)
+    current, change, event = started(studio, actor, kernel_playbook(studio, name), run_id)
     commit(studio, [change], event)
     return current
 

@@ -6,13 +6,15 @@ from typing import Any
 
 from common.actors import Actor
 from common.entry import Entry
-from common.errors import BadInput, Objection, Refused
+from common.errors import BadInput, Objection, Refused, refuse_if
 from common.studio import Studio, remembered
 from rules import ERROR, WARNING, Check, FileCheck, Problem, Write, playbooks
 
 OPENED, READY, RESUMED = "tropo.agent.activated", "tropo.agent.ready", "tropo.agent.resumed"
+HANDED_OVER = "tropo.agent.transferred"
 CLOSED, VOIDED = "tropo.agent.closed", "tropo.agent.voided"
 DIAGNOSTIC, TRANSFER, REFLECTION = "self-diagnostic", "living-transfer", "reflection"
+HEADINGS = {DIAGNOSTIC: "Self-diagnostic", TRANSFER: "Living transfer", REFLECTION: "Reflection"}
 FEWEST_WORDS = 4
 
 
@@ -32,7 +34,7 @@ def parties(studio: Studio, name: str | None, acting: str | None) -> tuple[Actor
         names = ", ".join(each.name for each in agents(studio)[:12]) or "none yet"
         raise BadInput(f"{agent.name} is not an agent.", f"Name an agent ({names}).")
     if actor != agent and not actor.principal:
-        message = f"Only {agent.name} or a principal may open or close {agent.name}'s generations."
+        message = f"Only {agent.name} or a principal may do this for {agent.name}."
         raise Refused(message, "Ask a principal to run this.")
     return agent, actor
 
@@ -89,7 +91,7 @@ def current_generation(studio: Studio, agent: Actor) -> int:
 
 def writings(studio: Studio, activation: Entry) -> dict[str, str]:
     """Whichever of the self-diagnostic, the transfer and the reflection it holds."""
-    return playbooks.sections(studio.body(activation), (DIAGNOSTIC, TRANSFER, REFLECTION))
+    return playbooks.sections(studio.body(activation), HEADINGS)
 
 
 def says_something(text: str, template: str = "") -> bool:
@@ -148,6 +150,14 @@ def may_open(studio: Studio, agent: Actor, generation: int) -> Iterator[Objectio
         yield Objection(message, f"Use `--generation {wanted}`, or leave it out.")
 
 
+def require_live(studio: Studio, agent: Actor) -> Entry:
+    refuse_if(is_sound(studio, agent))
+    if activation := live(studio, agent):
+        return activation
+    fix = f"Start the next with `boot {agent.name} --model MODEL`."
+    raise Refused(f"{agent.name} has no live generation.", fix)
+
+
 def status_card(studio: Studio, agent: Actor) -> dict[str, Any]:
     """Where an agent stands. It is worked out on each call and stored nowhere."""
     line = generations(studio, agent)
@@ -201,7 +211,7 @@ def stray_activations(studio: Studio) -> Iterator[Problem]:
 
 def silent_retirement(studio: Studio, entry: Entry, text: str) -> Iterator[Problem]:
     if entry.type == "activation" and entry.status == "retired":
-        transfer = playbooks.sections(text, (TRANSFER, REFLECTION)).get(TRANSFER, "")
+        transfer = playbooks.sections(text, HEADINGS).get(TRANSFER, "")
         if not says_something(transfer):
             fix = "Write one under `## Living transfer`, or make the status `failed`."
             yield Problem(entry.path, "this generation retired with no transfer", fix, "status")

@@ -1,0 +1,233 @@
+"""Start an agent's next generation, or resume the live one, and print its briefing.
+
+Follows the activation playbook. The first command does the four mechanical groups; the second
+records the self-diagnostic and gives the startup signal. Writes the activation, its run log and
+their events.
+
+Example:
+    boot scout --model opus --harness claude-code
+    boot scout --diagnostic "The transfer holds. The charter still names the old client."
+    boot scout --resume
+    boot --status
+
+---
+uid: "b007c4d9"
+type: tool
+hub: agents
+---
+"""
+
+from collections.abc import Iterator
+
+import memory
+import register_actor
+import run_playbook
+import write_activation
+from common import frontmatter, terminal
+from common.actors import Actor
+from common.changes import edited
+from common.cli import Arguments, Parser, Result, Tool, natural, text_or_stdin
+from common.commit import commit
+from common.entry import Entry
+from common.errors import BadInput, Refused
+from common.events import Event
+from common.studio import Studio
+from rules import boot_tiers, briefing, lineage, memories, playbooks, situation
+from rules.briefing import Omission, Part
+from rules.playbooks import Run
+
+PLAYBOOK = "activation"
+CONFIGURE, IDENTIFY = "boot-configuration", "identity-verification"
+LOAD, GROUND = "context-loading", "operational-grounding"
+DIAGNOSE, SIGNAL = "self-diagnostic", "startup-signal"
+QUESTION = "What above is outdated, counterproductive or missing?"
+
+
+def declare(parser: Parser) -> None:
+    parser.add_argument("name", nargs="?", help="the agent (default: --as)")
+    write_activation.declare_generation(parser)
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument(
+        "--diagnostic",
+        type=text_or_stdin,
+        metavar="TEXT",
+        help="what in the briefing is outdated, counterproductive or missing; ends the boot",
+    )
+    mode.add_argument("--resume", action="store_true", help="carry on the live generation")
+    mode.add_argument("--peek", action="store_true", help="print the briefing and write nothing")
+    mode.add_argument("--status", action="store_true", help="status cards: NAME's, or everyone's")
+    parser.add_argument("--size", type=natural, metavar="N", help="at most N characters this time")
+
+
+def run(studio: Studio, args: Arguments) -> Result:
+    if args.status:
+        crew = (
+            [lineage.parties(studio, args.name, None)[0]] if args.name else lineage.agents(studio)
+        )
+        return {"cards": [lineage.status_card(studio, agent) for agent in crew]}
+    if args.size is not None and args.size < boot_tiers.SMALLEST_BRIEFING:
+        fix = f"Give --size {boot_tiers.SMALLEST_BRIEFING} or more."
+        raise BadInput(f"A briefing cannot fit in {args.size} characters.", fix)
+    if args.peek:
+        agent, _ = lineage.parties(studio, args.name or args.actor, None)
+        tiers = boot_tiers.load(studio, agent)
+        parts = [*situation.context(studio, agent, tiers), *situation.ground(studio, agent, tiers)]
+        return _briefing(studio, agent, tiers, parts, args.size)
+    with studio.locked():
+        agent, actor = lineage.parties(studio, args.name, args.actor)
+        if args.diagnostic is not None:
+            return _finish(studio, actor, agent, args.diagnostic)
+        return _start(studio, actor, agent, args)
+
+
+def _start(studio: Studio, actor: Actor, agent: Actor, args: Arguments) -> Result:
+    # The run's log is named after the activation, so a boot that is refused leaves nothing behind.
+    if args.resume:
+        activation = _resume(studio, actor, agent, args)
+    else:
+        activation = write_activation.open_generation(studio, actor, agent, args)
+    current = run_playbook.kernel_run(studio, actor, PLAYBOOK, activation.uid)
+    register_actor.mend(studio, actor, agent)
+    tiers = boot_tiers.load(studio, agent)
+    current = run_playbook.reach(studio, actor, current, CONFIGURE)
+    current = run_playbook.reach(studio, actor, current, IDENTIFY)
+    parts = list(situation.context(studio, agent, tiers))
+    current = run_playbook.reach(studio, actor, current, LOAD)
+    parts += situation.ground(studio, agent, tiers)
+    run_playbook.reach(studio, actor, current, GROUND)
+    return {**_briefing(studio, agent, tiers, parts, args.size), "resumed": args.resume}
+
+
+def _resume(studio: Studio, actor: Actor, agent: Actor, args: Arguments) -> Entry:
+    activation = lineage.require_live(studio, agent)
+    if args.generation not in (None, lineage.number(activation)):
+        message = f"The live generation is {lineage.number(activation)}, not {args.generation}."
+        raise Refused(message, "If yours was closed meanwhile, stop, and tell a principal.")
+    given = {name: write_activation.one_line(getattr(args, name)) for name in ("model", "harness")}
+    fields = {
+        name: value for name, value in given.items() if value not in ("", activation.text(name))
+    }
+    if "model" in fields:
+        fields["previous_model"] = activation.text("model")
+    event = Event(lineage.RESUMED, actor, activation.uid, {"agent": agent.uid, **fields})
+    commit(studio, [edited(studio, activation, fields)], event)
+    return activation
+
+
+def _finish(studio: Studio, actor: Actor, agent: Actor, diagnostic: str) -> Result:
+    activation = lineage.require_live(studio, agent)
+    current = playbooks.read_run(studio, PLAYBOOK, activation.uid)
+    if current is None or GROUND not in current.reached:
+        fix = f"Run `boot {agent.name} --resume`, and read it."
+        raise Refused(f"Generation {lineage.number(activation)} has had no briefing yet.", fix)
+    if not lineage.says_something(diagnostic, QUESTION):
+        raise Refused(
+            "That self-diagnostic says nothing.",
+            "Say in a sentence or more what you checked, and what is outdated or missing.",
+        )
+    owner = memories.of_agent(agent.name)
+    if memories.load(studio, owner).fold_due(lineage.number(activation)):
+        memory.require_folded(studio, agent)
+    change = write_activation.with_writing(studio, activation, lineage.DIAGNOSTIC, diagnostic)
+    current = run_playbook.reach(studio, actor, current, DIAGNOSE, changes=[change])
+    _signal(studio, actor, agent, activation, current)
+    return {**write_activation.facts(activation), "ready": True}
+
+
+def _signal(studio: Studio, actor: Actor, agent: Actor, activation: Entry, current: Run) -> None:
+    if SIGNAL not in current.reached:
+        _, change, event = run_playbook.milestone(studio, actor, current, SIGNAL)
+        data = {"agent": agent.uid, "generation": lineage.number(activation)}
+        commit(studio, [change], Event(lineage.READY, actor, activation.uid, data), event)
+
+
+def _briefing(
+    studio: Studio, agent: Actor, tiers: boot_tiers.Tiers, parts: list[Part], size: int | None
+) -> Result:
+    size, card = size or tiers.size, lineage.status_card(studio, agent)
+    activation = lineage.live(studio, agent)
+    omitted = [
+        Omission(part.name, f"{part.title}, skipped by a setting", part.source)
+        for part in parts
+        if part.name in tiers.skipped and part.lines
+    ]
+    omitted += situation.unshown_memories(studio, agent)
+    text, left_out, included = briefing.compose(
+        _heading(agent, card, activation),
+        [part for part in parts if part.name not in tiers.skipped],
+        dict(_files(studio, tiers, size)),
+        omitted,
+        _next_step(studio, agent, card),
+        size,
+    )
+    return {
+        **(write_activation.facts(activation) if activation else {"agent": agent.name}),
+        "ready": card["state"] == "active",
+        "briefing": text,
+        "size": size,
+        "left_out": [omission._asdict() for omission in left_out],
+        "reads": [{"path": path, "included": path in included} for path in tiers.reads],
+        "claims": [claim._asdict() for claim in situation.transfer(studio, agent).claims],
+    }
+
+
+def _files(studio: Studio, tiers: boot_tiers.Tiers, size: int) -> Iterator[tuple[str, str]]:
+    """The required reads that might fit. The others are listed for the agent to open."""
+    for path in tiers.reads:
+        if (studio.root / path).stat().st_size <= 4 * size:
+            text = (studio.root / path).read_text(encoding="utf-8-sig", errors="replace")
+            yield path, (frontmatter.split(text)[1] if path == "STUDIO.md" else text).strip()
+
+
+def _heading(agent: Actor, card: Result, activation: Entry | None) -> str:
+    lines = [f"# {agent.name}, generation {card['generation']} ({card['state']})"]
+    if activation:
+        model, before = activation.text("model")[:100], activation.text("previous_model")[:100]
+        change = f", changed from {before}" if before else ""
+        lines.append(f"Activation {activation.uid}. Model: {model}{change}.")
+    lines.append(f"Run each tool as `python3 .tropo/tools/TOOL.py … --as {agent.name}`.")
+    return "\n".join(lines)
+
+
+def _next_step(studio: Studio, agent: Actor, card: Result) -> str:
+    name, steps = agent.name, []
+    if card["state"] == "booting":
+        due = memories.load(studio, memories.of_agent(name)).fold_due(card["generation"])
+        if due:
+            steps.append(f"A fold is due, as {due}: run `memory fold`, then `memory ratify`.")
+        steps.append(f'{QUESTION} Answer to finish the boot: `boot {name} --diagnostic "…"`')
+    elif card["state"] == "retiring":
+        steps.append(f"Your retirement was interrupted. Finish it: `retire {name}`")
+    elif card["state"] == "active":
+        steps.append("Carry on with your messages and open work, or run `next_task --claim`.")
+    else:
+        steps.append(f"No generation is live. Start one: `boot {name} --model MODEL`")
+    return "\n".join(["## Next", *steps])
+
+
+def describe(result: Result) -> str:
+    if "cards" in result:
+        rows = [
+            (
+                c["agent"],
+                c["state"],
+                c["generation"],
+                c["model"],
+                (c["last_seen"] or "")[:16],
+                c["role"],
+            )
+            for c in result["cards"]
+        ]
+        return terminal.table(
+            [("Agent", "State", "Generation", "Model", "Last seen", "Role"), *rows]
+        )
+    return str(result.get("briefing") or "") or (
+        "{agent}, generation {generation}, is ready. Answer your messages (`check_messages`),"
+        " then take work (`next_task --claim`).".format(**result)
+    )
+
+
+TOOL = Tool(__file__, __doc__, declare, run, describe)
+
+if __name__ == "__main__":
+    TOOL.main()

@@ -1,0 +1,177 @@
+"""What an agent must know at boot, as the parts of a briefing."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from common import terminal
+from common.actors import Actor
+from common.entry import Entry
+from common.errors import BadInput
+from common.studio import Studio
+from rules import boot_tiers, lineage, memories, messaging, scope, transfers
+from rules.boot_tiers import Tiers
+from rules.briefing import Omission, Part
+from rules.memories import Memory
+
+MOST_MESSAGES = 40
+
+
+class Transfer(NamedTuple):
+    title: str
+    source: str
+    claims: list[transfers.Claim]
+    notes: list[str]
+
+
+def context(studio: Studio, agent: Actor, tiers: Tiers) -> Iterator[Part]:
+    """Who the agent is, and what it inherits."""
+    home, handed = lineage.folder(agent), transfer(studio, agent)
+    own = memories.load(studio, memories.of_agent(agent.name))
+    notices = [f"{fault.path}: {fault.message}. {fault.fix}" for fault in tiers.faults]
+    notices += handed.notes
+    whole = f"`boot {agent.name} --peek --size 999999`"
+    yield Part("notices", "Notices", [f"- {notice}" for notice in notices], whole, 3)
+    yield Part("soul", "Soul", _prose(studio, tiers.soul), tiers.soul, 3)
+    charter = scope.charter_path(agent)
+    limits = ", ".join(scope.recorded(studio, agent)[0]) or "nothing"
+    yield Part("charter", "Charter", [f"write_scope: {limits}", *_prose(studio, charter)], charter)
+    yield Part("extension", "At every boot", _lines(tiers.instructions), f"{home}/boot.md")
+    yield Part("pins", "Pins", _pins(studio, own), f"{own.owner.surface}, `memory show`", 7)
+    shared = memories.load(studio, memories.THE_STUDIO)
+    source = f"{shared.owner.surface}, `memory show --for @studio`"
+    yield Part("studio-memory", "Studio memory", _pins(studio, shared), source, 3)
+    yield Part("transfer", handed.title, list(map(_marked, handed.claims)), handed.source, 6)
+    drifted = dict.fromkeys(f"- {change}" for claim in handed.claims for change in claim.changes)
+    yield Part("drift", "Drifted since that transfer", list(drifted), whole, 3)
+    title = "Required reads (open each one that is not printed below)"
+    yield Part("reads", title, [f"- {path}" for path in tiers.reads], whole, 4)
+
+
+def ground(studio: Studio, agent: Actor, tiers: Tiers) -> Iterator[Part]:
+    """What is waiting for it."""
+    owed = messaging.owes(studio, agent, MOST_MESSAGES)
+    for name, title, page, shown in (
+        ("owed", "Replies that you owe", owed, []),
+        (
+            "unread",
+            "Unread messages",
+            messaging.unread(studio, agent, MOST_MESSAGES),
+            owed.messages,
+        ),
+    ):
+        ids = {message["id"] for message in shown}
+        lines = [_message(message) for message in page.messages if message["id"] not in ids]
+        yield Part(name, title, lines, "`check_messages`", 2, page.total - len(page.messages))
+    lines = [
+        f"- {e.uid} [{e.status}] {terminal.shorten(e.title, 90)}"
+        for e in open_work(studio, agent, tiers)
+    ]
+    source = f"`query --type task --where owner={agent.name}`, `next_task`"
+    yield Part("open-work", "Open work", lines, source, 3)
+    listing = "`catalog` lists the tools, roles, actions, skills and playbooks. Use what exists."
+    yield Part("catalogs", "Catalogs", [listing], "`catalog`", 2)
+
+
+def open_work(studio: Studio, agent: Actor, tiers: Tiers) -> list[Entry]:
+    """What is assigned to it, then what its filters pick; oldest first."""
+    entry = studio.actors.entry(agent)
+    names = [agent.name, agent.uid, *(entry.texts("aliases") if entry else ())]
+    mine = {name.casefold() for name in names}
+    owner = "ltrim(coalesce(json_extract(fields, '$.owner'), ''), '@')"
+    unfinished = (
+        "type = 'task' AND area = 'vault' AND state = 'active' AND meta_status IS NOT 'Done'"
+    )
+    owners = studio.index.database.rows(f"SELECT DISTINCT {owner} FROM entries WHERE {unfinished}")
+    spellings = [name for (name,) in owners if name.casefold() in mine]
+    marks = ", ".join("?" * len(spellings))
+    groups = [
+        studio.index.select(f"{unfinished} AND {owner} IN ({marks})", *spellings),
+    ]
+    if wanted := {word.casefold() for word in (*tiers.work_tags, *tiers.work_projects)}:
+        free = studio.index.select(f"{unfinished} AND {owner} = ''")
+        labels = ((e, map(str.casefold, e.texts("tags") + e.texts("member_of"))) for e in free)
+        groups.append([e for e, has in labels if wanted.intersection(has)])
+    priorities = studio.capsule("task").fields["priority"]["values"]
+    rank = {name: place for place, name in enumerate(priorities)}
+    ordered = (
+        task
+        for group in groups
+        for task in sorted(
+            group, key=lambda e: (rank.get(e.text("priority"), rank["medium"]), e.text("created"))
+        )
+    )
+    return list({task.uid: task for task in ordered}.values())
+
+
+def transfer(studio: Studio, agent: Actor) -> Transfer:
+    """The latest transfer that anyone wrote, with each line held against the Studio."""
+    ended = [e for e in reversed(lineage.generations(studio, agent)) if e.status != "active"]
+    written = ((e, lineage.writings(studio, e).get(lineage.TRANSFER, "")) for e in ended)
+    author, text = next(((e, text) for e, text in written if text), (None, ""))
+    notes, then = [], dict[str, Any]()
+    if ended and ended[0].status == "failed":
+        last, closer = ended[0], ended[0].text("closed_by") or "someone"
+        notes.append(
+            f"Generation {lineage.number(last)} never retired: {closer}"
+            f" closed it ({last.text('closure_reason')}). `query_events` shows what it did."
+        )
+    title, source = "Transfer", ""
+    if author:
+        title, source = f"Transfer from generation {lineage.number(author)}", author.path
+        events = studio.log.select("type = ? AND subject = ?", lineage.HANDED_OVER, author.uid)
+        then = events[-1]["data"]["cited"] if events else {}
+    own = memories.load(studio, memories.of_agent(agent.name))
+    # The memory's copy lags after a retirement by hand. Any other difference is an edit to it.
+    if own.transfer not in ("", text) and all(own.transfer != older for _, older in written):
+        notes += [f"The transfer was edited in your memory; {source} has the first."] * bool(author)
+        text, source = own.transfer, own.owner.surface
+    return Transfer(title, source, transfers.claims(studio, text, then), notes)
+
+
+def unshown_memories(studio: Studio, agent: Actor) -> Iterator[Omission]:
+    for owner in (memories.of_agent(agent.name), memories.THE_STUDIO):
+        memory = memories.load(studio, owner)
+        if count := len(memory.unfolded) - len(memory.waiting):
+            what = (
+                f"{terminal.count(count, 'unfolded memory', 'unfolded memories')} of {owner.label}"
+            )
+            yield Omission("unfolded", what, f"`memory show --for {owner.key}`")
+        if memory.damaged:
+            what = f"Unreadable memories, from line {memory.damaged[0]}"
+            yield Omission("damaged", what, owner.log)
+
+
+def _pins(studio: Studio, memory: Memory) -> list[str]:
+    """With whatever else was typed into the file, so that no hand edit goes unseen."""
+    template = memories.read_text(studio, ".tropo/templates/agent-memory.md")
+    standard = set(template.format(owner=memory.owner.label).splitlines())
+    typed = [line for line in "".join(memory.frame).splitlines() if line not in standard]
+    if memory.owner.tier != "agent":
+        typed += _lines(memory.transfer)
+    pinned = {pin.id for pin in memory.pins}
+    waiting = [f"- {pin.text} (not yet ratified)" for pin in memory.waiting if pin.id not in pinned]
+    return [*(f"- {pin.text}" for pin in memory.pins), *waiting, *filter(str.strip, typed)]
+
+
+def _prose(studio: Studio, path: str) -> list[str]:
+    try:
+        body = boot_tiers.document(studio, path)[1] if path else ""
+    except BadInput as error:
+        return [f"{path} cannot be read: {error.message}. {error.fix}"]
+    return _lines(re.sub(r"\A# (Soul|Charter) of .*", "", body))
+
+
+def _lines(text: str) -> list[str]:
+    return list(filter(str.strip, re.sub(r"(?s)<!--.*?-->", "", text).splitlines()))
+
+
+def _marked(claim: transfers.Claim) -> str:
+    mark = {transfers.DRIFTED: "[DRIFTED] ", transfers.HOLDS: "[unchanged] "}.get(claim.verdict, "")
+    return mark + claim.text
+
+
+def _message(message: dict[str, Any]) -> str:
+    """On one line, so that nobody's words can pose as a part of the briefing."""
+    words = terminal.shorten(message["body"][:1000] or message["type"], 160)
+    return f"- {message['id'][:8]} from {message['from']}, {message['time'][:10]}: {words}"
