@@ -30,6 +30,7 @@ from common.events import LOG, Event
 from common.studio import Studio
 from register_actor import registration
 from rules import registry
+from rules.kernel import MANIFEST, manifest_of
 
 SOURCE = Path(__file__).resolve().parents[1]
 
@@ -77,7 +78,7 @@ def kernel_files(source: Path) -> dict[str, Path]:
         for folder in ("tools", "capsules", "playbooks", "vault_template"):
             files.update(_files(source / folder, f".tropo/{folder}/"))
         return files
-    return dict(_files(source, ".tropo/"))
+    return {path: file for path, file in _files(source, ".tropo/") if path != MANIFEST}
 
 
 def _files(folder: Path, prefix: str) -> Iterator[tuple[str, Path]]:
@@ -85,7 +86,7 @@ def _files(folder: Path, prefix: str) -> Iterator[tuple[str, Path]]:
         folders[:] = sorted(
             name for name in folders if not name.endswith("cache__") and name[0] != "."
         )
-        for name in sorted(names):
+        for name in sorted(set(names) - {".DS_Store"}):
             yield prefix + Path(parent, name).relative_to(folder).as_posix(), Path(parent, name)
 
 
@@ -139,7 +140,13 @@ def _found(studio: Studio, name: str, principal: str, agent: str | None) -> None
     template = (SOURCE / "vault_template/STUDIO.md").read_text(encoding="utf-8")
     settings = editing.with_fields(template, {"uid": uid, "title": name, "format": FORMAT})
     created = Event("tropo.studio.created", founder, uid, {"name": name, "format": FORMAT})
-    commit(studio, [written(studio, "STUDIO.md", settings), *changes], created, registered)
+    manifest = manifest_of({path: file.read_bytes() for path, file in kernel_files(SOURCE).items()})
+    changes = [
+        written(studio, "STUDIO.md", settings),
+        written(studio, MANIFEST, manifest),
+        *changes,
+    ]
+    commit(studio, changes, created, registered)
     if agent:
         _, changes, registered = registration(studio, founder, agent, "agent")
         commit(studio, changes, registered)
