@@ -1,0 +1,135 @@
+"""The server, driven over stdio by the SDK's own client."""
+
+import asyncio
+import json
+import os
+
+import pytest
+
+from harness import REPO
+
+mcp = pytest.importorskip("mcp")
+
+OWN_TOOL = '''"""Do as the test says.
+
+---
+type: tool
+{header}
+---
+"""
+import time
+from common.cli import Tool
+from register_actor import TOOL as register
+
+def run(studio, args):
+    print("stray output")
+    return {{"did": {deed}}}
+
+TOOL = Tool(__file__, __doc__, lambda parser: None, run, str)
+'''
+
+
+def client(studio, actor, *flags):
+    command, *arguments = studio.command("serve_mcp", *flags, by=actor)
+    environment = {"HOME": os.environ["HOME"], "TROPO_ACTOR": "ada"}
+    return mcp.Client(mcp.StdioServerParameters(command=command, args=arguments, env=environment))
+
+
+async def call(session, tool, fails=False, **arguments):
+    result = await session.call_tool(tool, arguments)
+    text = result.content[0].text
+    assert result.is_error == fails and len(text.encode()) <= 30_000, text[:2000]
+    assert json.loads(text) == result.structured_content
+    return result.structured_content
+
+
+def test_text_stays_text_and_the_actor_is_fixed(studio):
+    async def story():
+        async with client(studio, "builder") as builder:
+            for text in ("-", "--", "--as=ada", "--help", "- a list\u2028é"):
+                uid = (await call(builder, "create", type="note", title=text[:8], body=text))["uid"]
+                shown = await call(builder, "show", uid=uid)
+                assert (shown["fields"]["title"], shown["body"]) == (text[:8], text)
+                assert shown["fields"]["created_by"] == "builder"
+            await call(builder, "memory_add", text="--for the record", pin=True)
+            assert (await call(builder, "memory_recall", words="record"))["memories"]
+            for bad in ({"as": "ada"}, {"actor": "ada"}, {"studio": "/"}, {"body": {}}):
+                await call(builder, "create", fails=True, type="note", title="N", **bad)
+            await call(builder, "create", fails=True, title="note")
+            await call(builder, "boot", fails=True, name="checker", model="m")
+            assert (await call(builder, "boot", name="builder", model="m"))["briefing"]
+            await call(builder, "query", fails=True, limit=-1)
+            await call(builder, "approve", fails=True, uid=uid)
+
+    asyncio.run(story())
+
+
+def test_a_principal_or_a_stranger_cannot_be_the_actor(studio):
+    assert "is a principal" in studio.refused("serve_mcp")
+    assert "not a registered actor" in studio.refused("serve_mcp", by="eve")
+    assert "--as" in studio.refused("serve_mcp", by=None, code=2)
+
+
+def test_the_menu_has_no_principal_acts_or_waits(studio):
+    from jsonschema import Draft202012Validator
+
+    offered = {t["name"]: t["input_schema"] for t in studio.run("serve_mcp", "--list")["tools"]}
+    assert {"create", "query", "memory_add"} <= offered.keys()
+    assert not [n for n in offered if n.startswith(("approve", "keys", "update_k", "new_studio"))]
+    for schema in offered.values():
+        Draft202012Validator.check_schema(schema)
+        assert not {"as", "studio", "key"} & schema["properties"].keys()
+
+
+def test_long_lists_and_long_answers_can_be_continued(studio):
+    for number in range(3400):
+        studio.write(f"vault/files/{number:08x}.md", f"---\ntype: task\ntitle: T{number}\n---\n")
+    body = '長い "行"\n' * 9000 + "end"
+    uid = studio.create("note", "Long", body=body)
+
+    async def story():
+        async with client(studio, "builder") as builder:
+            assert len((await call(builder, "query", type="task"))["entries"]) <= 50
+            seen, offset = set(), 0
+            while offset is not None:
+                page = await call(builder, "query", type="task", limit=9999, offset=offset)
+                assert page["total"] == 3400
+                seen |= {entry["uid"] for entry in page["entries"]}
+                offset = page["next_offset"]
+            assert len(seen) == 3400
+            parts = [(await call(builder, "show", uid=uid))["partial"]]
+            while offset := parts[-1]["next_offset"]:
+                more = await call(builder, "read_more", id=parts[0]["id"], offset=offset)
+                parts.append(more["partial"])
+            assert json.loads("".join(part["text"] for part in parts))["body"] == body
+
+    asyncio.run(story())
+
+
+def test_a_later_tool_appears_and_cannot_wait_for_ever_or_act_as_a_principal(studio):
+    def add(name, deed, header="hub: work"):
+        studio.write(f"vault/tools/{name}.py", OWN_TOOL.format(deed=deed, header=header))
+
+    async def story():
+        async with client(studio, "builder", "--timeout", "6") as builder:
+            await call(builder, "greet", fails=True)
+            add("greet", "'hello'")
+            add("linger", "time.sleep(600)")
+            add("decree", "register.call(studio, 'eve', '--kind=human', '--principal')")
+            add("private", "1", header="mcp: false")
+            add("broken", "(")
+            names = {tool.name for tool in (await builder.list_tools()).tools}
+            assert "greet" in names and not {"private", "broken"} & names
+            assert "principal" in str(await call(builder, "decree", fails=True))
+            lingering = asyncio.create_task(call(builder, "linger", fails=True))
+            assert await call(builder, "greet") == {"did": "hello"}
+            assert "ended after 6 seconds" in str(await lingering)
+
+    asyncio.run(story())
+
+
+def test_make_installs_the_sdk_that_the_package_names():
+    import tomllib
+
+    project = tomllib.loads((REPO / "pyproject.toml").read_text())["project"]
+    assert project["optional-dependencies"]["mcp"][0] in (REPO / "kernel/make/mcp.mk").read_text()
