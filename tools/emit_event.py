@@ -1,9 +1,13 @@
-"""Put a message, or an event of your own, in the log.
+"""Put a message, a reply, a broadcast or an event of your own in the log.
 
-Writes one event.
+Writes one event. A reply goes to whoever wrote the event that it answers, unless --to says
+otherwise. Sender and recipient must be registered and current.
 
 Example:
     emit_event tropo.message.sent --to ada --body "Which logo?" --reply-required
+    emit_event tropo.message.replied --reply-to 9f3c --body "The blue one."
+    emit_event tropo.broadcast.crew --body "The freeze starts at noon."
+    emit_event tropo.deploy.finished --data '{"build": 7}'
 
 ---
 uid: "f72fe7d5"
@@ -17,34 +21,64 @@ from typing import Any
 
 from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
 from common.commit import commit
+from common.entry import is_uid
 from common.errors import BadInput
-from common.events import Event
+from common.events import ACKED, Event, Logged
 from common.studio import Studio
 from rules import messaging
 
+MAX_DEPTH = 32  # every reader must be able to parse what is written
+
 
 def declare(parser: Parser) -> None:
-    parser.add_argument("type", help=f"{messaging.SENT}, {messaging.BROADCAST} or your own")
+    kinds = ", ".join((messaging.SENT, messaging.REPLIED, messaging.BROADCAST))
+    parser.add_argument("type", help=f"{kinds} or your own")
     parser.add_argument("--to", metavar="NAME", help="who it is for")
     parser.add_argument("--body", type=text_or_stdin, metavar="TEXT", help="- reads stdin")
     parser.add_argument("--data", metavar="JSON", help="an object of further facts")
+    parser.add_argument("--entry", metavar="UID", help="the entry that it is about")
     parser.add_argument("--reply-required", action="store_true", help="the recipient owes a reply")
     parser.add_argument("--reply-to", metavar="ID", help="the event that this answers")
 
 
 def run(studio: Studio, args: Arguments) -> Result:
     messaging.require_open_type(args.type)
+    if args.body is not None and not args.body.strip():
+        raise BadInput("--body is empty.", "Give the text, or leave the flag out.")
     data = _data(args.data) | ({"body": args.body} if args.body else {})
     with studio.locked():
         actor = studio.actors.acting(args.actor)
-        recipient = studio.actors.party(args.to).uid if args.to else None
-        event = Event(args.type, actor, None, data, recipient, replyrequired=args.reply_required)
-        if args.reply_to:
-            cause = studio.log.get(args.reply_to)
-            thread = cause.get("correlationid", cause["id"])
-            event = event._replace(causationid=cause["id"], correlationid=thread)
+        event = Event(args.type, actor, _subject(studio, args.entry), data)
+        cause = None if args.reply_to is None else studio.log.get(args.reply_to)
+        if cause:
+            event = messaging.in_answer_to(cause, event)
+        recipient = _recipient(studio, event, args.to, cause)
+        event = event._replace(recipient=recipient, replyrequired=args.reply_required)
+        messaging.require_deliverable(event)
         logged = commit(studio, [], event)
-    return {"id": logged["id"], "type": logged["type"]}
+    return {
+        "id": logged["id"],
+        "type": logged["type"],
+        "to": studio.actors.name_of(recipient) or None,
+        "thread": logged.get("correlationid", logged["id"]),
+    }
+
+
+def _subject(studio: Studio, reference: str | None) -> str | None:
+    if reference is None:
+        return None
+    return ((is_uid(reference) and studio.peek(reference)) or studio.index.get(reference)).uid
+
+
+def _recipient(studio: Studio, event: Event, named: str | None, cause: Logged | None) -> str | None:
+    if named is not None:
+        uid = studio.actors.party(named).uid
+        return None if event.type == ACKED else uid  # or it would be mail to acknowledge in turn
+    if cause is None or event.type == ACKED or event.type.startswith(messaging.BROADCASTS):
+        return None
+    is_follow_up = messaging.heir(studio, cause["actor"]) == event.actor.uid
+    other = cause.get("recipient") if is_follow_up else cause["actor"]
+    return studio.actors.party(messaging.heir(studio, other)).uid if other else None
 
 
 def _data(text: str | None) -> dict[str, Any]:
@@ -56,13 +90,24 @@ def _data(text: str | None) -> dict[str, Any]:
         raise BadInput(f"--data is not JSON: {error}.", fix) from None
     if not isinstance(data, dict):
         raise BadInput("--data is not a JSON object.", fix)
+    if _is_deeper(data, MAX_DEPTH):
+        raise BadInput(f"--data is nested more than {MAX_DEPTH} levels deep.", "Flatten it.")
     if "changes" in data:
         raise BadInput("`changes` is kept for the record of written files.", "Use another key.")
     return data
 
 
+def _is_deeper(value: object, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return not levels or any(_is_deeper(item, levels - 1) for item in items)
+
+
 def describe(result: Result) -> str:
-    return "Recorded {type} {id}".format(**result)
+    return "Recorded {type} {id}".format(**result) + (
+        f" for {result['to']}" if result["to"] else ""
+    )
 
 
 TOOL = Tool(__file__, __doc__, declare, run, describe)

@@ -1,9 +1,12 @@
-"""List the newest events of the log, oldest first.
+"""List the newest events of the log, oldest first, or read a thread as a conversation.
 
-Reads only.
+Reads only. Filters combine. A time is a local date (2026-03-01), a date and time
+(2026-03-01T09:30, with Z or an offset if it is not local) or an age (90m, 12h, 7d, 2w).
 
 Example:
-    query_events --type tropo.message --limit 10
+    query_events --type tropo.message --actor scout --since 2d
+    query_events --thread 9f3c
+    query_events --entry 3fa9c1d2 --follow
 
 ---
 uid: "2cd9ba6c"
@@ -13,37 +16,188 @@ hub: link
 """
 
 import json
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 
-from common import terminal
-from common.cli import Arguments, Parser, Result, Tool
+from common import clock, terminal
+from common.cli import Arguments, Parser, Result, Tool, seconds
+from common.entry import is_uid
+from common.errors import BadInput
+from common.events import ACKED, Logged
+from common.log import NEWEST_FIRST
 from common.studio import Studio
+from rules import integrity, messaging
+
+Filter = tuple[str, list[str]]  # an SQL condition and its values
+
+AGES = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
 
 def declare(parser: Parser) -> None:
-    parser.add_argument("--type", metavar="T", help="a type, or the first parts of one")
+    add = parser.add_argument
+    add("--type", action="append", metavar="T", help="a type or its first parts; may be repeated")
+    add("--actor", "--from", dest="author", metavar="NAME", help="who acted")
+    add("--recipient", "--to", metavar="NAME", help="who it was for")
+    add("--entry", metavar="UID", help="the entry that it is about or changed")
+    add("--thread", metavar="ID", help="the conversation that this event is part of")
+    add("--since", metavar="TIME", help="at or after this time")
+    add("--until", metavar="TIME", help="up to this time, or to the end of this day")
+    add(
+        "--follow",
+        nargs="?",
+        type=seconds,
+        const=float("inf"),
+        metavar="SECONDS",
+        help="go on printing new events; with --json, one object a line for each batch",
+    )
     parser.add_limit(50)
 
 
 def run(studio: Studio, args: Arguments) -> Result:
-    log = studio.log
-    condition, values = "1", []
+    wanted = _filter(studio, args)
+    return _newest(studio, args, wanted) if args.follow is None else _follow(studio, args, wanted)
+
+
+def _filter(studio: Studio, args: Arguments) -> Filter:
+    filters: list[Filter] = []
     if args.type:
-        condition, values = (
-            "type = ? OR type BETWEEN ? AND ?",
-            [args.type, f"{args.type}.", f"{args.type}.~"],
-        )
-    newest = f"SELECT line FROM events WHERE {condition} ORDER BY clock DESC, time DESC, id DESC"
-    rows = log.database.rows(f"{newest} LIMIT ? OFFSET ?", [*values, args.limit, args.offset])
-    return {
-        "total": log.database.value(f"SELECT count(*) FROM events WHERE {condition}", values),
-        "events": [json.loads(line) for (line,) in reversed(rows)],
-        "damage": log.damage(),
+        types = [t for t in studio.log.types() if any(_covers(w, t) for w in args.type)]
+        filters.append((f"type IN ({', '.join('?' * len(types))})", types))
+    for column, name in (("actor", args.author), ("recipient", args.recipient)):
+        if name is not None:
+            filters.append((f"{column} = ?", [studio.actors.resolve(name).uid]))
+    if args.entry is not None:
+        # A whole uid is taken as it is, because the log outlives the entries that it speaks of.
+        uid = args.entry.lower() if is_uid(args.entry.lower()) else studio.index.get(args.entry).uid
+        filters.append(("number IN (SELECT event FROM touched WHERE uid = ?)", [uid]))
+    if args.thread is not None:
+        member = studio.log.get(args.thread)
+        filters.append(("id = ? OR thread = ?", [member.get("correlationid", member["id"])] * 2))
+    if args.since is not None:
+        filters.append(("time >= ?", [_moment(args.since, "T00:00")]))
+    if args.until is not None:
+        filters.append(("time <= ?", [_moment(args.until, "T23:59:59.999")]))
+    condition = " AND ".join(f"({sql})" for sql, _ in filters) or "1"
+    return condition, [value for _, values in filters for value in values]
+
+
+def _covers(wanted: str, kind: str) -> bool:
+    prefix = wanted.lower().rstrip(".*") + "."
+    return f"{kind}.".startswith((prefix, f"tropo.{prefix}"))
+
+
+def _moment(text: str, time_of_day: str) -> str:
+    text = text.strip()
+    try:
+        if text[:-1].isdigit() and text[-1] in AGES:
+            return clock.timestamp(clock.now() - timedelta(seconds=int(text[:-1]) * AGES[text[-1]]))
+        is_date = len(text) <= len("2026-03-01")
+        return clock.timestamp(datetime.fromisoformat(text + time_of_day if is_date else text))
+    except (ValueError, OverflowError):
+        fix = "Write it as 2026-03-01, as 2026-03-01T09:30, or as an age such as 90m, 12h or 7d."
+        raise BadInput(f"{text!r} is not a time.", fix) from None
+
+
+def _newest(studio: Studio, args: Arguments, wanted: Filter) -> Result:
+    log, (condition, values) = studio.log, wanted
+    matching = f"FROM events WHERE {condition}"
+    page = f"number IN (SELECT number {matching} ORDER BY {NEWEST_FIRST} LIMIT ? OFFSET ?)"
+    total = log.database.value(f"SELECT count(*) {matching}", values)
+    return _result(studio, args, log.select(page, *values, args.limit, args.offset), total)
+
+
+def _result(studio: Studio, args: Arguments, events: list[Logged], total: int) -> Result:
+    recipients = {event["recipient"] for event in events if "recipient" in event}
+    result = {
+        "total": total,
+        "events": events,
+        "names": {uid: studio.actors.name_of(uid) for uid in sorted(recipients)},
+        "following": args.follow is not None,
+        **integrity.skipped_lines(studio),
     }
+    if args.thread:
+        result["conversation"] = [messaging.summary(studio, event) for event in events]
+    return result
+
+
+def _follow(studio: Studio, args: Arguments, wanted: Filter) -> Result:
+    """Remembers ids and not a position, since a merge can put new events anywhere in the file."""
+    with studio.log.database.transaction():
+        seen, first = set(_ids(studio, wanted)), _newest(studio, args, wanted)
+    _print(first, args)
+    damage = first["damage"]
+    for _ in studio.log.watch(args.follow):
+        studio.close()  # the index may have been deleted meanwhile
+        fresh = [each for each in _ids(studio, _filter(studio, args)) if each not in seen]
+        seen.update(fresh)
+        events = studio.log.select("id IN (SELECT value FROM json_each(?))", json.dumps(fresh))
+        batch = _result(studio, args, events, len(seen))
+        if events or batch["damage"] != damage:
+            _print(batch, args)
+        damage = batch["damage"]
+    return _result(studio, args, [], len(seen))
+
+
+def _print(batch: Result, args: Arguments) -> None:
+    if text := json.dumps(batch) if args.json else describe(terminal.inert(batch)):
+        print(text, flush=True)
+
+
+def _ids(studio: Studio, wanted: Filter) -> list[str]:
+    sql = f"SELECT id FROM events WHERE {wanted[0]}"
+    return [each for (each,) in studio.log.database.rows(sql, wanted[1])]
 
 
 def describe(result: Result) -> str:
-    rows = [(e["id"], e["time"], e["actorname"], e["type"]) for e in result["events"]]
-    return f"{terminal.table(rows)}\n{len(rows)} of {terminal.count(result['total'], 'event')}."
+    events = result["events"]
+    if "conversation" in result:
+        listing = as_conversation(result["conversation"])
+    else:
+        listing = terminal.table(_row(event, result["names"]) for event in events)
+    count = f"{len(events):,} of {terminal.count(result['total'], 'event')}."
+    parts = [listing, "" if result["following"] else count, damage_notice(result)]
+    return "\n".join(filter(None, parts))
+
+
+def _row(event: Logged, names: dict[str, str]) -> Sequence[str]:
+    who = event["actorname"] + (f" → {names[event['recipient']]}" if "recipient" in event else "")
+    gist = " ".join(str(part) for part in (event.get("subject"), event["data"].get("body")) if part)
+    return event["id"], _local(event["time"]), who, event["type"], terminal.shorten(gist, 48)
+
+
+def as_conversation(messages: Sequence[Result]) -> str:
+    """What people wrote is marked at the margin, so that it cannot pass for another message."""
+    turns = []
+    for message in messages:
+        is_broadcast = message["type"].startswith(messaging.BROADCASTS)
+        audience = message["to"] or ("everyone" if is_broadcast else "")
+        is_plain = message["type"] in (messaging.SENT, messaging.REPLIED, messaging.BROADCAST)
+        facts = (
+            terminal.style(message["from"] + (f" → {audience}" if audience else ""), "bold"),
+            _local(message["time"]),
+            message["id"],
+            "" if is_plain else "read it" if message["type"] == ACKED else message["type"],
+            f"about {message['subject']}" if message["subject"] else "",
+            terminal.style("reply required", "yellow") if message["reply_required"] else "",
+        )
+        lines = message["body"].splitlines()
+        lines += [json.dumps(message["data"])] if message["data"] else []
+        turns.append(
+            "\n".join(["  ".join(filter(None, facts)), *(f"  | {each}" for each in lines)])
+        )
+    return "\n\n".join(turns)
+
+
+def damage_notice(result: Result) -> str:
+    if not result["damage"]:
+        return ""
+    lines = ", ".join(str(each["line"]) for each in result["damage"])
+    skipped = terminal.count(result["damage_total"], "damaged line")
+    return terminal.style(f"Skipped {skipped} of the log ({lines}). Run `verify_log`.", "yellow")
+
+
+def _local(stored: str) -> str:
+    return f"{datetime.fromisoformat(stored).astimezone():%Y-%m-%d %H:%M}"
 
 
 TOOL = Tool(__file__, __doc__, declare, run, describe)

@@ -53,6 +53,12 @@ def natural(text: str) -> int:
     return int(text)
 
 
+def seconds(text: str) -> float:
+    if not (text.isascii() and text.replace(".", "", 1).isdigit()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds")
+    return float(text)
+
+
 def text_or_stdin(text: str) -> str:
     """An argument type: `-` stands for standard input."""
     return sys.stdin.read() if text == "-" else text

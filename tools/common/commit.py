@@ -9,7 +9,6 @@ from typing import Any
 
 from common import events, journal, survey
 from common.credentials import find_credentials
-from common.database import stamp
 from common.entry import KERNEL, Entry, area_of, content_hash, read, sha256
 from common.errors import BadInput, Refused
 from common.events import LOG, Event, Logged
@@ -40,7 +39,7 @@ def commit(studio: Studio, changes: Sequence[Change], event: Event, *further: Ev
             lines.append(events.write_line(each, studio.tool, tick, parents))
             parents = [events.read_line(lines[-1])["digest"]]
         _require_no_credentials(changes, lines)
-        before_append = stamp(log.path.stat()) if log.path.exists() else 0
+        before_append = log.stamp()
         journal.land(studio.root, changes, b"\n".join(lines) + b"\n")
         studio.has_written = True
         studio.forget_answers()

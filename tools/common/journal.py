@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from common import clock
 from common.entry import sha256
+from common.errors import BadInput
 from common.events import LOG
 
 LOCAL = ".tropo-local"  # this machine's own state, which git ignores
@@ -63,6 +64,7 @@ def land(root: Path, changes: Sequence[Change], lines: bytes) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         if not os.access(folder, os.W_OK):  # found out now, not after the commit point
             raise PermissionError(13, "Permission denied", str(folder))
+    end = None
     try:
         for number, change in enumerate(changes):
             if change.after is not None:
@@ -81,8 +83,13 @@ def land(root: Path, changes: Sequence[Change], lines: bytes) -> None:
             while lines:
                 lines = lines[log.write(lines) :]
             os.fsync(log.fileno())
+            if not end:
+                _sync((root / LOG).parent)
     except OSError:
-        recover(root)
+        # The caller is about to hear of a failure, so even a whole append must not stand.
+        if end is not None and (root / LOG).stat().st_size > end:
+            os.truncate(root / LOG, end)
+        _clear(root)
         raise
     _finish(root, plan)
 
@@ -94,17 +101,45 @@ def recover(root: Path) -> None:
     except (FileNotFoundError, ValueError):
         _clear(root)  # the writer died before its plan was whole, so before the log was touched
         return
-    lines, log = plan["lines"].encode(), contents(root / LOG) or b""
-    tail = log[plan["offset"] :]
-    if all(line in log for line in lines.split(b"\n")):
-        _finish(root, plan)
-        return
-    if tail and lines.startswith(tail):  # our own torn append, which nobody was told had landed
-        os.truncate(root / LOG, plan["offset"])
-    _clear(root)
+    appended, log = plan["lines"].encode(), contents(root / LOG) or b""
+    ours = appended.split(b"\n")
+    if missing := [line for line in ours if line not in log]:
+        tail = log[plan["offset"] :]
+        if tail and appended.startswith(tail.rstrip(b"\0")):  # a power cut may leave zeros
+            os.truncate(root / LOG, plan["offset"])  # torn, and nobody was told that it had landed
+            _clear(root)
+            return
+        if not _complete_moved_append(root, log, ours, missing):
+            _clear(root)
+            return
+    _finish(root, plan)
+
+
+def _complete_moved_append(root: Path, log: bytes, ours: list[bytes], missing: list[bytes]) -> bool:
+    """Git has carried part of a torn append into a merge, so it is too late to take it back."""
+    lines = [line for line in log.split(b"\n") if line]
+    kept = [line for line in lines if not missing[0].startswith(line)]
+    if kept == lines and not any(line in lines for line in ours):
+        return False
+    (root / JOURNAL / "log").write_bytes(b"\n".join([*kept, *missing]) + b"\n")
+    _sync(root / JOURNAL / "log")
+    (root / JOURNAL / "log").replace(root / LOG)
+    _sync((root / LOG).parent)
+    return True
 
 
 def _finish(root: Path, plan: dict[str, Any]) -> None:
+    try:
+        _put_in_place(root, plan)
+    except OSError as error:
+        raise BadInput(
+            f"A write is recorded, but its files are not all in place yet: {error}.",
+            "Mend that. The next command then finishes the write, so do not repeat it.",
+        ) from None
+    _clear(root)
+
+
+def _put_in_place(root: Path, plan: dict[str, Any]) -> None:
     for number, (path, before, is_removal) in enumerate(plan["steps"]):
         target, staged = root / path, root / JOURNAL / str(number)
         untouched = _digest(contents(target)) == before
@@ -118,7 +153,6 @@ def _finish(root: Path, plan: dict[str, Any]) -> None:
     for folder in {(root / path).parent for path, *_ in plan["steps"]}:
         with suppress(FileNotFoundError):
             _sync(folder)
-    _clear(root)
 
 
 def _clear(root: Path) -> None:

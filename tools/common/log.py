@@ -2,7 +2,9 @@
 
 import json
 import os
+import time
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -11,6 +13,7 @@ from common.database import Database, stamp
 from common.errors import BadInput
 from common.events import LOG, Logged
 
+POLL_SECONDS = 0.1
 ORDER = "clock, time, id"
 NEWEST_FIRST = "clock DESC, time DESC, id DESC"
 
@@ -41,6 +44,15 @@ class Log:
     def of_type(self, *types: str) -> list[Logged]:
         return self.select(f"type IN ({', '.join('?' * len(types))})", *types)
 
+    def types(self) -> list[str]:
+        """Each type that has occurred, found by hopping along the index."""
+        found = [""]
+        while kind := self.database.value(
+            "SELECT min(type) FROM events WHERE type > ?", found[-1:]
+        ):
+            found.append(kind)
+        return found[1:]
+
     def history(self, uid: str) -> list[Logged]:
         """Every event that is about this entry or changed it."""
         return self.select("number IN (SELECT event FROM touched WHERE uid = ?)", uid)
@@ -57,7 +69,9 @@ class Log:
 
     def get(self, reference: str) -> Logged:
         """The event that someone meant by an id or a unique prefix of one."""
-        found = self.select("id BETWEEN ? AND ?", reference, f"{reference}~") if reference else []
+        prefix = reference.strip().lower()
+        first_two = "id IN (SELECT id FROM events WHERE id BETWEEN ? AND ? LIMIT 2)"
+        found = self.select(first_two, prefix, f"{prefix}~") if prefix else []
         if len(found) != 1:
             how_many = "More than one event has" if found else "No event has"
             raise BadInput(f"{how_many} the id {reference!r}.", "Find it with `query_events`.")
@@ -74,9 +88,26 @@ class Log:
     def clock(self) -> int:
         return int(self.database.value("SELECT max(clock) FROM events") or 0)
 
+    def stamp(self) -> int:
+        try:
+            return stamp(self.path.stat())
+        except FileNotFoundError:
+            return 0
+
+    def watch(self, patience: float) -> Iterator[None]:
+        """Yields at once, and again after each change to the file, for this many seconds."""
+        deadline, seen = time.monotonic() + patience, None
+        while True:
+            if (now := self.stamp()) != seen:
+                seen = now
+                yield
+            if (left := deadline - time.monotonic()) <= 0:
+                return
+            time.sleep(min(left, POLL_SECONDS))
+
     def sync(self, appended_to: int | None = None) -> None:
         """Take in what is new. A writer passes the stamp that the file had before its append."""
-        if self._state()["stamp"] == (stamp(self.path.stat()) if self.path.exists() else 0):
+        if self._state()["stamp"] == self.stamp():
             return
         source = self.path if self.path.exists() else os.devnull
         with self.database.transaction(), open(source, "rb") as file:

@@ -39,6 +39,23 @@ def require_open_type(kind: str) -> None:
         )
 
 
+def require_deliverable(event: Event) -> None:
+    """Refuse a message that would reach nobody, or an obligation that nobody could meet."""
+    is_broadcast = event.type.startswith(BROADCASTS)
+    if event.type in (REPLIED, ACKED) and not event.causationid:
+        fix = "Add `--reply-to ID`; `check_messages` shows the ids."
+        raise BadInput(f"{event.type} must name the message that it answers.", fix)
+    if is_broadcast and event.recipient:
+        raise BadInput("A broadcast goes to everyone.", f"Leave out --to, or send a {SENT}.")
+    if event.replyrequired and not event.recipient:
+        fix = f"Send a {SENT} with `--to NAME` to each actor who must answer."
+        raise BadInput("Only a message to one actor can require a reply.", fix)
+    is_mail = event.type.split(".")[1] in ("message", "broadcast") and event.type != ACKED
+    if is_mail and not (event.recipient or is_broadcast):
+        fix = f"Add `--to NAME`, or use {BROADCAST} to reach everyone."
+        raise BadInput("This message is addressed to nobody.", fix)
+
+
 class Page(NamedTuple):
     """The oldest messages of a list, as `summary` gives them, and the length of the whole list."""
 

@@ -1,0 +1,128 @@
+"""Check that the log is as it was written, and name the line of anything that is not.
+
+Reads every line afresh, and compares with the last git commit unless --against names another.
+Exits with 1 when it finds a problem. --restore appends the events that the revision holds and the
+log has lost. --acknowledge, for a principal, records the present problems as known.
+
+Example:
+    verify_log --against origin/main
+    verify_log --acknowledge --reason "The disk failed on 3 March"
+
+---
+uid: "1096c4a1"
+type: tool
+hub: link
+---
+"""
+
+from contextlib import closing
+
+from common import journal, terminal
+from common.cli import Arguments, Parser, Result, Tool, failure
+from common.commit import commit
+from common.errors import BadInput, Refused
+from common.events import LOG, Event
+from common.studio import Studio
+from rules import integrity
+from rules.integrity import Fault
+
+
+def declare(parser: Parser) -> None:
+    parser.add_argument("--against", metavar="GIT_REV", help="nothing recorded then may be gone")
+    action = parser.add_mutually_exclusive_group()
+    action.add_argument("--restore", action="store_true", help="append the events that are gone")
+    action.add_argument("--acknowledge", action="store_true", help="accept the present problems")
+    parser.add_argument("--reason", metavar="TEXT", help="what happened; for --acknowledge")
+    parser.add_limit(100)
+
+
+def run(studio: Studio, args: Arguments) -> Result:
+    done = {}
+    if args.restore:
+        done["restored"] = _restore(studio, args.against)
+    if args.acknowledge:
+        done["newly_acknowledged"] = _acknowledge(studio, args)
+    # An audit takes nothing from the index, which is as easy to edit as the log.
+    with closing(Studio(studio.root, studio.tool, uncached=True)) as afresh:
+        return {**done, **_audit(afresh, args)}
+
+
+def _audit(studio: Studio, args: Arguments) -> Result:
+    found, accepted = integrity.faults(studio, args.against), integrity.accepted(studio)
+    problems = [_facts(fault) for fault in found if fault.key not in accepted]
+    known = [
+        _facts(fault) | {"by": event["actorname"], "reason": event["data"].get("reason")}
+        for fault in found
+        if (event := accepted.get(fault.key))
+    ]
+    page = slice(args.offset, args.offset + args.limit)
+    result = {
+        "problems": problems[page],
+        "total": len(problems),
+        "acknowledged": known[page],
+        "acknowledged_total": len(known),
+        "events": studio.log.database.value("SELECT count(*) FROM events"),
+        "heads": studio.log.heads(),
+        "against": args.against,
+    }
+    if problems:
+        message = f"The log has {terminal.count(len(problems), 'problem')}."
+        result |= failure(message, "\n".join(dict.fromkeys(each["fix"] for each in problems)))
+    return result
+
+
+def _facts(fault: Fault) -> Result:
+    return {"line": fault.line, "kind": fault.kind, "message": fault.message, "fix": fault.fix}
+
+
+def _restore(studio: Studio, revision: str | None) -> int:
+    """Needs no actor, since the registrations may be what was lost."""
+    with studio.locked():
+        accepted = integrity.accepted(studio)
+        lost = integrity.lost_lines(studio, revision)
+        lines = [line for _, event, line in lost if event["digest"] not in accepted]
+        if lines:
+            journal.land(studio.root, [], b"\n".join(lines) + b"\n")
+            studio.refresh()
+    return len(lines)
+
+
+def _acknowledge(studio: Studio, args: Arguments) -> int:
+    if not (args.reason or "").strip():
+        raise BadInput("An acknowledgement needs a reason.", 'Add --reason "what happened".')
+    with studio.locked():
+        actor = studio.actors.acting(args.actor)
+        if not actor.principal:
+            fix = "Ask a principal to run `verify_log --acknowledge --reason TEXT`."
+            raise Refused("Only a principal may acknowledge damage to the log.", fix)
+        accepted = integrity.accepted(studio)
+        found = [f for f in integrity.faults(studio, args.against) if f.key not in accepted]
+        if found:
+            data = {"reason": args.reason, "faults": sorted({fault.key for fault in found})}
+            commit(studio, [], Event(integrity.ACKNOWLEDGED, actor, data=data))
+    return len(found)
+
+
+def describe(result: Result) -> str:
+    lines = []
+    if "restored" in result:
+        lines.append(f"Restored {terminal.count(result['restored'], 'event')}.")
+    for known in result["acknowledged"]:
+        text = "{0}:{line}: {message}; acknowledged by {by}: {reason}".format(LOG, **known)
+        lines.append(terminal.style(" ".join(text.split()), "dim"))
+    lines += ("{0}:{line}: {message}".format(LOG, **problem) for problem in result["problems"])
+    if not result["total"]:
+        verdict = (
+            "no problem that is not acknowledged" if result["acknowledged_total"] else "intact"
+        )
+        since = f", and nothing gone since {result['against']}" if result["against"] else ""
+        summary = f"{terminal.count(result['events'], 'event')}: {verdict}{since}."
+        lines.append(terminal.style(summary, "green"))
+        lines += (f"Head: {digest}" for digest in result["heads"])
+    return "\n".join(lines)
+
+
+TOOL = Tool(__file__, __doc__, declare, run, describe)
+
+if __name__ == "__main__":
+    TOOL.main()
