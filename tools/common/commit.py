@@ -31,7 +31,7 @@ def commit(studio: Studio, changes: Sequence[Change], event: Event, *further: Ev
         changes = [change for change in changes if change.before != change.after]
         _require_writable(studio, changes)
         if changes:
-            records = [_record(studio, change) for change in changes]
+            records = [record_of(studio, change) for change in changes]
             event = event._replace(data={**(event.data or {}), "changes": records})
         log = studio.log
         parents, lines = log.heads(), []
@@ -57,7 +57,8 @@ def as_recorded(value: Any) -> Any:
     return value if len(text) <= MAX_RECORDED_VALUE else {"sha256": sha256(text.encode())}
 
 
-def _record(studio: Studio, change: Change) -> dict[str, Any]:
+def record_of(studio: Studio, change: Change) -> dict[str, Any]:
+    """What the log will say of this change."""
     sides = (change.before, change.after)
     before, after = (None if side is None else content_hash(side) for side in sides)
     record: dict[str, Any] = {"path": change.path, "before": before, "after": after}

@@ -55,6 +55,7 @@ class Studio:
         self.minted: set[str] = set()
         self.answers: dict[object, Any] = {}
         self._swept = self._log_synced = self._holds_lock = False
+        self._lock: Any = None
 
     @functools.cached_property
     def database(self) -> Database:
@@ -148,24 +149,42 @@ class Studio:
         if self._holds_lock:
             yield
             return
+        try:
+            self._acquire()
+            yield
+        finally:
+            self._release()
+
+    @contextmanager
+    def unlocked(self) -> Iterator[None]:
+        """Let go of the lock for something slow. What was read before may be stale afterwards."""
+        held = self._holds_lock
+        self._release()
+        try:
+            yield
+        finally:
+            if held:
+                self._acquire()
+
+    def _acquire(self) -> None:
         from filelock import FileLock, Timeout
 
-        lock = FileLock(journal.local_folder(self.root) / "lock")
+        self._lock = FileLock(journal.local_folder(self.root) / "lock")
         try:
-            lock.acquire(timeout=LOCK_PATIENCE_SECONDS, poll_interval=0.01)
+            self._lock.acquire(timeout=LOCK_PATIENCE_SECONDS, poll_interval=0.01)
         except Timeout:
             raise Refused(
                 f"Another command has held the Studio's lock for {LOCK_PATIENCE_SECONDS} seconds.",
                 "Let it finish, or end it. The lock goes with its process.",
             ) from None
         self._holds_lock = True
-        try:
-            journal.recover(self.root)
-            self.refresh()
-            yield
-        finally:
+        journal.recover(self.root)
+        self.refresh()
+
+    def _release(self) -> None:
+        if self._holds_lock:
             self._holds_lock = False
-            lock.release()
+            self._lock.release()
 
     def _sweep(self) -> None:
         if not self._swept:
