@@ -1,0 +1,123 @@
+"""Who holds a piece of work, for how long, and what others may do with it meanwhile."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from common import clock
+from common.actors import Actor
+from common.entry import Entry
+from common.errors import Objection
+from common.studio import Studio
+from rules import WARNING, Check, Problem, Write, independence, work
+
+_LONGEST_LEASE_MINUTES = 10**8  # beyond this the date would overflow
+
+
+class Hold(NamedTuple):
+    holder: str  # a party uid
+    name: str
+    since: str
+    expires: str
+    lapsed: bool  # others may take it over; work in review waits for a verifier and never lapses
+
+
+def holds(studio: Studio, entries: Iterable[Entry]) -> dict[str, Hold]:
+    """By uid, for those of the entries that someone holds. A claim counts only while the file
+    shows a status that a claim gives."""
+    held = [e for e in entries if e.status in work.HELD and work.is_work(studio, e)]
+    stories, found = work.stories(studio, held), {}
+    for entry in held:
+        if claim := stories[entry.uid].claim:
+            expires = clock.timestamp(datetime.fromisoformat(claim.renewed) + _lease(studio))
+            lapsed = entry.status != "review" and expires <= clock.timestamp()
+            name = studio.actors.name_of(claim.holder)
+            found[entry.uid] = Hold(claim.holder, name, claim.since, expires, lapsed)
+    return found
+
+
+def hold(studio: Studio, entry: Entry) -> Hold | None:
+    return holds(studio, [entry]).get(entry.uid)
+
+
+def held_by(studio: Studio, actor: Actor) -> list[Entry]:
+    entries = work.in_status(studio, *work.HELD)
+    found = holds(studio, entries)
+    return [e for e in entries if e.uid in found and found[e.uid].holder == actor.uid]
+
+
+def lost_claims(studio: Studio) -> list[tuple[Entry, str, str]]:
+    """Entry, loser and reason, for each claim that an earlier one from another clone beat."""
+    entries = work.in_status(studio, *work.HELD)
+    stories = work.stories(studio, entries)
+    return [
+        (entry, loser, stories[entry.uid].displaced[loser])
+        for entry in entries
+        for loser in stories[entry.uid].lost
+    ]
+
+
+def _lease(studio: Studio) -> timedelta:
+    minutes = studio.settings["claim_lease_minutes"]
+    if type(minutes) is not int:  # `validate` reports it; a board should still show
+        minutes = int(studio.capsule("studio").fields["claim_lease_minutes"]["default"])
+    return timedelta(minutes=min(max(minutes, 0), _LONGEST_LEASE_MINUTES))
+
+
+def may_claim(studio: Studio, actor: Actor, entry: Entry) -> Iterator[Objection]:
+    held = hold(studio, entry)
+    owner = work.named(studio, entry.text("owner"))
+    if actor.principal or (held and (held.holder == actor.uid or held.lapsed)):
+        return
+    acts_for = (actor.uid, independence.commissioners(studio).get(actor.uid))
+    if held:
+        yield _taken(studio, actor, entry, held)
+    elif owner and owner.kind == "agent" and owner.uid not in acts_for:
+        yield Objection(
+            f"{entry.label} is assigned to {owner.name}.",
+            f"Ask {owner.name} or a principal to run `edit {entry.uid} --set owner={actor.name}`.",
+        )
+
+
+def _taken(studio: Studio, actor: Actor, entry: Entry, held: Hold | None) -> Objection:
+    why = work.story(studio, entry).displaced.get(actor.uid)
+    message = f"{entry.label} is no longer {actor.name}'s: {why}." if why else ""
+    if held:
+        until = "" if entry.status == "review" else f" until {held.expires[:16]}Z"
+        holder = f"claimed by {held.name}{until}."
+        message = f"{message} It is {holder}" if why else f"{entry.label} is {holder}"
+    fix = "Take other work with `next_task --claim`"
+    if held and not held.lapsed:
+        return Objection(message, f"{fix}, or ask {held.name} or a principal to hand it on.")
+    return Objection(message, f"{fix}, or this with `next_task {entry.uid} --claim`.")
+
+
+def respects_claim(studio: Studio, write: Write) -> Iterator[Objection]:
+    entry, actor, target = write.before, write.actor, write.after.status
+    if entry is None or actor.principal or not work.is_work(studio, entry):
+        return
+    held = hold(studio, entry)
+    moves = entry.status != target
+    if held and held.holder == actor.uid:
+        return
+    if target == "active" and moves and entry.status != "review" and not held:
+        yield from may_claim(studio, actor, write.after)
+    elif entry.status in work.HELD and actor.uid in work.story(studio, entry).displaced:
+        if moves or write.changes("owner") or (held and not held.lapsed):
+            yield _taken(studio, actor, entry, held)
+    elif held and not held.lapsed:
+        # Closing rests on a receipt, and a reviewer may send work back: neither takes the claim.
+        judges = target == "done" or (entry.status, target) == ("review", "active")
+        if write.changes("owner") or (moves and not judges):
+            yield _taken(studio, actor, entry, held)
+
+
+def double_claims(studio: Studio) -> Iterator[Problem]:
+    for entry, loser, why in lost_claims(studio):
+        name = studio.actors.name_of(loser)
+        fix = f"{name} should stop, and pass on what it has done. This clears when the work ends."
+        yield Problem(entry.path, f"{name}'s claim does not count: {why}", fix, "status")
+
+
+GUARDS = [respects_claim]
+CHECKS = [Check("task.claimed-twice", WARNING, "Two clones claimed one task", double_claims)]
