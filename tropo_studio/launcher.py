@@ -6,7 +6,7 @@ from pathlib import Path
 
 PACKAGED = Path(__file__).parent / "tools"
 # These bring a kernel to a Studio, so they run from the package.
-FROM_PACKAGE = ("new_studio",)
+FROM_PACKAGE = ("new_studio", "update_kernel")
 
 
 def find_studio(arguments: list[str]) -> Path | None:

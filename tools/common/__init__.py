@@ -1,6 +1,7 @@
 """What nearly every tool needs: command line, Studio, entries, capsules, actors, log and index."""
 
 import gc
+import os
 import sys
 
 gc.set_threshold(50_000)  # imports and sweeps make many objects and no garbage
@@ -9,3 +10,30 @@ if sys.version_info < (3, 11):  # noqa: UP036 - a system Python may be older tha
     from common.environment import leave_old_python
 
     leave_old_python()
+
+
+def _settle_kernel_update() -> None:
+    """While an update is half swapped in, let its own copy of the tools finish it, and restart.
+
+    This imports nothing of ours, since any other file may belong to either kernel.
+    """
+    root, inside, _ = os.path.abspath(__file__).rpartition("/.tropo/tools/common/")
+    plan = f"{root}/.tropo-local/journal/plan.json"
+    updater = f"{root}/.tropo-local/updater/update_kernel.py"
+    if not (inside and os.access(plan, os.W_OK) and os.path.exists(updater)):
+        return
+    try:
+        with open(plan, "rb") as file:
+            if b'[".tropo/' not in file.read():
+                return
+    except FileNotFoundError:
+        return
+    from subprocess import DEVNULL, call
+
+    finish = [sys.executable, updater, "--finish", "--studio", root]
+    if status := call(finish, stdin=DEVNULL, stdout=DEVNULL):
+        sys.exit(status)
+    os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+
+
+_settle_kernel_update()

@@ -1,0 +1,259 @@
+"""Kernel updates, from sources made here out of this checkout."""
+
+import os
+import pty
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from harness import LOG, REPO, StudioFolder, execute
+
+HUB = ".tropo/hubs/work.md"
+RENAME_A_FIELD = """
+from pathlib import Path
+from common import editing, frontmatter
+for file in Path("vault/files").glob("*.md"):
+    text = file.read_bytes().decode()
+    if colour := frontmatter.parse(text).fields.get("colour"):
+        file.write_bytes(editing.with_fields(text, {"colour": None, "hue": colour}).encode())
+"""
+
+
+@pytest.fixture
+def source(tmp_path):
+    """A later release, with a file added, one changed and one removed."""
+    folder = StudioFolder(tmp_path / "release")
+    for name in ("tools", "capsules", "playbooks", "kernel", "vault_template"):
+        shutil.copytree(REPO / name, folder.root / name, ignore=shutil.ignore_patterns("*cache__"))
+    folder.write("kernel/VERSION", "99.0.0\n")
+    folder.write("kernel/news.txt", "New.\n")
+    append(folder.root / "kernel/hubs/work.md", "\nMore.\n")
+    append(folder.root / "vault_template/AGENTS.md", "\nMore.\n")
+    (folder.root / "kernel/make/word.mk").unlink()
+    return folder
+
+
+def append(file, text):
+    file.write_text(file.read_text() + text)
+
+
+def with_format_2(source, migration=RENAME_A_FIELD):
+    file = source.root / "tools/common/commit.py"
+    file.write_text(file.read_text().replace("\nFORMAT = 1", "\nFORMAT = 2"))
+    if migration:
+        source.write("kernel/migrations/2-hue.py", migration)
+
+
+def files(studio):
+    """All but the log, the receipts and what is derived."""
+    skipped = (LOG, "vault/updates/", "vault/00-index", ".tropo-local/")
+    found = {str(f.relative_to(studio.root)): f for f in studio.root.rglob("*") if f.is_file()}
+    return {
+        path: file.read_bytes()
+        for path, file in found.items()
+        if not path.startswith(skipped) and "__pycache__" not in path
+    }
+
+
+def owners(studio):
+    return {path: text for path, text in files(studio).items() if not path.startswith(".tropo/")}
+
+
+def test_the_owners_files_are_the_same_after_update_and_rollback(studio, source):
+    for name in ("MEMORY.md", "SOUL.md", "IDENTITY.md", "AGENTS.md", ".tropo/mine.txt"):
+        studio.write(name, b"\xef\xbb\xbfMine\r\n")
+    studio.create("task", "T")
+    before, mine = files(studio), owners(studio)
+    preview = studio.run("update_kernel", source.root, "--dry-run", by="builder")
+    assert (preview["added"], preview["removed"]) == ([".tropo/news.txt"], [".tropo/make/word.mk"])
+    assert HUB in preview["changed"] and files(studio) == before
+    assert execute("new_studio", studio.root, "--principal", "ada").code == 1
+
+    made = studio.make("update", f"FROM={source.root}", stdin=subprocess.DEVNULL)
+    assert "to 99.0.0" in made.stdout and "AGENTS.md is yours" in made.stdout, made.stderr
+    assert owners(studio) == mine and (studio.root / ".tropo/mine.txt").exists()
+    assert [f["check"] for f in studio.findings("kernel")] == ["kernel.foreign"]
+    assert studio.errors() == []
+    (event,) = studio.events("tropo.kernel.updated")
+    assert HUB in (studio.root / event["data"]["receipt"]).read_text()
+    assert "already the same" in studio.text("update_kernel", source.root).out
+
+    assert studio.make("rollback", "YES=1").returncode == 0
+    assert files(studio) == before and studio.errors() == []
+    assert "no update to roll back" in studio.refused("update_kernel", "--rollback")
+
+
+def test_only_a_principal_changes_the_kernel(studio, source):
+    assert "Only a principal" in studio.refused("update_kernel", source.root, by="builder")
+    assert "Only a principal" in studio.refused("update_kernel", "--rollback", by="builder")
+
+
+def test_a_signed_studio_needs_the_key(studio, source, home):
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", home / "k"], check=True)
+    studio.run("keys", "add", "ada", "--key", home / "k")
+    assert "signature" in studio.refused("update_kernel", source.root)
+    assert studio.run("update_kernel", source.root, "--key", home / "k")["applied"]
+    assert studio.errors() == []
+
+
+def test_in_a_terminal_it_previews_and_asks(studio, source):
+    before = files(studio)
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"n\n")
+    asked = studio.spawn("update_kernel", source.root, stdin=terminal)
+    os.close(keyboard), os.close(terminal)
+    assert HUB in asked.stdout and "Go ahead?" in asked.stdout
+    assert asked.returncode == 1 and files(studio) == before
+
+
+def test_it_stops_at_the_owners_edits_and_never_loses_them(studio, source):
+    append(studio.root / HUB, "Mine.\n")
+    studio.write(".tropo/news.txt", "Also mine.\n")
+    before = files(studio)
+    refusal = studio.refused("update_kernel", source.root)
+    assert HUB in refusal and "news.txt" in refusal and files(studio) == before
+    done = studio.run("update_kernel", source.root, "--replace-edited")
+    kept = [(studio.root / path).read_bytes() for path in done["set_aside"]]
+    assert kept == [before[HUB], b"Also mine.\n"] and studio.findings() == []
+    append(studio.root / HUB, "Mine again.\n")
+    assert HUB in studio.refused("update_kernel", "--rollback")
+    studio.run("update_kernel", "--rollback", "--replace-edited")
+    assert before.items() <= files(studio).items()
+
+
+def test_an_update_mends_a_lost_manifest_and_a_deleted_file(studio):
+    for path in (".tropo/MANIFEST.json", HUB):
+        (studio.root / path).unlink()
+    assert studio.errors()
+    studio.run("update_kernel", REPO)
+    assert studio.findings() == []
+
+
+def test_a_migration_lands_with_the_kernel_and_rolls_back(studio, source):
+    uid = studio.hand_entry("type: note\ntitle: N  # stays\ncolour: red")
+    with_format_2(source)
+    before = files(studio)
+    done = studio.run("update_kernel", source.root)
+    assert done["migrated"] == ["STUDIO.md", f"vault/files/{uid}.md"]
+    assert "hue: red" in studio.file(uid).read_text() and "# stays" in studio.file(uid).read_text()
+    assert "format 2" in studio.refused("update_kernel", REPO, "--downgrade")
+    assert studio.spawn("validate").returncode == 0
+    assert studio.spawn("update_kernel", "--rollback", "--yes").returncode == 0
+    assert files(studio) == before
+    studio.run("update_kernel", source.root)
+    assert studio.spawn("create", "note", "In the new format").returncode == 0
+    assert "written in it since" in studio.spawn("update_kernel", "--rollback", "--yes").stderr
+
+
+@pytest.mark.parametrize(
+    ("migration", "cause"),
+    [
+        (None, "0 migrations to format 2"),
+        (RENAME_A_FIELD + "raise SystemExit('no room')", "no room"),
+        (f"open({LOG!r}, 'w')", "changed the log"),
+        ("for n in range(4001): open(f'vault/files/{n}.md', 'w')", "can land 4,000"),
+    ],
+)
+def test_a_bad_migration_changes_nothing(studio, source, migration, cause):
+    studio.hand_entry("type: note\ntitle: N\ncolour: red")
+    with_format_2(source, migration)
+    before = files(studio)
+    assert cause in studio.refused("update_kernel", source.root)
+    assert files(studio) == before and not studio.events("tropo.kernel")
+
+
+def test_bad_sources_are_refused(studio, source, tmp_path):
+    before = files(studio)
+    assert "holds no" in studio.refused("update_kernel", tmp_path / "nowhere", code=2)
+    append(source.root / "tools/show.py", "\nimport a_new_dependency\n")
+    assert "pip install -r" in studio.refused("update_kernel", source.root)
+    source.write("kernel/VERSION", "0.0.1\n")
+    assert "older" in studio.refused("update_kernel", source.root)
+    assert files(studio) == before
+
+
+def test_another_studio_is_a_source_and_upstream_is_the_default(studio, source, tmp_path):
+    other = StudioFolder(shutil.copytree(studio.root, tmp_path / "other"))
+    other.run("update_kernel", source.root)
+    other.write(".tropo/private.txt", "Not shipped.")
+    assert "names no upstream" in studio.spawn("update_kernel").stderr
+    studio.write("federation.yaml", "upstream:\n  - repository: https://example.invalid/k.git\n")
+    assert "never fetch" in studio.refused("update_kernel", code=2)
+    studio.write("federation.yaml", "\ufeffupstream: ../other\r\n")
+    assert studio.run("update_kernel", "--dry-run")["added"] == [".tropo/news.txt"]
+    append(other.root / HUB, "Theirs.\n")
+    assert HUB in studio.refused("update_kernel")
+    shutil.rmtree(other.root / ".tropo-local/updates")
+    assert "missing or damaged" in other.refused("update_kernel", "--rollback")
+
+
+DIE_AT_A_STEP = """
+import os, runpy, signal, sys
+left, *sys.argv = sys.argv[1:]
+left, journal = [int(left)], os.sep + "journal" + os.sep
+def watch(event, arguments):
+    if event in ("os.rename", "os.remove", "open") and journal in str(arguments[0]):
+        if event != "open" or (str(arguments[0]).endswith(".json") and arguments[1] != "r"):
+            left[0] -= 1
+            if not left[0]:
+                os.kill(os.getpid(), signal.SIGKILL)
+sys.addaudithook(watch)
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
+
+
+def killed(studio, step, *arguments):
+    """Whether the update got as far as this step of the journal, where it dies."""
+    _, *command = studio.command("update_kernel", *arguments, "--yes")
+    environment = os.environ | {"PYTHONPATH": str(studio.root / ".tropo/tools")}
+    script = [sys.executable, "-c", DIE_AT_A_STEP, str(step), *command]
+    status = subprocess.run(script, env=environment, capture_output=True).returncode
+    assert status in (0, -9)
+    return bool(status)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("direction", ["update", "rollback"])
+def test_a_kill_at_any_step_leaves_a_working_studio(studio, source, tmp_path, direction):
+    # Neither half of this release can be imported with the other half of the old one.
+    for name in ("cli", "errors", "studio", "journal"):
+        file = source.root / f"tools/common/{name}.py"
+        file.write_text(file.read_text().replace("Refused", "Denied"))
+    append(source.root / "tools/common/errors.py", "\nRefused = Denied\n")
+    append(source.root / "tools/common/cli.py", "\nfrom common.studio import Denied\n")
+    studio.write("SOUL.md", "Mine.\r\n")
+    mine, old = owners(studio), files(studio)
+    updated = StudioFolder(shutil.copytree(studio.root, tmp_path / "updated"))
+    updated.run("update_kernel", source.root)
+    new, outcomes = files(updated), set()
+    start, argument = (studio, source.root) if direction == "update" else (updated, "--rollback")
+    for step in range(1, 99):
+        victim = StudioFolder(shutil.copytree(start.root, tmp_path / f"victim{step}"))
+        if not killed(victim, step, argument):
+            break
+        was_mixed = files(victim) not in (old, new)
+        answer = victim.spawn("validate", "--json")
+        assert answer.returncode == 0, answer.stdout + answer.stderr
+        assert files(victim) in (old, new) and owners(victim) == mine
+        outcomes.add((was_mixed, files(victim) == files(start)))
+    assert {(True, False), (False, True)} <= outcomes
+
+
+@pytest.mark.slow
+def test_the_installed_command_updates_from_its_own_package(studio, tmp_path):
+    site = tmp_path / "site"
+    install = [sys.executable, "-m", "pip", "-q", "install", "--no-deps", "--target", site, REPO]
+    subprocess.run(install, check=True)
+    (studio.root / HUB).unlink()
+    command = [
+        "env",
+        f"PYTHONPATH={site}",
+        site / "bin/tropo",
+        "update_kernel",
+        "--as=ada",
+        "--yes",
+    ]
+    subprocess.run(command, cwd=studio.root, check=True)
+    assert studio.findings() == []
