@@ -28,7 +28,7 @@ from common.events import Event
 from common.journal import Change
 from common.studio import Studio
 from keys import commit_act, declare_key
-from rules import authority, signatures, writes
+from rules import authority, decisions, evolution, signatures, writes
 
 
 def declare(parser: Parser) -> None:
@@ -73,6 +73,10 @@ def approve(studio: Studio, actor: Actor, entry: Entry, key: str | None = None) 
         fields["status"] = rules.moves[entry.status]
     with authority.approving(studio, entry.uid):
         changes, after = _changes(studio, actor, entry, fields)
+    if after.type == "decision" and after.status == "accepted":
+        changes += decisions.supersessions(studio, after)
+    if after.type == "capsule":
+        changes += evolution.enactment(studio, after)
     data = {"content": authority.content_digest(studio, after), "status": after.status}
     commit_act(studio, changes, Event(authority.APPROVED, actor, entry.uid, data), key=key)
     return after

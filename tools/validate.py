@@ -28,7 +28,7 @@ from common.cli import Arguments, Parser, Result, Tool, failure
 from common.entry import sha256
 from common.errors import BadInput, TropoError
 from common.studio import Studio
-from rules import BY_STRICTNESS, ERROR, WARNING, Check, FileCheck, Problem
+from rules import BY_STRICTNESS, ERROR, WARNING, Check, FileCheck, Problem, contracts
 
 Finding = dict[str, Any]
 
@@ -65,6 +65,7 @@ def findings(studio: Studio) -> list[Finding]:
     for check in checks:
         if isinstance(check, Check):
             found += _run(studio, check, partial(check.find, studio), "STUDIO.md")
+    contracts.raise_severities(studio, found)
     return sorted(
         found, key=lambda f: (f["severity"], f["check"], f["path"], f["line"], f["message"])
     )

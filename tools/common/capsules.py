@@ -8,7 +8,8 @@ from common.errors import BadInput
 
 FIELD_TYPES = ("text", "enum", "uid", "date", "time", "integer", "number", "flag", "map", "any")
 ROLLUPS = ("To Do", "In Progress", "Done")
-_FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+APPROVED = "vault/capsules/approved/"  # a copy of each capsule file as a principal approved it
+FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 class Capsule(NamedTuple):
@@ -66,7 +67,7 @@ def _typed_scalar(field: Mapping[str, Any], value: Any) -> Any:
         word = word.strip("[]").partition("|")[0]
         return word if len(word) == 8 else value
     if kind == "flag":
-        return _FLAGS.get(word, value)
+        return FLAGS.get(word, value)
     if kind in ("integer", "number") and re.fullmatch(r"-?[0-9]{1,18}", word):
         return int(word)
     if kind == "number" and re.fullmatch(r"-?[0-9]{0,18}\.[0-9]+", word):
@@ -81,16 +82,19 @@ def build(path: str, definition: dict[str, Any], body: str, parent: Capsule | No
     """Fold a capsule's frontmatter onto its parent's. Raises BadInput when it is malformed."""
     rest = dict(definition)
     fields = dict(parent.fields) if parent else {}
-    for name, field in _take(rest, "fields", dict).items():
-        fields[name] = _field(name, field, fields.get(name, {}))
-    lifecycle = _take(rest, "lifecycle", dict)
-    moves, gates = _lists(_take(lifecycle.copy(), "moves", dict)), _lists(lifecycle.get("gates"))
+    for name, field in take(rest, "fields", dict).items():
+        fields[name] = field_from(name, field, fields.get(name, {}))
+    lifecycle = take(rest, "lifecycle", dict)
+    moves, gates = (
+        lists_from(take(lifecycle.copy(), "moves", dict)),
+        lists_from(lifecycle.get("gates")),
+    )
     start = str(lifecycle.get("start") or next(iter(moves), parent.start if parent else ""))
-    buckets = _lists(_take(rest, "rollup", dict))
+    buckets = lists_from(take(rest, "rollup", dict))
     rollup = {status: bucket for bucket, statuses in buckets.items() for status in statuses}
     if moves:
         status = {"type": "enum", "values": list(moves), "aliases": lifecycle.get("aliases") or {}}
-        fields["status"] = _field("status", status, {})
+        fields["status"] = field_from("status", status, {})
         named = {start, *(target for targets in moves.values() for target in targets)}
         named |= {status for move in gates for status in move.split(">")}
         _require(named <= set(moves), f"the lifecycle never defines {sorted(named - set(moves))}")
@@ -101,8 +105,7 @@ def build(path: str, definition: dict[str, Any], body: str, parent: Capsule | No
     _require(set(buckets) <= set(ROLLUPS), f"the rollup's keys are {', '.join(ROLLUPS)}")
     strictness = rest.get("strictness") or ("strict" if parent and parent.strict else "loose")
     _require(strictness in ("strict", "loose"), "`strictness` is strict or loose")
-    required = _lists({"required": rest.get("required")})["required"]
-    template = re.search(r"^## Template\s+(`{3,})\w*\r?\n(.*?)^\1", body, re.MULTILINE | re.DOTALL)
+    required = lists_from({"required": rest.get("required")})["required"]
     return Capsule(
         name=str(rest["defines"]),
         path=path,
@@ -115,13 +118,18 @@ def build(path: str, definition: dict[str, Any], body: str, parent: Capsule | No
         moves=moves,
         gates=gates,
         rollup=rollup,
-        template=template[2] if template else parent.template if parent else "",
+        template=template_of(body) or (parent.template if parent else ""),
         made_by=str(rest.get("made_by") or ""),
         definition=rest,
     )
 
 
-def _field(name: str, declared: Any, inherited: Mapping[str, Any]) -> dict[str, Any]:
+def template_of(body: str) -> str:
+    template = re.search(r"^## Template\s+(`{3,})\w*\r?\n(.*?)^\1", body, re.MULTILINE | re.DOTALL)
+    return template[2] if template else ""
+
+
+def field_from(name: str, declared: Any, inherited: Mapping[str, Any]) -> dict[str, Any]:
     declared = {"type": declared} if isinstance(declared, str) else declared
     _require(isinstance(declared, dict), f"the field `{name}` needs a type")
     field = {"type": "text", **inherited, **declared}
@@ -129,24 +137,24 @@ def _field(name: str, declared: Any, inherited: Mapping[str, Any]) -> dict[str, 
         field["type"] in FIELD_TYPES, f"the type of `{name}` is one of {', '.join(FIELD_TYPES)}"
     )
     for switch in field.keys() & {"list", "commas", "searched", "sequence"}:
-        field[switch] = _FLAGS.get(str(field[switch]).lower(), False)
+        field[switch] = FLAGS.get(str(field[switch]).lower(), False)
     if field["type"] == "enum":
-        values = field["values"] = _lists({name: field.get("values")})[name]
+        values = field["values"] = lists_from({name: field.get("values")})[name]
         _require(bool(values), f"the enum `{name}` needs `values`")
-        aliases = field["aliases"] = _take(field, "aliases", dict)
+        aliases = field["aliases"] = take(field, "aliases", dict)
         _require(
             all(to in values for to in aliases.values()), f"an alias of `{name}` leads nowhere"
         )
     return field
 
 
-def _take(definition: dict[str, Any], key: str, shape: type) -> Any:
+def take(definition: dict[str, Any], key: str, shape: type) -> Any:
     value = definition.pop(key, None) or shape()
     _require(isinstance(value, shape), f"`{key}` must be a map")
     return value
 
 
-def _lists(mapping: Any) -> dict[str, list[str]]:
+def lists_from(mapping: Any) -> dict[str, list[str]]:
     _require(isinstance(mapping or {}, dict), "`gates` must be a map")
     lists = {k: [v] if isinstance(v, str) else v or [] for k, v in (mapping or {}).items()}
     for key, items in lists.items():
@@ -160,19 +168,28 @@ def _require(condition: bool, problem: str) -> None:
         raise BadInput(f"the capsule is malformed: {problem}", "Compare it with a kernel capsule.")
 
 
+def defined_type(path: str, definition: Mapping[str, Any]) -> str:
+    return str(definition.get("defines") or path.rpartition("/")[2].partition(".")[0]).lower()
+
+
 def compile_all(
     sources: Mapping[str, tuple[dict[str, Any], str]],
 ) -> tuple[dict[str, Capsule], dict[str, BadInput]]:
     """Capsules by type, and what is wrong by path, from (frontmatter, body) by path.
 
-    The first file to define a type keeps it, so a Studio's own file cannot replace the kernel's.
+    The first file to define a type keeps it: the kernel's, else the first approved copy, else the
+    Studio's own. Further approved copies amend it, and any other file is ignored.
     """
+    from common.amendments import amend
+
     capsules: dict[str, Capsule] = {}
     problems: dict[str, BadInput] = {}
     waiting: dict[str, str] = {}
-    for path, (definition, _) in sources.items():
-        name = str(definition.get("defines") or path.rpartition("/")[2].partition(".")[0])
-        waiting.setdefault(name.lower(), path)
+    amendments: dict[str, list[str]] = {}
+    for path in sorted(sources, key=lambda p: (not p.startswith((".tropo/", APPROVED)), p)):
+        name = defined_type(path, sources[path][0])
+        if waiting.setdefault(name, path) != path and path.startswith(APPROVED):
+            amendments.setdefault(name, []).append(path)
 
     def parent_of(name: str) -> str:
         return str(sources[waiting[name]][0].get("extends") or "core")
@@ -184,6 +201,11 @@ def compile_all(
             definition, body = sources[path]
             try:
                 capsules[name] = build(path, {**definition, "defines": name}, body, parent)
+                for path in amendments.get(name, ()):
+                    capsules[name], faults = amend(capsules[name], *sources[path])
+                    if faults:
+                        message = f"the amendment no longer applies: {'; '.join(faults)}"
+                        problems[path] = BadInput(message, "Delete it, and approve a mended one.")
             except BadInput as error:
                 problems[path] = error
     for name, path in waiting.items():

@@ -153,8 +153,11 @@ def awaiting_adoption(studio: Studio) -> list[tuple[Entry, list[str]]]:
 
 def waiting(studio: Studio) -> list[dict[str, Any]]:
     """All that waits for a principal: each entry's summary, `needs`, `fields` and `command`."""
+    from rules import evolution  # which imports this module
+
     asks: list[tuple[Entry, str, list[str]]]
     asks = [(entry, "approve", []) for entry in awaiting_approval(studio)]
+    asks += [(entry, "approve", []) for entry in evolution.unapproved(studio)]
     asks += [(entry, "adopt", names) for entry, names in awaiting_adoption(studio)]
     return [
         {

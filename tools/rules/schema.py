@@ -8,7 +8,7 @@ from typing import Any
 from common.capsules import Capsule
 from common.entry import Entry
 from common.studio import Studio
-from rules import BY_STRICTNESS, WARNING, FileCheck, Problem
+from rules import BY_STRICTNESS, ERROR, WARNING, FileCheck, Problem
 
 _TIME = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)?)?$"
 # type -> (its schema, how to say it)
@@ -96,21 +96,28 @@ def faults(studio: Studio, entry: Entry) -> Iterator[tuple[str, str, str]]:
     yield from _misfits(studio, entry, enums=False)
 
 
+def _amended(studio: Studio, entry: Entry, name: str, fault: str) -> str | None:
+    """The severity of a rule that an amendment added."""
+    severity = studio.capsule(entry.type).fields.get(name, {}).get(fault)
+    return severity if severity in (ERROR, WARNING) else None
+
+
 def missing_fields(studio: Studio, entry: Entry, text: str) -> Iterator[Problem]:
     if entry.fields:  # a file with no frontmatter is reported once, as that
         for name, message, _ in _missing(studio.capsule(entry.type), entry):
             if name != "uid":
-                yield Problem(entry.path, message, f"Add a `{name}:` line to the frontmatter.")
+                fix = f"Add a `{name}:` line to the frontmatter."
+                yield Problem(entry.path, message, fix, 1, _amended(studio, entry, name, "missing"))
 
 
 def unknown_values(studio: Studio, entry: Entry, text: str) -> Iterator[Problem]:
     for name, message, fix in _misfits(studio, entry, enums=True):
-        yield Problem(entry.path, message, fix, name)
+        yield Problem(entry.path, message, fix, name, _amended(studio, entry, name, "misfit"))
 
 
 def wrong_shapes(studio: Studio, entry: Entry, text: str) -> Iterator[Problem]:
     for name, message, fix in _misfits(studio, entry, enums=False):
-        yield Problem(entry.path, message, fix, name)
+        yield Problem(entry.path, message, fix, name, _amended(studio, entry, name, "misfit"))
 
 
 def unknown_type(studio: Studio, entry: Entry, text: str) -> Iterator[Problem]:

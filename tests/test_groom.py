@@ -1,0 +1,98 @@
+import pytest
+import yaml
+
+from harness import LOG
+
+UNTIDY = """\
+\ufeff---
+uid: 00123456
+type: task
+title: Fix: it  # why
+status: To Do
+priority: P1   # agreed
+tags: web, launch
+due: 2027/3/1
+created: 2026-01-01T09:30:00Z
+owner: @ada
+mine: {z: 1}
+---
+Body: stays.
+""".replace("\n", "\r\n").encode()
+
+
+def snapshot(studio):
+    files = [*studio.root.glob("vault/files/*"), studio.root / LOG]
+    return {file.name: file.read_bytes() for file in files}
+
+
+def test_dry_run_apply_second_run_and_undo(studio):
+    file = studio.write("vault/files/00123456.md", UNTIDY)
+    before, fields = snapshot(studio), studio.fields("00123456")
+    planned = studio.run("groom", by=None)
+    assert (snapshot(studio), planned["tasks"]) == (before, [])
+    applied = studio.run("groom", "--apply", by="builder")
+    assert applied["fixes"] == planned["fixes"]
+    assert {fix["kind"] for fix in applied["fixes"]} == {"alias", "quoting", "shape"}
+    text = file.read_bytes().decode()
+    stated = yaml.safe_load(text.split("---")[1])
+    assert [stated[k] for k in ("uid", "title", "status", "tags")] == [
+        "00123456",
+        "Fix: it",
+        "new",
+        ["web", "launch"],
+    ]
+    assert "priority: high   # agreed\r\n" in text and "T09:30" in text
+    assert studio.fields("00123456") == fields
+    (event,) = studio.events("tropo.groom.fixed")
+    assert len(event["data"]["entries"][0]["fixes"]) == applied["total"]
+    assert event["data"]["changes"][0]["set"] == {}  # nothing typed by hand became recorded
+    tidy = snapshot(studio)
+    assert "Nothing to change" in studio.make("groom", "APPLY=yes").stdout
+    assert snapshot(studio) == tidy
+    studio.run("groom", "--undo", applied["run"], "--apply")
+    assert file.read_bytes() == UNTIDY
+    assert studio.run("groom", "--undo", "last", "--apply")["total"] == 0
+
+
+def test_judgment_cases_become_one_task_a_check(studio):
+    for _ in range(2):
+        cut = studio.hand_entry("type: note\ntitle: Fix PR #762")
+    studio.hand_entry("type: note", "ghp_" + "a1B2" * 9)
+    filed = {t["check"]: t["uid"] for t in studio.run("groom", "--apply")["tasks"]}
+    assert set(filed) == {"file.cut-comment", "secret.in-entry"}
+    assert cut in studio.run("show", filed["file.cut-comment"])["body"]
+    studio.run("edit", filed["file.cut-comment"], "--set", "status=cancelled")
+    assert studio.run("groom", "--apply")["tasks"] == []
+    studio.hand_entry("type: note\ntitle: Fix PR #763")
+    assert len(studio.run("groom", "--apply")["tasks"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("migration", "expected"),
+    [
+        (["--rename", "who=contact"], {"who": None, "contact": "Jo March"}),
+        (["--split", "who=first,last", "--at", " "], {"who": None, "first": "Jo", "last": "March"}),
+        (["--backfill", "team=web"], {"who": "Jo March", "team": "web"}),
+    ],
+)
+def test_a_migration_is_undone_around_later_edits(studio, migration, expected):
+    uid = studio.hand_entry("type: note\ntitle: Call\nwho: Jo March  # met once\ndescription: x")
+    taken = studio.hand_entry("type: note\nwho: A B\ncontact: c\nfirst: f\nteam: t")
+    before, untouched = studio.file(uid).read_text(), studio.file(taken).read_text()
+    command = ("groom", "--type", "note", *migration)
+    assert studio.run(*command)["total"] == 1 and studio.file(uid).read_text() == before
+    run = studio.run(*command, "--apply")["run"]
+    assert {name: studio.fields(uid).get(name) for name in expected} == expected
+    assert studio.file(taken).read_text() == untouched
+    assert studio.run(*command, "--apply")["total"] == 0
+    studio.hand_edit(uid, "type: note", "extra: 1\ntype: note")
+    studio.run("groom", "--undo", run, "--apply")
+    assert studio.file(uid).read_text() == before.replace("type: note", "extra: 1\ntype: note")
+
+
+def test_undo_leaves_a_value_that_was_changed_again(studio):
+    task = studio.create("task", "T")
+    studio.run("groom", "--type", "task", "--backfill", "priority=p3", "--apply")
+    studio.run("edit", task, "--set", "priority=high")
+    assert "changed again" in studio.run("groom", "--undo=last", "--apply")["skipped"][0]["message"]
+    assert studio.fields(task)["priority"] == "high"
