@@ -47,6 +47,7 @@ def jobs(studio: Studio) -> Iterator[Job]:
 
     yield Job("search", 5, lambda: ["query", "launch"])
     yield Job("show", 5, lambda: ["show", note.uid])
+    yield Job("board", 5, lambda: ["board"])
     yield Job("query events", 4, lambda: ["query_events", "--type", "tropo.message.sent"])
     yield Job(
         "emit an event", 8, lambda: ["emit_event", "tropo.message.sent", "--to=scout", "--body=Hi"]

@@ -14,6 +14,24 @@ def test_numbers_count_up_and_are_never_reissued(studio):
     assert first in studio.refused("create", "decision", "D", "--set", "number=1")
 
 
+def test_approving_a_decision_supersedes_the_one_it_replaces(studio):
+    old = studio.create("decision", "Use Postgres")
+    assert "approval" in studio.refused("edit", old, "--set", "status=accepted", by="builder")
+    studio.run("approve", old)
+    new = studio.create("decision", "Use SQLite", by="builder", supersedes=old)
+    early = ("edit", old, "--set", "status=superseded", "--set", f"superseded_by={new}")
+    assert "No accepted decision supersedes" in studio.refused(*early)
+    studio.run("approve", new)
+    assert (studio.fields(old)["status"], studio.fields(old)["superseded_by"]) == (
+        "superseded",
+        new,
+    )
+    assert studio.findings() == []
+    assert new in studio.refused("create", "decision", "Again", "--set", f"supersedes={old}")
+    note = studio.create("note", "n")
+    assert "not another" in studio.refused("create", "decision", "X", "--set", f"supersedes={note}")
+
+
 def test_half_made_supersessions_are_reported(studio):
     old = studio.hand_entry("type: decision\ntitle: Old\nstatus: accepted")
     studio.hand_entry(f"type: decision\ntitle: New\nstatus: accepted\nsupersedes: {old}")

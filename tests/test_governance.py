@@ -75,6 +75,11 @@ def test_an_amendment_cannot_loosen(studio, loosening, cause):
     assert cause in studio.refused("approve", capsule(studio, "task", loosening))
 
 
+def test_an_amendment_cannot_remove_a_gate(studio):
+    amendment = capsule(studio, "decision", "lifecycle: {gates: {superseded: []}}")
+    assert "removes the gates" in studio.refused("approve", amendment)
+
+
 def test_a_kernel_capsule_copied_whole_may_gain_a_status(studio):
     text = (REPO / "capsules/task.capsule.md").read_text()
     text = re.sub(r"(?m)^uid:.*\n", "", text).replace("In Progress: [", "In Progress: [parked, ")

@@ -2,6 +2,7 @@ import pytest
 import yaml
 
 from harness import LOG
+from test_board import GATED_TYPE
 
 UNTIDY = """\
 \ufeff---
@@ -54,6 +55,23 @@ def test_dry_run_apply_second_run_and_undo(studio):
     assert studio.run("groom", "--undo", "last", "--apply")["total"] == 0
 
 
+def test_a_uid_that_yaml_would_read_as_a_number_gets_quotes(studio):
+    file = studio.write("vault/files/1234e567.md", "---\nuid: 1234e567\ntype: note\n---\n")
+    studio.run("groom", "--apply")
+    assert file.read_text() == '---\nuid: "1234e567"\ntype: note\n---\n'
+
+
+def test_groom_proves_nothing_and_leaves_locked_entries(studio):
+    studio.write("vault/capsules/job.capsule.md", GATED_TYPE)
+    task = studio.create("job", "Mine", by="builder")
+    studio.hand_edit(task, "status: new", "status: complete")
+    locked = studio.hand_entry("type: note\ntags: a, b")
+    studio.run("approve", locked, "--lock")
+    result = studio.run("groom", "--apply")
+    assert "locked" in result["skipped"][0]["message"]
+    assert [finding["check"] for finding in studio.errors()] == ["task.unproven-done"]
+
+
 def test_judgment_cases_become_one_task_a_check(studio):
     for _ in range(2):
         cut = studio.hand_entry("type: note\ntitle: Fix PR #762")
@@ -65,6 +83,19 @@ def test_judgment_cases_become_one_task_a_check(studio):
     assert studio.run("groom", "--apply")["tasks"] == []
     studio.hand_entry("type: note\ntitle: Fix PR #763")
     assert len(studio.run("groom", "--apply")["tasks"]) == 1
+
+
+def test_a_copy_gets_its_own_uid_and_none_of_the_original_s_proof(studio):
+    studio.write("vault/capsules/job.capsule.md", GATED_TYPE)
+    task = studio.create("job", "Done once")
+    studio.run("edit", task, "--set", "status=done")
+    original = studio.file(task).read_bytes()
+    copy = studio.write(f"vault/files/{task} copy.md", original)
+    assert studio.findings("uid.duplicate")
+    studio.run("groom", "--apply")
+    assert not copy.exists() and studio.file(task).read_bytes() == original
+    (error,) = studio.errors()
+    assert error["check"] == "task.unproven-done" and task not in error["path"]
 
 
 @pytest.mark.parametrize(
@@ -96,3 +127,15 @@ def test_undo_leaves_a_value_that_was_changed_again(studio):
     studio.run("edit", task, "--set", "priority=high")
     assert "changed again" in studio.run("groom", "--undo=last", "--apply")["skipped"][0]["message"]
     assert studio.fields(task)["priority"] == "high"
+
+
+def test_a_migration_goes_round_no_gate(studio):
+    studio.write("vault/capsules/job.capsule.md", GATED_TYPE)
+    studio.create("job", "T", checks="false")
+    migrate = ("groom", "--apply", "--type", "job")
+    assert studio.run(*migrate, "--rename", "checks=old", by="builder")["skipped_total"] == 1
+    assert studio.run(*migrate, "--backfill", "due=soon")["skipped_total"] == 1
+    assert "cannot be migrated" in studio.refused(*migrate, "--backfill", "status=done")
+    assert "set by" in studio.refused(*migrate, "--backfill", "locked=true")
+    assert "cannot take" in studio.refused(*migrate, "--split", "a=b", code=2)
+    assert "No run" in studio.refused("groom", "--undo", "last", code=2)

@@ -376,7 +376,7 @@ def _rename(studio: Studio, migration: Migration, entry: Entry) -> Proposal:
     _require_vacant(entry, [new])
     before = (studio.root / entry.path).read_bytes()
     text = editing.with_fields(frontmatter.decode(before), {new: None})
-    document = frontmatter.parse(text)
+    document = frontmatter.parse(text, with_nodes=True)
     assert document.span
     key = (
         old

@@ -14,7 +14,7 @@ _NUMBER_TO_YAML = r"[0-9]+(?:e[0-9]+)?|0b[01]+"
 
 def respelled(capsule: Capsule, text: str) -> tuple[str, list[tuple[str, str]]]:
     """The text in canon, and the kind and description of each fix."""
-    document = frontmatter.parse(text)
+    document = frontmatter.parse(text, with_nodes=True)
     quotings = list(_quotings(capsule, text, document))
     fixes = [("quoting", f"put quotes around `{key}`") for key, _, _ in quotings]
     for _, start, end in reversed(quotings):

@@ -1,0 +1,93 @@
+import pytest
+
+from common import terminal
+
+GATED_TYPE = "---\nextends: task\nlifecycle: {gates: {done: [verified]}}\n---\n"
+
+
+def cards(board):
+    return {
+        c["name"]: [card["title"] for card in c["cards"]] for c in board["columns"] if c["total"]
+    }
+
+
+@pytest.fixture
+def work(studio):
+    top = studio.create("project", "Company")
+    web = studio.create("project", "Website", member_of=top)
+    uids = {"top": top, "web": web}
+    uids["low"] = studio.create("task", "low", member_of=[web, top], priority="low", target="v2")
+    uids["high"] = studio.create("task", "high", member_of=top, priority="p1", due="2001-01-01")
+    uids["later"] = studio.create("task", "later", depends_on=uids["high"], owner="builder")
+    for name, status in (("shut", "done"), ("dropped", "cancelled")):
+        uids[name] = studio.create("task", name, member_of=web, target="v2")
+        studio.run("edit", uids[name], "--set", f"status={status}")
+    studio.create("task", "hidden", state="archived")
+    return uids
+
+
+def test_columns_order_and_rollups(studio, work):
+    board = studio.run("board")
+    assert cards(board) == {
+        "new": ["high", "later", "low"],
+        "done": ["shut"],
+        "cancelled": ["dropped"],
+    }
+    assert (board["rollup"], board["percent_done"]) == (
+        {"To Do": 3, "In Progress": 0, "Done": 2},
+        25,
+    )
+    assert [(p["title"], p["total"], p["percent_done"]) for p in board["projects"]] == [
+        ("Company", 4, 33),
+        ("Website", 3, 50),
+    ]
+    assert [(t["title"], t["total"]) for t in board["targets"]] == [("v2", 3)]
+    high, later, _ = board["columns"][0]["cards"]
+    assert (high["overdue"], later["overdue"], later["waits_for"]) == (True, False, [work["high"]])
+
+
+def test_scopes_filters_and_pages(studio, work):
+    assert studio.run("board", "company")["total"] == 4
+    assert cards(studio.run("board", "--owner", "BUILDER")) == {"new": ["later"]}
+    assert cards(studio.run("board", "--limit=1", "--offset=1"))["new"] == ["later"]
+    saved = studio.create("board", "Next", scope=work["web"], target="V2")
+    assert cards(studio.run("board", saved, "--rollup")) == {
+        "To Do": ["low"],
+        "Done": ["dropped", "shut"],
+    }
+    studio.create(
+        "collection", "Picks", items=[work["low"], studio.create("note", "a"), work["high"]]
+    )
+    assert cards(studio.run("board", "Picks")) == {"To Do": ["low", "a", "high"]}
+    assert "no type" in studio.refused("board", "--type", "tusk", code=2)
+
+
+def test_a_typed_done_is_claimed_and_unverified(studio):
+    studio.write("vault/capsules/job.capsule.md", GATED_TYPE)
+    typed, closed = studio.create("job", "typed"), studio.create("job", "closed")
+    studio.run("edit", closed, "--set", "status=done")
+    studio.hand_edit(typed, "status: new", "status: done")
+    studio.run("edit", typed, "--append", "A tool's edit does not hide it.")
+    saved = studio.create("board", "Jobs", types="job")
+    board = studio.run("board", saved)
+    assert (board["unverified"], board["percent_done"]) == (1, 50)
+    (done,) = (column for column in board["columns"] if column["name"] == "done")
+    states = [card["proof"]["state"] for card in done["cards"]]
+    assert states == ["claimed-unverified", "closed-by-person"]
+    assert "claimed, unverified" in studio.make("board", "OF=Jobs").stdout
+
+
+@pytest.mark.parametrize("columns", [60, 80, 200])
+def test_odd_entries_show_and_fit_the_screen(studio, work, monkeypatch, columns):
+    monkeypatch.setenv("COLUMNS", str(columns))
+    studio.hand_entry('type: task\ntitle: "\\e[2J' + "漢字" * 40 + '"\nstatus: odd\ndue: [a, b]')
+    studio.hand_entry(f"type: task\ntitle: {'word ' * 40}\npriority: {{a: b}}\ntarget: [x, y]")
+    studio.write("vault/files/bad.md", "---\n")
+    shown = studio.text("board").out
+    assert "ODD 1" in shown and "NO STATUS 1" in shown and "1 file cannot be read" in shown
+    assert "\x1b" not in shown
+    assert max(terminal.width(line) for line in shown.splitlines() if "░" not in line) <= columns
+
+
+def test_an_empty_board_says_how_to_start(studio):
+    assert "make task" in studio.make("board").stdout

@@ -1,0 +1,138 @@
+"""Show work as a kanban, with its progress by project and by target.
+
+Reads only. A board of a project covers all that is below it. A saved board or a collection can be
+named too. Finished work shows what proves it; an unproven `done` is "claimed, unverified".
+
+Example:
+    board
+    board "Website launch" --target v2 --owner builder
+    board --type task --type decision --rollup
+
+---
+uid: "1580705f"
+type: tool
+hub: rendering
+---
+"""
+
+import os
+from itertools import zip_longest
+from typing import Any
+
+from common import terminal
+from common.cli import Arguments, Parser, Result, Tool
+from common.errors import BadInput
+from common.studio import Studio
+from rules import boards, inboxes, proof
+
+SHOWN_ROLLUP_ROWS = 8
+NARROWEST_COLUMN, WIDEST_COLUMN = 20, 44
+
+_COLOURS = {"To Do": "blue", "In Progress": "yellow", "Done": "green"}
+
+
+def declare(parser: Parser) -> None:
+    parser.add_argument("scope", nargs="?", help="a project, hub, collection or saved board")
+    parser.add_argument("--type", action="append", default=[], help="default: task; may repeat")
+    parser.add_argument("--owner", metavar="NAME", help="only this owner's")
+    parser.add_argument("--target", help="only work for this release or milestone")
+    parser.add_argument("--rollup", action="store_true", help="three columns, not one a status")
+    parser.add_limit(10)
+
+
+def run(studio: Studio, args: Arguments) -> Result:
+    scope = inboxes.place(studio, args.scope, "collection", "board") if args.scope else None
+    types = [kind.lower() for kind in args.type]
+    for kind in set(types) - set(studio.capsules):
+        if not studio.index.entries(kind):
+            raise BadInput(f"There is no type {kind!r}.", "See `query --type capsule`.")
+    return boards.view(
+        studio,
+        scope,
+        types,
+        owner=args.owner,
+        target=args.target,
+        rollup=args.rollup,
+        limit=args.limit,
+        offset=args.offset,
+    )
+
+
+def describe(result: Result) -> str:
+    lines = [f"{terminal.style(result['title'], 'bold')}  {_progress(result)}"]
+    columns = [column for column in result["columns"] if column["total"]]
+    if not columns:
+        lines = [f'Nothing is on the board of {result["title"]}. Add work: make task TEXT="…"']
+    room = _screen_width() + 2
+    abreast = max(1, min(len(columns), room // (NARROWEST_COLUMN + 2)))
+    bands = -(-len(columns) // abreast)
+    abreast = -(-len(columns) // bands) if bands else 1
+    width = max(NARROWEST_COLUMN, min(WIDEST_COLUMN, room // abreast - 2))
+    for start in range(0, len(columns), abreast):
+        drawn = [_draw(c, width, result["offset"]) for c in columns[start : start + abreast]]
+        lines.append("")
+        for cells in zip_longest(*drawn, fillvalue=""):
+            lines.append("  ".join(c + " " * (width - terminal.width(c)) for c in cells).rstrip())
+    for name in ("projects", "targets"):
+        if shown := result[name][:SHOWN_ROLLUP_ROWS]:
+            more = f" ({len(shown)} of {n})" if (n := result[f"{name}_total"]) > len(shown) else ""
+            rows = ((terminal.shorten(item["title"], 28), _progress(item)) for item in shown)
+            lines += ["", terminal.style(name.title() + more, "bold"), terminal.table(rows, "  ")]
+    if unreadable := result["unreadable"]:
+        lines += ["", f"{terminal.count(len(unreadable), 'file')} cannot be read: make validate"]
+    return "\n".join(lines)
+
+
+def _screen_width() -> int:
+    if (stated := os.environ.get("COLUMNS", "")).isdecimal():
+        return int(stated)
+    return (os.get_terminal_size(1).columns if os.isatty(1) else 0) or 100
+
+
+def _progress(tally: dict[str, Any]) -> str:
+    filled, (to_do, doing, _) = tally["percent_done"] // 10, tally["rollup"].values()
+    bar = terminal.style("█" * filled, "green") + terminal.style("░" * (10 - filled), "dim")
+    text = f"{bar} {tally['percent_done']}% done, {doing:,} in progress, {to_do:,} to do"
+    claimed = f", {tally['unverified']:,} unverified" if tally["unverified"] else ""
+    return text + terminal.style(claimed, "red")
+
+
+def _draw(column: dict[str, Any], width: int, offset: int) -> list[str]:
+    heading = terminal.shorten(f"{column['name'].upper()} {column['total']:,}", width)
+    colour = _COLOURS.get(column["meta_status"], "red")
+    lines = [terminal.style(heading, colour), terminal.style("─" * width, colour)]
+    for card in column["cards"]:
+        lines += _wrapped(card["title"], width)
+        facts = (card["uid"], card["priority"], card["owner"])
+        notes = [(" ".join(filter(None, facts)), "dim")]
+        if card["due"] and card["meta_status"] != "Done":
+            notes.append(
+                (f"overdue {card['due']}", "red")
+                if card["overdue"]
+                else (f"due {card['due']}", "dim")
+            )
+        if card["waits_for"]:
+            notes.append((f"waits for {' '.join(card['waits_for'])}", "yellow"))
+        if found := card["proof"]:
+            is_bad = found["state"] in (proof.UNVERIFIED, proof.FAILED)
+            notes.append((found["label"], "red" if is_bad else "cyan"))
+        lines += [*(terminal.style(terminal.shorten(t, width), c) for t, c in notes), ""]
+    if (more := column["total"] - offset - len(column["cards"])) > 0:
+        return [*lines, terminal.style(f"and {more:,} more", "dim")]
+    return lines[:-1] if column["cards"] else lines
+
+
+def _wrapped(title: str, width: int) -> list[str]:
+    """At most two lines."""
+    title = " ".join(title.split())
+    first = terminal.shorten(title, width)
+    if first == title:
+        return [title]
+    first = first[:-1] if title[len(first) - 1] == " " else first[:-1].rsplit(" ", 1)[0]
+    return [first, terminal.shorten(title[len(first) :], width)]
+
+
+TOOL = Tool(__file__, __doc__, declare, run, describe)
+
+if __name__ == "__main__":
+    TOOL.main()
