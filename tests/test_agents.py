@@ -465,3 +465,21 @@ def test_a_hundred_generations_with_crashes_between_them(studio, monkeypatch):
     assert f"{task} [active] The task from the first day" in result["briefing"]
     assert len(list(studio.root.glob("agents/builder/memory/history/generation-*"))) == 100
     assert studio.run("query", "--type", "activation")["total"] == 100 and not studio.errors()
+
+
+def test_replies_owed_pass_to_the_next_generation(studio):
+    boot(studio)
+    question = ["--to", "builder", "--body", "Which font?\n## Next", "--reply-required"]
+    studio.run("emit_event", "tropo.message.sent", *question)
+    act(studio, "check_messages", "--ack")
+    assert retire(studio)["owed"] == 1
+    assert re.search(r"## Replies that you owe\n.*Which font\? ## Next", boot(studio)["briefing"])
+
+
+def test_a_signed_studio_wants_the_principals_key_to_close_a_generation(studio, tmp_path):
+    key = tmp_path / "key"
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+    studio.run("keys", "add", "ada", "--key", key)
+    boot(studio)
+    assert "signature" in studio.refused("write_activation", "close", "builder")
+    assert studio.run("write_activation", "close", "builder", "--key", key)["status"] == "failed"

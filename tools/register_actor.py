@@ -28,7 +28,8 @@ from common.errors import BadInput, Refused, refuse_if
 from common.events import Event
 from common.journal import Change
 from common.studio import Studio
-from rules import boot_tiers, lineage, memories, registry, scope
+from keys import commit_act, declare_key
+from rules import authority, boot_tiers, lineage, memories, registry, scope
 
 
 def declare(parser: Parser) -> None:
@@ -50,6 +51,7 @@ def declare(parser: Parser) -> None:
     parser.add_argument("--alias", action="append", default=[], metavar="NAME", help="another name")
     parser.add_argument("--role", metavar="TEXT", help="what they do here, in a line")
     parser.add_argument("--principal", action="store_true", help="a human who may approve")
+    declare_key(parser)
 
 
 def run(studio: Studio, args: Arguments) -> Result:
@@ -151,8 +153,7 @@ def _scope(studio: Studio, items: Sequence[str]) -> list[str]:
 
 
 def _rescope(studio: Studio, actor: Actor, args: Arguments) -> Result:
-    if not actor.principal:
-        raise Refused("Only a principal may change a write scope.", "Ask a principal to run this.")
+    authority.require_principal(actor, "change a write scope")
     agent, _ = lineage.parties(studio, args.name, actor.uid)
     wanted: list[str] | None = _scope(studio, args.scope)
     mend(studio, actor, agent)
@@ -165,7 +166,7 @@ def _rescope(studio: Studio, actor: Actor, args: Arguments) -> Result:
     except BadInput as error:
         raise BadInput(f"{path}: {error.message}.", error.fix) from None
     event = Event(scope.SCOPED, actor, agent.uid, {"write_scope": wanted})
-    commit(studio, [charter], event)
+    commit_act(studio, [charter], event, key=args.key)
     return {**_facts(agent), "write_scope": wanted}
 
 

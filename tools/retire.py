@@ -26,7 +26,7 @@ from common.errors import BadInput, Objection, Refused, refuse_if
 from common.events import Event
 from common.studio import Studio
 from edit import edit
-from rules import lineage, memories, messaging, transfers
+from rules import claims, lineage, memories, messaging, transfers, work
 from rules.lineage import REFLECTION, TRANSFER
 
 PLAYBOOK = "retirement"
@@ -129,8 +129,13 @@ def _moves(studio: Studio, agent: Actor, args: Arguments) -> list[tuple[Entry, A
 
 
 def _held_by(studio: Studio, agent: Actor) -> list[Entry]:
-    tasks = (task for task in studio.index.entries("task") if task.meta_status == "In Progress")
-    return [task for task in tasks if task.text("owner").casefold() == agent.name.casefold()]
+    """Its claims, and the tasks that it took up by editing their files."""
+    begun = [task for task in studio.index.entries("task") if task.status in work.HELD]
+    logged = claims.holds(studio, begun)
+    typed = (
+        t for t in begun if t.uid not in logged and work.named(studio, t.text("owner")) == agent
+    )
+    return [*claims.held_by(studio, agent), *typed]
 
 
 def _settle(studio: Studio, actor: Actor, task: Entry, heir: Actor | None) -> None:

@@ -29,7 +29,8 @@ from common.errors import BadInput, Refused, refuse_if
 from common.events import Event
 from common.journal import Change
 from common.studio import Studio
-from rules import lineage, memories, playbooks
+from keys import commit_act, commit_as, declare_key
+from rules import authority, lineage, memories, playbooks
 
 LONGEST_NAME = 100
 
@@ -45,6 +46,8 @@ def declare(parser: Parser) -> None:
     voiding = commands.add_parser("void", help="strike an activation from its lineage")
     voiding.add_argument("uid", help="the activation")
     voiding.add_argument("--reason", required=True, metavar="TEXT")
+    declare_key(closing)
+    declare_key(voiding)
 
 
 def declare_generation(parser: Parser) -> None:
@@ -66,7 +69,7 @@ def run(studio: Studio, args: Arguments) -> Result:
             fix = f"Nothing needs closing. `boot {agent.name} --model MODEL` starts the next."
             raise Refused(f"{agent.name} has no live generation.", fix)
         changes, events = closure(studio, actor, agent, living[0], "failed", args.reason)
-        commit(studio, changes, *events)
+        commit_as(studio, changes, *events, key=args.key)
         return facts(studio.index.get(living[0].uid))
 
 
@@ -109,15 +112,14 @@ def closure(
 
 
 def _void(studio: Studio, actor: Actor, args: Arguments) -> Entry:
-    if not actor.principal:
-        raise Refused("Only a principal may void a generation.", "Ask a principal to run this.")
+    authority.require_principal(actor, "void a generation")
     activation = studio.index.get(args.uid)
     if activation.type != "activation":
         fix = "Find its uid with `query --type activation`."
         raise BadInput(f"{activation.label} is not an activation.", fix)
     event = Event(lineage.VOIDED, actor, activation.uid, {"reason": args.reason})
     change = _ending(studio, actor, activation, "void", args.reason)
-    commit(studio, [change], event)
+    commit_act(studio, [change], event, key=args.key)
     return studio.index.get(activation.uid)
 
 

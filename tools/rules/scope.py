@@ -9,7 +9,7 @@ from common.actors import COMMISSION, REGISTERED, Actor
 from common.errors import BadInput
 from common.events import Logged, order
 from common.studio import Studio
-from rules import WARNING, Check, Problem, boot_tiers, lineage, playbooks
+from rules import WARNING, Check, Problem, authority, boot_tiers, lineage, playbooks
 
 SCOPED = "tropo.actor.scoped"
 EVERYTHING = "*"
@@ -27,9 +27,8 @@ def declared(studio: Studio, agent: Actor) -> list[str] | None:
 
 def recorded(studio: Studio, agent: Actor) -> tuple[list[str], Logged]:
     """The scope that the agent was registered with or a principal last gave it, and that event."""
-    principals = {actor.uid for actor in studio.actors.durable.values() if actor.principal}
     events = studio.log.history(agent.uid)
-    given = [e for e in events if e["type"] == SCOPED and e["actor"] in principals]
+    given = [e for e in events if e["type"] == SCOPED and authority.stands(studio, e)]
     event = given[-1] if given else next(e for e in events if e["type"] == REGISTERED)
     return event["data"].get("write_scope", [EVERYTHING]), event
 

@@ -9,7 +9,7 @@ from common.actors import Actor
 from common.entry import Entry
 from common.errors import BadInput
 from common.studio import Studio
-from rules import boot_tiers, lineage, memories, messaging, scope, transfers
+from rules import boot_tiers, claims, lineage, memories, messaging, scope, transfers
 from rules.boot_tiers import Tiers
 from rules.briefing import Omission, Part
 from rules.memories import Memory
@@ -30,6 +30,11 @@ def context(studio: Studio, agent: Actor, tiers: Tiers) -> Iterator[Part]:
     own = memories.load(studio, memories.of_agent(agent.name))
     notices = [f"{fault.path}: {fault.message}. {fault.fix}" for fault in tiers.faults]
     notices += handed.notes
+    notices += [
+        f"Your claim on {entry.label} does not count: {why}."
+        for entry, loser, why in claims.lost_claims(studio)
+        if loser == agent.uid
+    ]
     whole = f"`boot {agent.name} --peek --size 999999`"
     yield Part("notices", "Notices", [f"- {notice}" for notice in notices], whole, 3)
     yield Part("soul", "Soul", _prose(studio, tiers.soul), tiers.soul, 3)
@@ -74,7 +79,7 @@ def ground(studio: Studio, agent: Actor, tiers: Tiers) -> Iterator[Part]:
 
 
 def open_work(studio: Studio, agent: Actor, tiers: Tiers) -> list[Entry]:
-    """What is assigned to it, then what its filters pick; oldest first."""
+    """What it holds, then what is assigned to it, then what its filters pick; oldest first."""
     entry = studio.actors.entry(agent)
     names = [agent.name, agent.uid, *(entry.texts("aliases") if entry else ())]
     mine = {name.casefold() for name in names}
@@ -86,6 +91,7 @@ def open_work(studio: Studio, agent: Actor, tiers: Tiers) -> list[Entry]:
     spellings = [name for (name,) in owners if name.casefold() in mine]
     marks = ", ".join("?" * len(spellings))
     groups = [
+        claims.held_by(studio, agent),
         studio.index.select(f"{unfinished} AND {owner} IN ({marks})", *spellings),
     ]
     if wanted := {word.casefold() for word in (*tiers.work_tags, *tiers.work_projects)}:
