@@ -463,6 +463,7 @@ def test_a_hundred_generations_with_crashes_between_them(studio, monkeypatch):
     assert result["size"] < 10_000 and len(crashes) > 40 and set(crashes) == {"boot", "retire"}
     assert "Never deploy on a Friday." in result["briefing"]
     assert f"{task} [active] The task from the first day" in result["briefing"]
+    assert "Follow-up 1 word" in result["briefing"]
     assert len(list(studio.root.glob("agents/builder/memory/history/generation-*"))) == 100
     assert studio.run("query", "--type", "activation")["total"] == 100 and not studio.errors()
 

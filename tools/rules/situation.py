@@ -9,7 +9,7 @@ from common.actors import Actor
 from common.entry import Entry
 from common.errors import BadInput
 from common.studio import Studio
-from rules import boot_tiers, claims, lineage, memories, messaging, scope, transfers
+from rules import boot_tiers, claims, lineage, memories, messaging, scope, transfers, work
 from rules.boot_tiers import Tiers
 from rules.briefing import Omission, Part
 from rules.memories import Memory
@@ -79,7 +79,10 @@ def ground(studio: Studio, agent: Actor, tiers: Tiers) -> Iterator[Part]:
 
 
 def open_work(studio: Studio, agent: Actor, tiers: Tiers) -> list[Entry]:
-    """What it holds, then what is assigned to it, then what its filters pick; oldest first."""
+    """What it holds, then what is assigned to it, then what its filters pick.
+
+    Within each: begun work, then by priority, then the oldest.
+    """
     entry = studio.actors.entry(agent)
     names = [agent.name, agent.uid, *(entry.texts("aliases") if entry else ())]
     mine = {name.casefold() for name in names}
@@ -100,13 +103,14 @@ def open_work(studio: Studio, agent: Actor, tiers: Tiers) -> list[Entry]:
         groups.append([e for e, has in labels if wanted.intersection(has)])
     priorities = studio.capsule("task").fields["priority"]["values"]
     rank = {name: place for place, name in enumerate(priorities)}
-    ordered = (
-        task
-        for group in groups
-        for task in sorted(
-            group, key=lambda e: (rank.get(e.text("priority"), rank["medium"]), e.text("created"))
-        )
-    )
+    first_event = "SELECT min(clock) FROM touched JOIN events ON number = event WHERE uid = ?"
+
+    def urgency(task: Entry) -> tuple[bool, int, str, int]:
+        priority = rank.get(task.text("priority"), rank["medium"])
+        filed = studio.log.database.value(first_event, [task.uid]) or 0
+        return task.status not in work.HELD, priority, task.text("created"), filed
+
+    ordered = (task for group in groups for task in sorted(group, key=urgency))
     return list({task.uid: task for task in ordered}.values())
 
 
