@@ -1,4 +1,5 @@
 import re
+import subprocess
 
 import pytest
 
@@ -178,3 +179,15 @@ def test_a_folder_s_contract_cannot_loosen_the_one_above(studio):
     studio.create("contract", "Vault", folder="vault", writers="builder")
     studio.create("contract", "Files", folder="vault/files", writers="checker", ignore="x")
     assert len(studio.findings("contract.no-effect")) == 2
+
+
+def test_amendments_and_grooming_work_in_a_signed_studio(studio, tmp_path, monkeypatch):
+    key = tmp_path / "key"
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+    studio.run("keys", "add", "ada", "--key", key)
+    monkeypatch.setenv("TROPO_KEY", str(key))
+    studio.hand_entry("type: note\ntags: a, b")
+    assert studio.run("approve", capsule(studio, "task", ESTIMATE))["signed"]
+    assert [fix["kind"] for fix in studio.run("groom", "--apply")["fixes"]] == ["shape", "ratchet"]
+    studio.run("groom", "--ratchet", "graph.dangling", "--apply")
+    assert studio.findings() == []
