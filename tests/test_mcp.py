@@ -74,8 +74,9 @@ def test_the_menu_has_no_principal_acts_or_waits(studio):
     from jsonschema import Draft202012Validator
 
     offered = {t["name"]: t["input_schema"] for t in studio.run("serve_mcp", "--list")["tools"]}
-    assert {"create", "query", "memory_add"} <= offered.keys()
+    assert {"create", "query", "memory_add", "check_messages"} <= offered.keys()
     assert not [n for n in offered if n.startswith(("approve", "keys", "update_k", "new_studio"))]
+    assert "wait" not in offered["check_messages"]["properties"]
     for schema in offered.values():
         Draft202012Validator.check_schema(schema)
         assert not {"as", "studio", "key"} & schema["properties"].keys()
