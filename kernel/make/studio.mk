@@ -37,6 +37,7 @@ setup: ## Give this Studio its Python environment; needed once after a clone or 
 agent: ## Register an agent: NAME=scout [ROLE="…"]
 	@$(call need,NAME,make agent NAME=scout)
 	@$(call tool,register_actor) --kind agent $(call option,ROLE,--role=) -- "$$NAME"
+	@$(call tool,sync_harness) >/dev/null
 
 find: ## Search: TEXT="launch plan" [TYPE=task]
 	@$(call tool,query) $(call option,TYPE,--type=) -- $(call option,TEXT,)
