@@ -83,13 +83,17 @@ def test_every_shipped_and_mirrored_skill_passes_the_agent_skills_validator(stud
     assert {skill: problems for skill in skills if (problems := validate(skill.parent))} == {}
     command = [Path(sys.executable).with_name("agentskills"), "validate"]
     for folder, code in (("vault/skills/pickling", 1), (".claude/skills/pickling", 0)):
-        assert subprocess.run([*command, studio.root / folder], capture_output=True).returncode == code
+        assert (
+            subprocess.run([*command, studio.root / folder], capture_output=True).returncode == code
+        )
 
 
 def test_a_hand_written_file_is_skipped_until_adopted_and_then_kept(studio):
     mine = studio.write(".claude/agents/reviewer.md", "mine")
     other = studio.write(".claude/agents/other.md", "also mine")
-    assert [item["path"] for item in studio.run("sync_harness")["skipped"]] == [".claude/agents/reviewer.md"]
+    assert [item["path"] for item in studio.run("sync_harness")["skipped"]] == [
+        ".claude/agents/reviewer.md"
+    ]
     assert mine.read_text() == "mine"
     studio.run("sync_harness", "--adopt")
     assert "managed_by" in mine.read_text() and other.read_text() == "also mine"
@@ -100,13 +104,20 @@ def test_the_home_folder_is_written_on_request_and_shared_fairly(studio, home, t
     studio.write("vault/modes/stocktaker.md", MODE)
     studio.run("sync_harness", "--user", "--harness", "berd")
     execute("new_studio", tmp_path / "other", "--principal", "ada")
-    assert StudioFolder(tmp_path / "other").run("sync_harness", "--user", "--harness", "berd")["removed"] == []
+    assert (
+        StudioFolder(tmp_path / "other").run("sync_harness", "--user", "--harness", "berd")[
+            "removed"
+        ]
+        == []
+    )
     assert (home / ".agents/agents/stocktaker.md").is_file() and not (home / ".claude").exists()
 
 
 def test_settings_are_merged_into_and_a_broken_file_is_left(studio):
     theirs = {"hooks": [{"type": "command", "command": "say done"}]}
-    studio.write(".claude/settings.json", "\ufeff" + json.dumps({"model": "x", "hooks": {"Stop": [theirs]}}))
+    studio.write(
+        ".claude/settings.json", "\ufeff" + json.dumps({"model": "x", "hooks": {"Stop": [theirs]}})
+    )
     studio.run("sync_harness")
     merged = read_json(studio, ".claude/settings.json")
     assert merged["model"] == "x" and merged["hooks"]["Stop"][0] == theirs
@@ -142,7 +153,9 @@ def test_mcp_servers_are_mirrored_with_credentials_by_reference(studio):
 def hook(studio, monkeypatch):
     def call(event, **extra):
         given = {"session_id": "s", "transcript_path": "t", "cwd": str(studio.root), **extra}
-        monkeypatch.setattr("sys.stdin", io.StringIO(json.dumps({**given, "hook_event_name": event})))
+        monkeypatch.setattr(
+            "sys.stdin", io.StringIO(json.dumps({**given, "hook_event_name": event}))
+        )
         return studio.text("hook", by="builder")
 
     return call
@@ -171,19 +184,35 @@ def test_the_guard_refuses_what_an_agent_must_not_touch(studio, hook):
         "cp STUDIO.md /tmp/",
         "sed -n 1p AGENTS.md",
     ]
-    codes = {c: hook("PreToolUse", tool_name="Bash", tool_input={"command": c}).code for c in refused + allowed}
+    codes = {
+        c: hook("PreToolUse", tool_name="Bash", tool_input={"command": c}).code
+        for c in refused + allowed
+    }
     assert codes == dict.fromkeys(refused, 2) | dict.fromkeys(allowed, 0)
     (studio.root / "link").symlink_to(".tropo")
-    for path, code in ((entry, 0), ("link/x.py", 2), ("vault/../AGENTS.md", 2), (".claude/settings.json", 2)):
+    for path, code in (
+        (entry, 0),
+        ("link/x.py", 2),
+        ("vault/../AGENTS.md", 2),
+        (".claude/settings.json", 2),
+    ):
         given = {"file_path": str(studio.root / path), "content": ""}
         assert hook("PreToolUse", tool_name="Write", tool_input=given).code == code
 
 
 def test_the_installed_command_refuses_with_its_reason(studio):
-    command = read_json(studio, ".claude/settings.json")["hooks"]["PreToolUse"][0]["hooks"][0]["command"]
-    call = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "rm -r vault"}}
+    command = read_json(studio, ".claude/settings.json")["hooks"]["PreToolUse"][0]["hooks"][0][
+        "command"
+    ]
+    call = {
+        "hook_event_name": "PreToolUse",
+        "tool_name": "Bash",
+        "tool_input": {"command": "rm -r vault"},
+    }
     environment = {"CLAUDE_PROJECT_DIR": str(studio.root), "PATH": str(Path(sys.executable).parent)}
-    done = subprocess.run(command, shell=True, input=json.dumps(call), env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        command, shell=True, input=json.dumps(call), env=environment, capture_output=True, text=True
+    )
     assert done.returncode == 2 and "recycle" in done.stderr
 
 
@@ -194,11 +223,21 @@ def test_a_tool_does_not_edit_a_protected_file_for_an_agent(studio):
 
 
 def test_stop_holds_once_for_owed_replies_and_is_then_silent(studio, hook):
-    asked = studio.run("emit_event", "tropo.message.sent", "--to=builder", "--body=Well?", "--reply-required")
+    asked = studio.run(
+        "emit_event", "tropo.message.sent", "--to=builder", "--body=Well?", "--reply-required"
+    )
     held = hook("Stop", stop_hook_active=False)
     assert held.code == 2 and asked["id"] in held.err
     assert hook("Stop", stop_hook_active=True) == (0, "", "")
-    studio.run("emit_event", "tropo.message.replied", "--reply-to", asked["id"], "--to=ada", "--body=Yes", by="builder")
+    studio.run(
+        "emit_event",
+        "tropo.message.replied",
+        "--reply-to",
+        asked["id"],
+        "--to=ada",
+        "--body=Yes",
+        by="builder",
+    )
     assert hook("Stop", stop_hook_active=False) == (0, "", "")
 
 

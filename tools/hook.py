@@ -46,13 +46,17 @@ def run(studio: Studio, args: Arguments) -> Result:
         call = json.load(sys.stdin)
         event = call["hook_event_name"]
     except (ValueError, KeyError, TypeError):
-        raise BadInput("The input is not a hook's JSON.", "Let the harness run this tool.") from None
+        raise BadInput(
+            "The input is not a hook's JSON.", "Let the harness run this tool."
+        ) from None
     if event == "PreToolUse":
         _guard(studio, call)
     elif args.unattended or call.get("agent_id"):
         pass  # a dispatched run or a subagent is not a generation
     elif event == "SessionStart":
-        return {"context": _briefing(studio, args.actor, call.get("source") in ("compact", "resume"))}
+        return {
+            "context": _briefing(studio, args.actor, call.get("source") in ("compact", "resume"))
+        }
     elif event == "Stop" and not call.get("stop_hook_active"):
         _hold_for_replies(studio, args.actor)
     return {"context": ""}
@@ -66,10 +70,16 @@ def _briefing(studio: Studio, name: str | None, continues: bool) -> str:
     try:
         agent = studio.actors.acting(name)
         mode = "--resume" if continues and lineage.live(studio, agent) else "--peek"
-        result = boot.TOOL.call(studio, agent.name, mode, f"--size={BRIEFING_SIZE}", f"--as={agent.name}")
+        result = boot.TOOL.call(
+            studio, agent.name, mode, f"--size={BRIEFING_SIZE}", f"--as={agent.name}"
+        )
     except TropoError as refusal:  # only standard output reaches the model here
         return f"No briefing: {refusal.message}\n{refusal.fix}\nRead AGENTS.md."
-    advice = "" if mode == "--resume" else "\n\nThis was only a look. Before you work, boot as AGENTS.md says."
+    advice = (
+        ""
+        if mode == "--resume"
+        else "\n\nThis was only a look. Before you work, boot as AGENTS.md says."
+    )
     return boot.describe(terminal.inert(result)) + advice
 
 
@@ -77,7 +87,10 @@ def _hold_for_replies(studio: Studio, name: str | None) -> None:
     agent = studio.actors.find(name) if name else None
     owed = messaging.owes(studio, agent, limit=10) if agent else None
     if owed and owed.total:
-        lines = (f"{m['id']} from {m['from']}: {terminal.shorten(m['body'] or '', 300)}" for m in owed.messages)
+        lines = (
+            f"{m['id']} from {m['from']}: {terminal.shorten(m['body'] or '', 300)}"
+            for m in owed.messages
+        )
         raise Blocked(
             "\n".join([f"You owe {terminal.count(owed.total, 'reply', 'replies')}:", *lines]),
             "Answer each: `python3 .tropo/tools/emit_event.py tropo.message.replied --reply-to ID "
@@ -101,7 +114,10 @@ def _effects(call: dict[str, Any], folder: str) -> Iterator[tuple[str, str]]:
     if call.get("tool_name") == "Bash":
         yield from shell_writes.effects(str(given.get("command", "")), folder)
     elif call.get("tool_name") in ("Write", "Edit", "MultiEdit", "NotebookEdit"):
-        yield "write", os.path.join(folder, str(given.get("file_path") or given.get("notebook_path")))
+        yield (
+            "write",
+            os.path.join(folder, str(given.get("file_path") or given.get("notebook_path"))),
+        )
 
 
 def _protected(studio: Studio) -> list[str]:

@@ -31,6 +31,7 @@ from common.studio import Studio
 from register_actor import registration
 from rules import registry
 from rules.kernel import MANIFEST, manifest_of
+from sync_harness import mirror_new_files
 
 SOURCE = Path(__file__).resolve().parents[1]
 
@@ -60,6 +61,7 @@ def run(studio: Studio, args: Arguments) -> Result:
         _install(root)
     with studio.locked():
         _found(studio, args.name or root.name, principal, args.agent)
+    mirror_new_files(studio)
     if args.install and shutil.which("git"):
         subprocess.run(["git", "init", "--quiet", str(root)], check=False, capture_output=True)
     return {

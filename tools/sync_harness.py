@@ -43,10 +43,18 @@ Layout = dict[str, Any]
 
 
 def declare(parser: Parser) -> None:
-    parser.add_argument("--harness", action="append", metavar="NAME", help="this one, or all; may repeat")
-    parser.add_argument("--check", action="store_true", help="write nothing; exit 1 on a difference")
-    parser.add_argument("--adopt", action="store_true", help="replace hand-written files, keeping a copy")
-    parser.add_argument("--user", action="store_true", help="mirror skills and modes to your home folder")
+    parser.add_argument(
+        "--harness", action="append", metavar="NAME", help="this one, or all; may repeat"
+    )
+    parser.add_argument(
+        "--check", action="store_true", help="write nothing; exit 1 on a difference"
+    )
+    parser.add_argument(
+        "--adopt", action="store_true", help="replace hand-written files, keeping a copy"
+    )
+    parser.add_argument(
+        "--user", action="store_true", help="mirror skills and modes to your home folder"
+    )
 
 
 def run(studio: Studio, args: Arguments) -> Result:
@@ -70,13 +78,19 @@ def run(studio: Studio, args: Arguments) -> Result:
 def mirror_new_files(studio: Studio) -> None:
     """For a new Studio, in which no file that was there before may change."""
     plan = Plan(studio)
-    plan.changes = {path: new for path, new in plan.changes.items() if not (plan.root / path).exists()}
+    plan.changes = {
+        path: new for path, new in plan.changes.items() if not (plan.root / path).exists()
+    }
     plan.apply()
 
 
 class Plan:
     def __init__(
-        self, studio: Studio, names: list[str] | None = None, user: bool = False, adopt: bool = False
+        self,
+        studio: Studio,
+        names: list[str] | None = None,
+        user: bool = False,
+        adopt: bool = False,
     ) -> None:
         self.studio, self.adopt = studio, adopt
         self.root = Path.home() if user else studio.root
@@ -126,7 +140,9 @@ class Plan:
                     self._mirror_skill(entry, f"{layout['skill']}/{kind}-{name}")
 
     def _body(self, entry: Entry) -> str:
-        return PREFACES.get(entry.type, "").format(name=entry.text("name")) + self.studio.body(entry)
+        return PREFACES.get(entry.type, "").format(name=entry.text("name")) + self.studio.body(
+            entry
+        )
 
     def _mirror_prompt(self, entry: Entry, name: str, path: str) -> None:
         header: dict[str, Any] = {"name": name, "description": _description(entry)}
@@ -137,21 +153,32 @@ class Plan:
         if path in self.wanted:
             self.skipped[entry.path] = f"another prompt named {name} is mirrored to {path}"
         else:
-            self._want(path, editing.compose({**header, "managed_by": self.marker}, self._body(entry)).encode())
+            self._want(
+                path,
+                editing.compose({**header, "managed_by": self.marker}, self._body(entry)).encode(),
+            )
 
     def _mirror_skill(self, entry: Entry, folder: str) -> None:
         stated = frontmatter.parse(self.studio.text(entry)).fields if entry.type == "skill" else {}
-        header = {key: stated.pop(key, None) for key in ("license", "compatibility", "allowed-tools")}
+        header = {
+            key: stated.pop(key, None) for key in ("license", "compatibility", "allowed-tools")
+        }
         # The Agent Skills format allows few keys, and only text under `metadata`.
         extra = stated | (nested if isinstance(nested := stated.get("metadata"), dict) else {})
-        metadata = {k: _flat(v) for k, v in extra.items() if v and k not in ("name", "description", "metadata")}
+        metadata = {
+            k: _flat(v)
+            for k, v in extra.items()
+            if v and k not in ("name", "description", "metadata")
+        }
         fields = {
             "name": folder.rpartition("/")[2],
             "description": _description(entry),
             **{key: _flat(value) for key, value in header.items() if value},
             "metadata": {**metadata, "managed_by": self.marker},
         }
-        is_ours = self._want(f"{folder}/SKILL.md", editing.compose(fields, self._body(entry)).encode())
+        is_ours = self._want(
+            f"{folder}/SKILL.md", editing.compose(fields, self._body(entry)).encode()
+        )
         source = self.studio.root / entry.path
         if is_ours and source.name == "SKILL.md":
             for file in sorted(source.parent.rglob("*")):
@@ -183,7 +210,11 @@ class Plan:
         for harness in self.layouts:
             layout = every[harness]["user"] if user else every[harness]
             for kind in layout.keys() & set(KINDS):
-                pattern = f"{layout[kind]}/*/SKILL.md" if kind == "skill" else layout[kind].format(name="*")
+                pattern = (
+                    f"{layout[kind]}/*/SKILL.md"
+                    if kind == "skill"
+                    else layout[kind].format(name="*")
+                )
                 for file in self.root.glob(pattern):
                     path = file.relative_to(self.root).as_posix()
                     in_use = path in self.wanted or file.parent.name in names
@@ -195,18 +226,27 @@ class Plan:
         stated = self.studio.settings["mcp_servers"] or {}
         if not isinstance(stated, dict):
             raise BadInput("`mcp_servers` in STUDIO.md is not a map.", "Give each server by name.")
-        servers = {name: harness_settings.read_server(name, value) for name, value in stated.items()}
+        servers = {
+            name: harness_settings.read_server(name, value) for name, value in stated.items()
+        }
         if path := layout.get("settings"):
             self._merge_json(path, partial(harness_settings.set_hooks, agent=agent))
         place = layout.get("servers")
         if place and "key" not in place:
-            self._merge(place["file"], partial(harness_settings.merge_codex, agent=agent, servers=servers))
+            self._merge(
+                place["file"], partial(harness_settings.merge_codex, agent=agent, servers=servers)
+            )
         elif place and (servers or self.owned.get(place["file"])):
-            entries = {n: harness_settings.server_entry(harness, s, place["reference"]) for n, s in servers.items()}
+            entries = {
+                n: harness_settings.server_entry(harness, s, place["reference"])
+                for n, s in servers.items()
+            }
             self._merge_json(place["file"], partial(self._set_servers, place, entries))
             self._set(RECORD, json.dumps(self.owned, indent=2, sort_keys=True).encode() + b"\n")
 
-    def _set_servers(self, place: Layout, entries: dict[str, Any], settings: dict[str, Any]) -> None:
+    def _set_servers(
+        self, place: Layout, entries: dict[str, Any], settings: dict[str, Any]
+    ) -> None:
         path, present = place["file"], settings.setdefault(place["key"], {})
         theirs = present.keys() - set(self.owned.get(path, ()))
         for name in present.keys() - theirs - entries.keys():
@@ -235,7 +275,9 @@ def session_agent(studio: Studio) -> str:
         if (agent := actors.party(named)).kind != "agent":
             raise BadInput(f"`session_agent` names {named}, who is no agent.", "Correct STUDIO.md.")
         return agent.name
-    agents = (a.name for a in actors.durable.values() if a.kind == "agent" and not actors.is_tombstone(a))
+    agents = (
+        a.name for a in actors.durable.values() if a.kind == "agent" and not actors.is_tombstone(a)
+    )
     return next(agents, "unregistered-agent")
 
 

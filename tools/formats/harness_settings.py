@@ -57,7 +57,11 @@ def merge_json(text: str, change: Callable[[dict[str, Any]], None]) -> str:
 def set_hooks(settings: dict[str, Any], agent: str) -> None:
     """Claude Code's. The actor is set so that `make` in a session does not act as the principal."""
     settings.setdefault("env", {})["TROPO_ACTOR"] = agent
-    hook = {"type": "command", "command": f'python3 "$CLAUDE_PROJECT_DIR/{HOOK_SCRIPT}"', "timeout": 60}
+    hook = {
+        "type": "command",
+        "command": f'python3 "$CLAUDE_PROJECT_DIR/{HOOK_SCRIPT}"',
+        "timeout": 60,
+    }
     ours = {
         "SessionStart": {"hooks": [hook]},
         "Stop": {"hooks": [hook]},
@@ -82,7 +86,11 @@ def server_entry(harness: str, server: Server, reference: str) -> dict[str, Any]
     entry: dict[str, Any]
     if server.url:
         kind = {"claude-code": "http", "opencode": "remote"}.get(harness)
-        entry = {"type": kind, "httpUrl" if harness == "gemini" else "url": server.url, "headers": headers}
+        entry = {
+            "type": kind,
+            "httpUrl" if harness == "gemini" else "url": server.url,
+            "headers": headers,
+        }
     elif harness == "opencode":
         entry = {"type": "local", "command": [server.command, *server.args], "environment": env}
     else:

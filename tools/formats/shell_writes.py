@@ -60,7 +60,9 @@ def _starts(arguments: list[str]) -> list[str]:
 def _simple_commands(command: str) -> Iterator[tuple[list[str], list[str]]]:
     """Each command's words, and the files that its output is sent to."""
     here_document = r"(?ms)(<<-?[ \t]*['\"]?(\w+)['\"]?[^\n]*\n).*?^\t*\2$"
-    lexer = shlex.shlex(re.sub(here_document, r"\1", command), posix=True, punctuation_chars="();<>|&\n`")
+    lexer = shlex.shlex(
+        re.sub(here_document, r"\1", command), posix=True, punctuation_chars="();<>|&\n`"
+    )
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
     words: list[str] = []
     redirected: list[str] = []

@@ -29,7 +29,9 @@ def objection(path: str, protected: Iterable[str], removing: bool = False) -> Ob
         return Objection(f"{path} is protected: only a principal changes it.", fix)
     kept = path == "." or is_protected(path, ["vault", "recycle", "agents"])
     if removing and kept and not is_protected(path, ["vault/00-index.*"]):
-        return Objection(f"Nothing in the vault is deleted, and this would remove {path}.", _RECYCLE)
+        return Objection(
+            f"Nothing in the vault is deleted, and this would remove {path}.", _RECYCLE
+        )
     return None
 
 
