@@ -62,6 +62,13 @@ def edit(
     append: str | None = None,
 ) -> Entry:
     """Needs the lock, held since the entry was read."""
+    status = (fields or {}).get("status")
+    if status and status != entry.status:  # so that it claims, notifies and is logged as any move
+        from transition import land, prepare
+
+        move = prepare(studio, actor, entry, status, fields=fields, body=body, append=append)
+        land(studio, move)
+        return move.after
     change = edited(studio, entry, fields, body=body, append=append)
     after = writes.allow(studio, actor, entry, change)
     if change.before != change.after:

@@ -63,7 +63,7 @@ def run(studio: Studio, args: Arguments) -> Result:
 
 
 def _briefing(studio: Studio, name: str | None, continues: bool) -> str:
-    """A new session only reads: booting it unasked would leave a generation open after each chat."""
+    """A new session only reads: booting unasked would leave a generation open after each chat."""
     import boot
     from rules import lineage
 

@@ -34,8 +34,9 @@ MARKER = "tropo-studio"
 RECORD = ".agents/mirrored.json"  # settings files have no place for a marker
 KINDS = ("skill", "role", "mode", "action")
 PREFACES = {
-    "role": "Act only under the name of your commission. If you were given none, ask your caller to "
-    'run `python3 .tropo/tools/commission.py start {name} "QUERY"` and to pass on what it prints.\n\n',
+    "role": "Act only under the name of your commission. If you were given none, ask your caller"
+    ' to run `python3 .tropo/tools/commission.py start {name} "QUERY"` and to pass on what it'
+    " prints.\n\n",
     "action": "Each command below is a script: run `NAME` as `python3 .tropo/tools/NAME.py`.\n\n",
 }
 
@@ -205,7 +206,7 @@ class Plan:
         return bool(re.search(line.encode(), content))
 
     def _drop_stale(self, user: bool, every: dict[str, Layout]) -> None:
-        """Only what has lost its source: harnesses share folders, and others may not be asked for."""
+        """Only what has lost its source: harnesses share folders, and not all are asked for."""
         names = {f"{kind}-{name}" for kind in KINDS for name in _in_use(self.studio, kind)}
         for harness in self.layouts:
             layout = every[harness]["user"] if user else every[harness]

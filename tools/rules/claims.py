@@ -1,5 +1,6 @@
 """Who holds a piece of work, for how long, and what others may do with it meanwhile."""
 
+import json
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -34,6 +35,16 @@ def holds(studio: Studio, entries: Iterable[Entry]) -> dict[str, Hold]:
             name = studio.actors.name_of(claim.holder)
             found[entry.uid] = Hold(claim.holder, name, claim.since, expires, lapsed)
     return found
+
+
+def lapsed(studio: Studio, uids: list[str]) -> set[str]:
+    """Those of these active tasks that are free to take. Only idle ones are looked at closely."""
+    sql = """SELECT value FROM json_each(?) WHERE ? >= coalesce(
+        (SELECT max(time) FROM touched JOIN events ON number = event WHERE uid = value), '')"""
+    since = clock.timestamp(clock.now() - _lease(studio)) if uids else ""
+    idle = studio.log.database.rows(sql, [json.dumps(uids), since])
+    entries = [entry for (uid,) in idle if (entry := studio.index.find(uid))]
+    return {uid for uid, held in holds(studio, entries).items() if held.lapsed}
 
 
 def hold(studio: Studio, entry: Entry) -> Hold | None:

@@ -63,6 +63,14 @@ class Page(NamedTuple):
     messages: list[dict[str, Any]]
 
 
+def reachable(studio: Studio, uid: str | None, but: Actor) -> Actor | None:
+    """Whom to send a notice to: nobody if they are gone, or are the one who acts."""
+    try:
+        return studio.actors.party(uid) if uid and uid != but.uid else None
+    except Refused:
+        return None
+
+
 def message(
     sender: Actor,
     recipient: Actor,

@@ -8,7 +8,7 @@ from common.entry import RECYCLED, Entry
 from common.errors import Objection
 from common.events import Logged
 from common.studio import Studio
-from rules import ERROR, Check, Problem, Write, independence, receipts, work
+from rules import ERROR, Check, Problem, Write, authority, independence, receipts, work
 
 VERIFIED, CHANGED_SINCE, BY_PERSON = "verified", "changed-since", "closed-by-person"
 IMPORTED, UNVERIFIED = "imported", "claimed-unverified"
@@ -67,7 +67,11 @@ def _of_finished(studio: Studio, task: Entry, story: work.Story, files: bool) ->
         names = ", ".join(dict.fromkeys(event["actorname"] for event in passes))
         uids = tuple(dict.fromkeys(event["data"]["receipt"] for event in passes))
         return Proof(CHANGED_SINCE if moved_on else VERIFIED, names, uids)
-    if not passes and work.is_person(studio, closing["actor"]):
+    if (
+        not passes
+        and work.is_person(studio, closing["actor"])
+        and authority.is_genuine(studio, closing)
+    ):
         return Proof(BY_PERSON, closing["actorname"])
     return Proof(UNVERIFIED)
 

@@ -11,7 +11,7 @@ from common.entry import RECYCLED, Entry, content_hash, is_uid, sha256
 from common.errors import BadInput, Objection
 from common.events import Logged
 from common.studio import Studio
-from rules import ERROR, Check, Problem, Write, independence, work
+from rules import ERROR, Check, Problem, Write, authority, independence, work
 
 BUILD, REVIEW, COLD_BOOT = INSTRUMENTS = ("build", "review", "cold-boot")
 MISSING = "missing"
@@ -20,7 +20,7 @@ MISSING = "missing"
 _JUDGED = ("acceptance_criteria", "checks", "deliverables", "load_bearing")
 _SEALED = (
     *("uid", "title", "verifies", "verdict", "verifier", "verifier_uid", "commissioned_by"),
-    *("instruments", "evidence", "results", "folder", "commit", "uncommitted_changes", "claim"),
+    *("instruments", "evidence", "results", "commit", "uncommitted_changes", "claim"),
     *("criteria_hash", "deliverable_hashes"),
 )
 _NOT_DELIVERED = {".git", ".tropo-local", "__pycache__", ".DS_Store"}
@@ -100,6 +100,8 @@ def changed_deliverables(studio: Studio, entry: Entry, written: Logged) -> list[
 def is_genuine(studio: Studio, written: Logged) -> bool:
     """Whether the receipt that this event recorded is in the vault, and says what it said."""
     data = written["data"]
+    if not authority.is_genuine(studio, written):
+        return False
     sql = "SELECT hash FROM entries WHERE uid = ? AND +area = 'vault'"
     on_file = studio.index.database.rows(sql, [data["receipt"]])
     if any((change.get("after"),) in on_file for change in data.get("changes", ())):
