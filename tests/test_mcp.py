@@ -134,3 +134,21 @@ def test_make_installs_the_sdk_that_the_package_names():
 
     project = tomllib.loads((REPO / "pyproject.toml").read_text())["project"]
     assert project["optional-dependencies"]["mcp"][0] in (REPO / "kernel/make/mcp.mk").read_text()
+
+
+def test_a_task_is_proven_done_over_stdio(studio):
+    async def story():
+        async with client(studio, "builder") as builder, client(studio, "checker") as checker:
+            fields = ["verifier=checker", "checks=test -f report.txt"]
+            uid = (await call(builder, "create", type="task", title="Report", set=fields))["uid"]
+            assert (await call(builder, "next_task", uid=uid, claim=True))["uid"] == uid
+            studio.write("report.txt", "Written.")
+            await call(builder, "transition", uid=uid, status="review")
+            refusal = await call(builder, "transition", fails=True, uid=uid, status="done")
+            assert "verify" in refusal["error"]["fix"]
+            await call(builder, "verify", fails=True, uid=uid)
+            assert (await call(checker, "verify", uid=uid))["verdict"] == "pass"
+            assert (await call(builder, "transition", uid=uid, status="done"))["status"] == "done"
+
+    asyncio.run(story())
+    assert studio.errors() == []
