@@ -1,15 +1,122 @@
-from common.commit import commit
-from common.studio import Studio
-from rules import messaging
+"""Messages that cannot be missed."""
+
+import json
+import re
+import subprocess
+
+import pytest
+
+from harness import LOG
+
+SENT, REPLIED = "tropo.message.sent", "tropo.message.replied"
 
 
-def test_another_tool_can_send_a_message_and_read_the_mail(studio):
-    opened = Studio(studio.root)
-    ada, builder = map(opened.actors.party, ("ada", "builder"))
-    asked = commit(opened, [], messaging.message(ada, builder, "Ready?", reply_required=True))
-    assert messaging.unread(opened, builder).messages[0]["body"] == "Ready?"
-    commit(opened, [], messaging.acknowledgement(builder, [asked["id"]]))
-    assert messaging.unread(opened, builder).total == 0
-    assert messaging.owes(opened, builder).total == messaging.is_owed(opened, ada).total == 1
-    commit(opened, [], messaging.message(builder, ada, "Yes", reply_to=asked))
-    assert messaging.owes(opened, builder).total == messaging.is_owed(opened, ada).total == 0
+def ask(studio, to="builder", by="ada"):
+    return studio.run("emit_event", SENT, "--to", to, "--body=Well?", "--reply-required", by=by)[
+        "id"
+    ]
+
+
+def box(studio, name, *flags):
+    lists = studio.run("check_messages", *flags, by=name)
+    return [[message["id"] for message in lists[key]] for key in ("unread", "owed", "awaiting")]
+
+
+def test_only_the_addressees_reply_discharges_a_debt(studio, advance):
+    asked = ask(studio)
+    advance(hours=2)
+    assert studio.run("check_messages", by="builder")["owed"][0]["age_seconds"] >= 7200
+    assert box(studio, "builder", "--ack") == [[asked], [asked], []]
+    studio.run("emit_event", "tropo.message.acked", "--reply-to", asked, by="builder")
+    other = studio.run("emit_event", REPLIED, "--reply-to", asked, "--body=Not mine", by="checker")
+    (studio.root / "vault/00-index.sqlite").unlink()
+    assert box(studio, "builder") == [[], [asked], []]
+    assert box(studio, "ada") == [[other["id"]], [], [asked]]
+    studio.run("emit_event", REPLIED, "--reply-to", asked[:8], "--body=Yes", by="builder")
+    reply = studio.events()[-1]
+    assert reply["causationid"] == reply["correlationid"] == asked
+    assert box(studio, "builder") == [[], [], []] and box(studio, "ada")[2] == []
+
+
+def test_a_broadcast_reaches_everyone_else_and_read_mail_stays_quiet(studio):
+    sent = studio.run("emit_event", "tropo.broadcast.crew", "--body=Hello")["id"]
+    assert [box(studio, name, "--ack")[0] for name in ("ada", "builder", "checker")] == [
+        [],
+        [sent],
+        [sent],
+    ]
+    assert [studio.text("check_messages", "--quiet", by="builder").out for _ in range(2)] == [
+        "",
+        "",
+    ]
+
+
+def test_identity_guards_hold_in_both_directions(studio):
+    scout = studio.run("register_actor", "scout", "--kind", "agent")
+    studio.run("register_actor", "builder", "--superseded-by", "checker")
+    logged = len(studio.events())
+    for name, cause in (
+        (scout["root_uid"], scout["party_uid"]),
+        ("builder", "checker"),
+        ("nobody", "not a registered"),
+    ):
+        assert cause in studio.refused("emit_event", SENT, "--to", name, "--body=x")
+        assert cause in studio.refused("emit_event", SENT, "--to", "ada", "--body=x", by=name)
+    assert len(studio.events()) == logged
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "cause"),
+    [
+        (["tropo.receipt.written"], 1, "Only the tool"),
+        (["Hello there"], 2, "not an event type"),
+        ([SENT, "--body=x"], 2, "addressed to nobody"),
+        ([REPLIED, "--to=builder", "--body=x"], 2, "--reply-to"),
+        (["tropo.custom.x", "--data={"], 2, "not JSON"),
+        (["tropo.custom.x", '--data={"changes": []}'], 2, "changes"),
+        (["tropo.custom.x", "--body", "x" * 2**20], 2, "1 MiB"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_bad_event_is_refused(studio, arguments, code, cause):
+    assert cause in studio.refused("emit_event", *arguments, code=code)
+
+
+def test_events_are_filtered_and_a_thread_reads_as_a_conversation(studio, advance):
+    note = studio.create("note", "N")
+    advance(days=3)
+    asked, other = ask(studio), ask(studio, to="checker", by="builder")
+    reply = studio.run("emit_event", REPLIED, "--reply-to", asked, "--body=Yes", by="builder")["id"]
+
+    def ids(*flags):
+        return [event["id"] for event in studio.run("query_events", *flags)["events"]]
+
+    assert ids("--type", "tropo.message") == ids("--since", "1d") == [asked, other, reply]
+    assert ids("--actor", "builder", "--type", SENT) == ids("--recipient", "checker") == [other]
+    assert ids("--thread", reply) == [asked, reply]
+    assert ids("--entry", note) == ids("--until", "1d", "--limit", "1")
+    assert re.search(
+        r"ada → builder.*\| Well\?.*builder → ada.*\| Yes",
+        studio.text("query_events", "--thread", asked).out,
+        re.S,
+    )
+
+
+def test_waiting_and_following_see_what_arrives(studio):
+    assert studio.run("check_messages", "--wait", "0.05", by="builder")["timed_out"]
+    waiter = subprocess.Popen(
+        studio.command("check_messages", "--wait=60", "--json", by="builder"),
+        stdout=subprocess.PIPE,
+    )
+    follow = studio.command("query_events", "--follow=60", "--type", SENT, "--json")
+    with subprocess.Popen(follow, stdout=subprocess.PIPE) as follower:
+        assert json.loads(follower.stdout.readline())["events"] == []
+        asked = ask(studio)
+        assert json.loads(follower.stdout.readline())["events"][0]["id"] == asked
+        follower.terminate()
+    assert json.loads(waiter.communicate()[0])["unread"][0]["id"] == asked
+
+
+def test_an_event_is_one_line_for_any_reader(studio):
+    studio.run("emit_event", "tropo.custom.x", "--body", "Ünïcode \u2028 \x85 \n 😀")
+    assert len((studio.root / LOG).read_text().splitlines()) == len(studio.events())

@@ -72,7 +72,8 @@ def _filter(studio: Studio, args: Arguments) -> Filter:
         filters.append(("number IN (SELECT event FROM touched WHERE uid = ?)", [uid]))
     if args.thread is not None:
         member = studio.log.get(args.thread)
-        filters.append(("id = ? OR thread = ?", [member.get("correlationid", member["id"])] * 2))
+        first = str(member.get("correlationid", member["id"]))
+        filters.append(("id = ? OR thread = ?", [first, first]))
     if args.since is not None:
         filters.append(("time >= ?", [_moment(args.since, "T00:00")]))
     if args.until is not None:

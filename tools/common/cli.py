@@ -153,12 +153,13 @@ class Tool(NamedTuple):
         studio = Studio(root, self.name)
         try:
             return self.run(studio, arguments)
-        except sqlite3.DatabaseError:
+        except sqlite3.DatabaseError as error:
             # The index is corrupt or has no room. It is derived, so start it afresh, once.
             studio.close()
             database.discard(studio.root)
             if studio.has_written:
                 raise
+            studio.in_memory = _is_out_of_room(error)
             return self.run(studio, arguments)
         finally:
             studio.close()
@@ -166,6 +167,11 @@ class Tool(NamedTuple):
 
 class Bug(TropoError):
     exit_code = 3
+
+
+def _is_out_of_room(error: Exception) -> bool:
+    name: str = getattr(error, "sqlite_errorname", "")
+    return name.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY"))
 
 
 def explain(error: Exception) -> TropoError:
@@ -180,7 +186,7 @@ def explain(error: Exception) -> TropoError:
         place = f"{error.filename}: " if error.filename else ""
         fix = "Check the path, its permissions and the free space, then run the command again."
         return BadInput(f"{place}{error.strerror or error}.", fix)
-    if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+    if _is_out_of_room(error):
         return BadInput(f"The index cannot be written: {error}.", "Free some disk space.")
     if os.environ.get("TROPO_DEBUG"):
         raise error

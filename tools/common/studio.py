@@ -50,7 +50,7 @@ class Studio:
         self.root = root.resolve()
         self.kernel = self.root / ".tropo"
         self.tool = tool
-        self.uncached = uncached
+        self.uncached = self.in_memory = uncached
         self.has_written = False
         self.minted: set[str] = set()
         self.answers: dict[object, Any] = {}
@@ -59,7 +59,7 @@ class Studio:
 
     @functools.cached_property
     def database(self) -> Database:
-        return Database(None if self.uncached else self.root / DATABASE)
+        return Database(None if self.in_memory else self.root / DATABASE)
 
     @functools.cached_property
     def indexer(self) -> Indexer:

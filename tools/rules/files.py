@@ -1,6 +1,7 @@
 """Each file can be read, says what it was meant to say, and has one uid of its own."""
 
 import json
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -22,6 +23,20 @@ def parser_notes(kind: str, message: str, fix: str, studio: Studio) -> Iterator[
         for found, field, line in json.loads(notes):
             if found == kind:
                 yield Problem(path, message.format(field), fix, line)
+
+
+def conflict_line(text: str) -> int | None:
+    """Where git's conflict markers begin, unless they are quoted in a code block."""
+    found = re.search(r"(?ms)^<{7} .*?^={7}\r?$.*?^>{7} ", text) if "<<<<<<< " in text else None
+    if found is None or text.count("\n```", 0, found.start()) % 2:
+        return None
+    return text.count("\n", 0, found.start()) + 1
+
+
+def merge_conflict(studio: Studio, entry: Entry, text: str) -> Iterator[Problem]:
+    if line := conflict_line(text):
+        fix = "Keep what is right, delete the marker lines, and run `make sync`."
+        yield Problem(entry.path, "git left a merge conflict here", fix, line)
 
 
 def missing_uid(studio: Studio, entry: Entry, text: str) -> Iterator[Problem]:
@@ -72,6 +87,7 @@ CHECKS = [
         "A key appears twice, so one value is ignored",
         partial(parser_notes, "duplicate-key", "`{}` is given twice", "Delete one of the lines."),
     ),
+    FileCheck("file.conflict", ERROR, "A merge conflict is unresolved", merge_conflict),
     FileCheck("uid.missing", WARNING, "A hand-made file has no uid yet", missing_uid),
     FileCheck("uid.file-name", WARNING, "A file is not named after its uid", misnamed_file),
     Check("uid.duplicate", ERROR, "Two files have one uid", shared_uids),

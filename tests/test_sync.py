@@ -1,0 +1,104 @@
+"""Crews on several machines."""
+
+import random
+
+import pytest
+
+from harness import StudioFolder, git
+
+
+@pytest.fixture
+def clones(studio, tmp_path):
+    git(tmp_path, "init", "--bare", "-b", "main", "hub")
+    git(studio.root, "init", "-b", "main")
+    assert studio.run("sync")["remote"] is None
+    git(studio.root, "remote", "add", "origin", tmp_path / "hub")
+    assert studio.make("sync").returncode == 0
+    git(tmp_path, "clone", "hub", "second")
+    git(tmp_path, "clone", "--config", "core.autocrlf=true", "hub", "third")
+    return [studio, StudioFolder(tmp_path / "second"), StudioFolder(tmp_path / "third")]
+
+
+def work_apart(clone, draw):
+    by, other = draw.sample(["ada", "builder", "checker"], 2)
+    clone.create(draw.choice(["task", "note"]), f"Item {draw.random()}", by=by)
+    clone.run(
+        "emit_event", "tropo.message.sent", "--to", other, "--body=?", "--reply-required", by=by
+    )
+    clone.run("memory", "add", f"Lesson {draw.random()}", by="builder")
+    for owed in clone.run("check_messages", "--ack", by=by)["owed"][:1]:
+        clone.run(
+            "emit_event", "tropo.message.replied", "--reply-to", owed["id"], "--body=!", by=by
+        )
+
+
+def answers(clone):
+    mail = [clone.run("check_messages", by=name) for name in ("ada", "builder", "checker")]
+    return (
+        clone.run("query_events", "--limit=999")["events"],
+        clone.run("query", "--limit=999")["entries"],
+        [
+            [message["id"] for message in box[key]]
+            for box in mail
+            for key in ("unread", "owed", "awaiting")
+        ],
+        sorted(
+            m["text"]
+            for m in clone.run("memory", "recall", "Lesson", "--limit=99", by="builder")["memories"]
+        ),
+        clone.run("verify_log")["heads"],
+    )
+
+
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2, 3))])
+def test_three_clones_merge_and_rebase_to_the_same_answers(clones, seed):
+    draw = random.Random(seed)
+    for _ in range(9):
+        clone = draw.choice(clones)
+        work_apart(clone, draw)
+        git(clone.root, "add", "-A")
+        git(clone.root, "commit", "-m", "work")
+        if draw.random() < 0.7:
+            git(clone.root, "pull", "--no-edit", draw.choice(["--rebase", "--no-rebase"]))
+            git(clone.root, "push")
+    for clone in [*clones, *clones]:
+        assert clone.run("sync")["errors"] == 0
+    first, *others = map(answers, clones)
+    assert others == [first, first]
+    assert sum(event["type"] == "tropo.message.sent" for event in first[0]) == len(first[3]) == 9
+
+
+def test_a_red_studio_is_still_backed_up(clones):
+    first, second, _ = clones
+    uid = first.hand_entry("type: task\ntitle: T\nstatus: done")
+    synced = first.run("sync")
+    assert synced["pushed"] and synced["errors"] == 1
+    second.run("sync")
+    assert second.file(uid).exists()
+
+
+def test_a_real_conflict_is_reported_and_then_settled(clones, tmp_path):
+    first, second, _ = clones
+    uid = first.create("note", "N", body="One")
+    first.run("sync")
+    assert second.run("sync")["findings"] == []
+    first.run("edit", uid, "--body", "Mine")
+    second.run("edit", uid, "--body", "Yours")
+    ours = second.file(uid).read_text()
+    first.run("sync")
+    for _ in range(2):
+        assert second.run("sync", code=1)["conflicts"] == [f"vault/files/{uid}.md"]
+    assert len(second.findings("file.conflict")) == 1 and "unmerged" in git(
+        tmp_path / "hub", "branch"
+    )
+    second.write(second.file(uid), ours)
+    assert second.run("sync")["errors"] == 0 == first.run("sync")["errors"]
+    assert first.run("show", uid)["body"] == "Yours"
+
+
+def test_sync_says_when_there_is_no_repository_or_the_remote_is_gone(studio, tmp_path):
+    assert "git init" in studio.refused("sync", code=2)
+    git(studio.root, "init")
+    git(studio.root, "remote", "add", "origin", tmp_path / "gone")
+    assert "fetch" in studio.refused("sync")
+    assert git(studio.root, "status", "--short") == ""

@@ -1,0 +1,146 @@
+"""Commit the Studio, merge what others have pushed, push, and report what `validate` finds.
+
+Findings never hold up a backup, and do not change the exit code. A conflict does: it exits with 1
+and names the files. With no remote it only commits.
+
+Example:
+    sync
+    sync --message "Before the offsite"
+
+---
+uid: "cbe8d175"
+type: tool
+hub: link
+---
+"""
+
+import subprocess
+
+import validate
+from common import clock, terminal
+from common.cli import Arguments, Parser, Result, Tool, failure
+from common.errors import BadInput, Refused
+from common.journal import contents
+from common.studio import Studio
+from rules.files import conflict_line
+
+PUSH_ATTEMPTS = 3  # someone else may push between our fetch and our push
+
+
+class Git:
+    def __init__(self, studio: Studio) -> None:
+        self.root = studio.root
+        self.options = ["-c", "core.quotePath=false"]
+        if not self.ask("rev-parse", "--git-dir"):
+            raise BadInput("This Studio is not in a git repository.", "Run `git init` in it.")
+        if not self.ask("var", "GIT_COMMITTER_IDENT"):
+            self.options += ["-c", "user.name=Tropo Studio", "-c", "user.email=studio@localhost"]
+
+    def attempt(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+        command = ["git", *self.options, *arguments]
+        return subprocess.run(
+            command, cwd=self.root, capture_output=True, text=True, errors="replace"
+        )
+
+    def ask(self, *arguments: str) -> str:
+        """Empty when the answer is no."""
+        done = self.attempt(*arguments)
+        return "" if done.returncode else done.stdout.strip()
+
+    def do(self, *arguments: str) -> None:
+        if (done := self.attempt(*arguments)).returncode:
+            raise _failed(arguments[0], done)
+
+    def unmerged(self) -> list[str]:
+        listed = self.ask("diff", "--name-only", "--relative", "-z", "--diff-filter=U")
+        return [path for path in listed.split("\0") if path]
+
+
+def declare(parser: Parser) -> None:
+    parser.add_argument("--message", metavar="TEXT", help="the commit's message")
+
+
+def run(studio: Studio, args: Arguments) -> Result:
+    git = Git(studio)
+    branch = git.ask("symbolic-ref", "--short", "HEAD")
+    if not branch:
+        raise Refused("Git is not on a branch.", "Finish the rebase, or `git switch` to a branch.")
+    remote = git.ask("config", f"branch.{branch}.remote") or git.ask("remote").partition("\n")[0]
+    target = git.ask("config", f"branch.{branch}.merge") or f"refs/heads/{branch}"
+    message = args.message or f"Sync the Studio, {clock.today()}"
+    with studio.locked():  # so that no write is caught half done
+        conflicts = _unresolved(studio, git)
+        committed = not conflicts and _commit(git, message)
+    if remote and not conflicts:
+        conflicts = _exchange(studio, git, remote, target, message)
+    studio.refresh()
+    report = validate.report(validate.findings(studio), limit=200)
+    report.pop("error", None)
+    result = {**report, "committed": committed, "remote": remote or None, "conflicts": conflicts}
+    result["pushed"] = bool(remote) and not conflicts
+    if conflicts:
+        # The merge may wait for days, and this machine's work should not wait with it.
+        aside = f"{branch}-unmerged-{git.ask('rev-parse', '--short', 'HEAD')}"
+        is_saved = remote and not git.attempt("push", remote, f"HEAD:refs/heads/{aside}").returncode
+        saved = f" Your work is backed up on the branch {aside}." if is_saved else ""
+        result |= failure(
+            f"Both sides changed the same lines of {', '.join(conflicts)}.{saved}",
+            "In each file keep what is right, delete the marker lines, and run `make sync` again.",
+        )
+    return result
+
+
+def _unresolved(studio: Studio, git: Git) -> list[str]:
+    texts = {path: contents(studio.root / path) or b"" for path in git.unmerged()}
+    return [path for path, text in texts.items() if conflict_line(text.decode(errors="replace"))]
+
+
+def _commit(git: Git, message: str) -> bool:
+    git.do("add", "--all", "--", ".")
+    if git.ask("rev-parse", "--verify", "--quiet", "MERGE_HEAD"):
+        git.do("commit", "--no-edit")
+    elif git.attempt("diff", "--cached", "--quiet", "--", ".").returncode:
+        git.do("commit", f"--message={message}", "--", ".")  # the repository may hold more than us
+    else:
+        return False
+    return True
+
+
+def _exchange(studio: Studio, git: Git, remote: str, target: str, message: str) -> list[str]:
+    """Returns the files in conflict. The network is used outside the lock."""
+    theirs = f"refs/remotes/{remote}/{target.removeprefix('refs/heads/')}"
+    for _ in range(PUSH_ATTEMPTS):
+        git.do("fetch", "--", remote)
+        if git.ask("rev-parse", "--verify", "--quiet", theirs):
+            with studio.locked():
+                _commit(git, message)
+                if (merged := git.attempt("merge", "--no-edit", "--ff", theirs)).returncode:
+                    if conflicts := git.unmerged():
+                        return conflicts
+                    raise _failed("merge", merged)
+        if not (
+            pushed := git.attempt("push", "--set-upstream", "--", remote, f"HEAD:{target}")
+        ).returncode:
+            return []
+    raise _failed("push", pushed)
+
+
+def _failed(step: str, done: subprocess.CompletedProcess[str]) -> Refused:
+    said = (done.stderr or done.stdout).strip()
+    return Refused(f"`git {step}` failed. {said}", "Nothing is lost. Mend that and sync again.")
+
+
+def describe(result: Result) -> str:
+    lines = ["Committed." if result["committed"] else "Nothing new to commit."]
+    if result["pushed"]:
+        lines.append(f"Merged with {result['remote']} and pushed.")
+    elif not result["remote"]:
+        advice = "There is no remote, so this is no backup yet: `git remote add origin URL`."
+        lines.append(terminal.style(advice, "yellow"))
+    return "\n".join([*lines, validate.describe(result)])
+
+
+TOOL = Tool(__file__, __doc__, declare, run, describe)
+
+if __name__ == "__main__":
+    TOOL.main()
