@@ -10,6 +10,7 @@ import traceback
 
 import pytest
 
+from common.database import discard
 from harness import LOG, StudioFolder
 
 
@@ -148,7 +149,8 @@ def test_a_full_disk_refuses_cleanly_and_loses_nothing(studio, tmp_path):
         subprocess.run(["cp", "-a", studio.root, disk], check=True)
         small, acknowledged, refused = StudioFolder(disk / "studio"), [], 0
         shared = small.create("task", "Shared")
-        for spare in range(0, 80):
+        for spare in range(20):
+            discard(small.root)  # or the tools would make room by dropping the index
             free = os.statvfs(disk)
             (disk / "filler").write_bytes(b"x" * ((free.f_bavail - spare) * free.f_bsize))
             label = f"f{spare}"
