@@ -1,7 +1,7 @@
 """Rebuild everything that is derived from the files, and validate.
 
-Writes vault/00-index.sqlite and vault/00-index.jsonl. No other command needs this first: each read
-brings the index up to date by itself.
+Writes vault/00-index.sqlite and vault/00-index.jsonl, and runs `render`. No other command needs
+this first: each read brings the index up to date by itself.
 
 Example:
     rebuild
@@ -14,9 +14,12 @@ hub: library
 ---
 """
 
+from contextlib import suppress
+
 from common import terminal
 from common.cli import Arguments, Parser, Result, Tool
 from common.entry import Entry
+from common.errors import BadInput
 from common.journal import replace_file
 from common.studio import Studio
 
@@ -42,8 +45,12 @@ def run(studio: Studio, args: Arguments) -> Result:
     result = _export(studio)
     if args.index_only:
         return result
+    import render
     import validate
 
+    # Unreadable settings are a finding to report, and must not stop the report.
+    with suppress(BadInput):
+        result["views"] = render.render(studio, args.actor)
     return result | validate.report(validate.findings(studio))
 
 
@@ -67,8 +74,14 @@ def describe(result: Result) -> str:
     entries = terminal.count(result["indexed"], "entry", "entries")
     lines = [f"Indexed {entries}."]
     if "findings" in result:
+        import render
         import validate
 
+        lines.append(
+            render.describe(result["views"])
+            if "views" in result
+            else "No views: `render` says why."
+        )
         return "\n".join([*lines, validate.describe(result)])
     lines += (
         "Unreadable: {path}:{line}: {message}".format(**file) for file in result["unreadable"]

@@ -41,6 +41,7 @@ def view(
     rollup: bool = False,
     limit: int = 10,
     offset: int = 0,
+    by_project: bool = True,
 ) -> dict[str, Any]:
     """The board as data. `limit` and `offset` apply to each column; the counts cover it all."""
     tops = [scope.uid] if scope else []
@@ -62,7 +63,7 @@ def view(
     columns = _columns(studio, _in_order(studio, rows, listed, unproven), types, rollup)
     pages = {name: held[offset : offset + limit] for name, (_, held) in columns.items()}
     cards = _cards(studio, [row.id for page in pages.values() for row in page])
-    projects = _by_project(studio, rows, unproven, tops)
+    projects = _by_project(studio, rows, unproven, tops) if by_project else []
     targets: dict[str, list[Row]] = {}
     for row in rows:
         if row.target:

@@ -1,0 +1,154 @@
+"""Markdown views and TODO.md."""
+
+import re
+from urllib.parse import unquote
+
+from markdown_it import MarkdownIt
+
+HOSTILE = "<script>x</script> <img onerror=y> [z](javascript:w) a|b \x1b[31m **bold** --> [[wiki]]"
+
+
+def pages(studio):
+    found = [
+        *studio.root.glob("views/**/*.md"),
+        studio.root / "HEARTBEAT.md",
+        studio.root / "TODO.md",
+    ]
+    return {path: path.read_text() for path in found}
+
+
+def configure(studio, nav):
+    settings = studio.root / "STUDIO.md"
+    settings.write_text(re.sub(r"nav: \w+", f"nav: {nav}", settings.read_text()))
+
+
+def tick(studio, uid):
+    file = studio.root / "TODO.md"
+    file.write_text(re.sub(rf"- \[ \](?=.*{uid})", "- [X]", file.read_text()), newline="\r\n")
+
+
+def test_every_view_is_written_with_working_links_and_inert_text(studio):
+    project = studio.create("project", HOSTILE)
+    task = studio.create(
+        "task", HOSTILE, member_of=project, owner="ada", description=HOSTILE, due="2020-01-01"
+    )
+    studio.create("decision", HOSTILE, refs=task)
+    studio.run(
+        "emit_event",
+        "tropo.message.sent",
+        "--to=ada",
+        f"--body={HOSTILE}\n# two",
+        "--reply-required",
+        by="builder",
+    )
+    studio.run("boot", "builder", "--model", HOSTILE[:25], by="builder")
+    studio.run("rebuild")
+    rendered = pages(studio)
+    for name in (
+        "tree",
+        "decisions",
+        "threads",
+        f"boards/{project}",
+        f"entries/{task}",
+        "agents/builder",
+        "crew",
+    ):
+        assert "script" in rendered[studio.root / f"views/{name}.md"]
+    assert "Overdue (1)" in rendered[studio.root / "HEARTBEAT.md"]
+    for path, text in rendered.items():
+        html = MarkdownIt("commonmark").enable("table").render(text)
+        assert not re.search(
+            r'<script|<img|href="javascript|<strong>bold|\x1b|\[\[', html.replace("[[wiki]]", "")
+        ), path
+        assert "a|b" in html or "onerror" not in html
+        for target in re.findall(r'href="([^"]+)"', html):
+            assert (path.parent / unquote(target)).exists(), (path, target)
+
+
+def test_only_what_changed_is_rewritten_and_a_hand_edit_is_reported_and_kept(studio):
+    note = studio.create("note", "N")
+    studio.run("render")
+    assert studio.run("render")["changed"] == studio.run("render", "--check")["changed"] == []
+    studio.write("views/crew.md", "mine")
+    studio.write("views/notes.md", "not a view")
+    assert studio.run("render", "--check", code=1)["hand_edited"] == ["views/crew.md"]
+    studio.run("recycle", note, "--reason", "x")
+    studio.run("render")
+    assert [kept.read_text() for kept in studio.root.glob("recycle/**/crew.md")] == ["mine"]
+    assert not (studio.root / f"views/entries/{note}.md").exists()
+    assert (studio.root / "views/notes.md").exists()
+
+
+def test_the_navigation_block_follows_the_setting_and_changes_no_hash(studio):
+    project = studio.create("project", "Top")
+    uid, _ = (studio.create("document", title, member_of=project) for title in ("Mine", "Other"))
+    studio.run("approve", uid, "--lock")
+    studio.write(studio.file(uid), studio.file(uid).read_bytes().replace(b"\n", b"\r\n"))
+    plain, digest, logged = (
+        studio.file(uid).read_bytes(),
+        studio.run("show", uid)["hash"],
+        studio.events(),
+    )
+    for setting, expected in (
+        ("breadcrumb", f"> [Top]({project}.md)\r\n"),
+        ("full", "**Siblings:** [Other]"),
+    ):
+        configure(studio, setting)
+        studio.run("render")
+        assert expected.encode() in studio.file(uid).read_bytes()
+        assert studio.run("show", uid)["hash"] == digest and studio.errors() == []
+    studio.hand_edit(uid, "[Other]", "[Typed]")
+    assert studio.run("render", "--check", code=1)["changed"] == [f"vault/files/{uid}.md"]
+    configure(studio, "off")
+    studio.run("render")
+    assert studio.file(uid).read_bytes() == plain and studio.events() == logged
+
+
+def test_todo_holds_only_what_needs_a_human(studio):
+    mine, review = studio.create("task", "Mine", owner="ada"), studio.create("task", "Built")
+    studio.create("task", "An agent's", owner="builder")
+    studio.run("next_task", review, "--claim", by="builder")
+    studio.run("transition", review, "review", by="builder")
+    decision = studio.create("decision", "Choose", by="builder")
+    typed = studio.hand_entry("type: task\ntitle: Typed\nstatus: done")
+    asked = studio.run(
+        "emit_event", "tropo.message.sent", "--to=ada", "--body=?", "--reply-required", by="builder"
+    )["id"]
+    needs = [(need["kind"], need["id"]) for need in studio.run("todo")["needs"]]
+    assert needs == [
+        ("check", review),
+        ("decide", decision),
+        ("adopt", typed),
+        ("reply", asked),
+        ("task", mine),
+    ]
+
+    for _, key in needs:
+        tick(studio, key)
+    assert studio.run("todo", by="builder")["closed"] == []
+    tick(studio, review)
+    tick(studio, decision)
+    assert studio.run("render")["closed"] == [mine]
+    assert [studio.fields(uid)["status"] for uid in (mine, review, decision)] == [
+        "done",
+        "review",
+        "proposed",
+    ]
+    text = (studio.root / "TODO.md").read_text()
+    assert f"anyone can type one. Run `make approve ID={decision}`" in text and "Mine" not in text
+    assert studio.events("tropo.approval") == studio.events("tropo.receipt") == []
+
+
+def test_lines_that_a_person_added_are_kept(studio):
+    uid = studio.create("task", "Mine", owner="ada")
+    studio.run("todo")
+    file = studio.root / "TODO.md"
+    file.write_text(
+        "Call the bank\n" + file.read_text().replace(" <!--", " by Friday <!--") + "- [x] Milk\n"
+    )
+    studio.run("todo")
+    once = file.read_text()
+    assert all(once.count(words) == 1 for words in ("Call the bank", "by Friday", "- [x] Milk"))
+    assert studio.run("todo")["changed"] is False
+    assert studio.make("done", f"ID={uid}").returncode == 0
+    assert "Nothing needs you" in studio.make("todo").stdout and "Milk" in file.read_text()

@@ -1,0 +1,34 @@
+"""Put anyone's text into markdown so that it stays text, on GitHub and in Obsidian."""
+
+import posixpath
+import re
+from functools import lru_cache
+from urllib.parse import quote
+
+from common.terminal import inert
+
+# As few as will do, so that the page still reads well in a plain editor.
+_ACTIVE = re.compile(
+    r"[\\`*\[\]|$~]|(?<![^\W_])_|_(?![^\W_])|(?<!\S)#|([%=])(?=\1)|^[-+>]|(?<=\d)[.)](?= )"
+)
+
+
+class Markdown(str):
+    """Text that is markdown already."""
+
+
+def escaped(value: object) -> Markdown:
+    """One line that may stand anywhere, a table cell included."""
+    return value if isinstance(value, Markdown) else _escaped("" if value is None else str(value))
+
+
+@lru_cache(maxsize=2**16)
+def _escaped(text: str) -> Markdown:
+    text = re.sub(r"&(?=#?\w+;)", "&amp;", inert(" ".join(text.split())))
+    return Markdown(_ACTIVE.sub(r"\\\g<0>", text).replace("<", "&lt;"))
+
+
+@lru_cache(maxsize=2**16)
+def link(label: str, target: str, folder: str = "") -> Markdown:
+    """The target, and the folder of the page that links to it, are paths from one root."""
+    return Markdown(f"[{escaped(label)}]({quote(posixpath.relpath(f'/{target}', f'/{folder}'))})")

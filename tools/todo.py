@@ -1,0 +1,151 @@
+"""Read back the ticks in TODO.md, and rewrite it with all that needs a human.
+
+A ticked task is closed through the ordinary gates, as whoever runs this. A tick never approves or
+vouches for anything: the line then shows the command that does. Lines added by hand are kept.
+
+Example:
+    todo --as ada
+
+---
+uid: "be3516ed"
+type: tool
+hub: rendering
+---
+"""
+
+import re
+import zlib
+from typing import NamedTuple
+
+from common import terminal
+from common.cli import Arguments, Parser, Result, Tool
+from common.errors import Refused, TropoError
+from common.journal import contents, replace_file
+from common.studio import Studio
+from formats.markdown_text import escaped, link
+from rules import attention
+from rules.attention import HEADINGS, Need
+
+TODO = "TODO.md"
+MAX_A_SECTION = 50
+
+_TITLE, _OWN = "# To do", "## Your own lines"
+_INTRO = "Tick a box and run `make todo`. Lines that you add are kept."
+_NOTHING = "Nothing needs you."
+_OURS = {_TITLE, _OWN, _INTRO, _NOTHING, *(f"## {heading}" for heading in HEADINGS.values())}
+# The last word of the marker is a checksum, which shows whether a person wrote on our line.
+_LINE = re.compile(r"\s*(?:[-*+] \[\s*(\S?)\s*\] )?(.*?) <!-- (\w+) (\w+) ([0-9a-f]{8}) -->(.*)")
+
+
+class ReadBack(NamedTuple):
+    ticks: set[tuple[str, str]]  # kind and id
+    own_lines: list[str]
+
+
+def declare(parser: Parser) -> None:
+    parser.add_limit(MAX_A_SECTION)
+
+
+def run(studio: Studio, args: Arguments) -> Result:
+    result = refresh(studio, args.actor)
+    return {**result, "needs": result["needs"][args.offset : args.offset + args.limit]}
+
+
+def refresh(studio: Studio, actor_name: str | None) -> Result:
+    with studio.locked():
+        before = contents(studio.root / TODO)
+        read = _read_back((before or b"").decode("utf-8-sig"))
+        ticked = [need for need in attention.needs(studio) if need[:2] in read.ticks]
+        answers = {need.id: _act_on(studio, actor_name, need) for need in ticked}
+        needs = attention.needs(studio)
+        text = _page(needs, answers, read.own_lines).encode()
+        if contents(studio.root / TODO) != before:
+            raise Refused("TODO.md was saved while this ran.", "Run the command again.")
+        if text != before:
+            replace_file(studio.root / TODO, text)
+    return {
+        "path": str(studio.root / TODO),
+        "changed": text != before,
+        "closed": [uid for uid, answer in answers.items() if not answer],
+        "not_done": [{"id": uid, "reason": answer} for uid, answer in answers.items() if answer],
+        "needs": [need._asdict() for need in needs],
+        "total": len(needs),
+    }
+
+
+def _read_back(text: str) -> ReadBack:
+    ticks, own = set(), []
+    for line in text.replace("\r\n", "\n").split("\n"):
+        if not (ours := _LINE.fullmatch(line)):
+            own += [] if line.strip() in _OURS else [line]
+            continue
+        tick, words, kind, key, checksum, after = ours.groups()
+        if tick:
+            ticks.add((kind, key))
+        if _checksum(words) != checksum or after.strip():
+            own.append(f"- {words}{after}")
+    kept = re.sub(r"\n(\s*\n){2,}", "\n\n", "\n".join(own)).strip("\n")
+    return ReadBack(ticks, kept.split("\n") if kept.strip() else [])
+
+
+def _act_on(studio: Studio, actor_name: str | None, need: Need) -> str:
+    """Why the tick was not enough, or nothing when it was."""
+    from transition import transition
+
+    if need.kind not in ("task", "check"):
+        return "A tick cannot do this, since anyone can type one."
+    try:
+        transition(studio, studio.actors.acting(actor_name), studio.index.get(need.id), "done")
+    except TropoError as refusal:
+        return refusal.message.partition("\n")[0].removesuffix(" Not yet shown:")
+    return ""
+
+
+def _page(needs: list[Need], answers: dict[str, str], own_lines: list[str]) -> str:
+    parts = [_TITLE, _INTRO if needs else _NOTHING]
+    for kind, heading in HEADINGS.items():
+        section = [need for need in needs if need.kind == kind]
+        shown = [n for place, n in enumerate(section) if place < MAX_A_SECTION or n.id in answers]
+        lines = [line for need in shown for line in _item(need, answers.get(need.id))]
+        if more := len(section) - len(shown):
+            lines.append(_marked(f"- And {more:,} more.", "more", kind))
+        parts += [f"## {heading}", "\n".join(lines)] if lines else []
+    parts += [_OWN, "\n".join(own_lines)] if own_lines else []
+    return "\n\n".join(parts) + "\n"
+
+
+def _item(need: Need, answer: str | None) -> list[str]:
+    title = link(need.title, need.path) if need.path else escaped(need.title)
+    facts = (title, escaped(need.detail), "" if need.kind == "task" else f"`{need.command}`")
+    # Only a task's tick waits for its owner's `make todo`; any other would promise too much.
+    box = "- [x] " if answer and need.kind == "task" else "- [ ] "
+    lines = [box + _marked(" · ".join(filter(None, facts)), need.kind, need.id)]
+    if answer:
+        lines.append("  " + _marked(f"- {escaped(answer)} Run `{need.command}`.", "note", need.id))
+    return lines
+
+
+def _marked(words: str, kind: str, key: str) -> str:
+    return f"{words} <!-- {kind} {key} {_checksum(words)} -->"
+
+
+def _checksum(words: str) -> str:
+    return f"{zlib.crc32(words.encode()):08x}"
+
+
+def describe(result: Result) -> str:
+    lines = [f"Closed {uid}." for uid in result["closed"]]
+    lines += (f"Not done: {item['reason']}" for item in result["not_done"])
+    for kind, heading in HEADINGS.items():
+        section = [need for need in result["needs"] if need["kind"] == kind]
+        rows = [(terminal.shorten(n["title"], 50), n["detail"], n["command"]) for n in section]
+        lines += [terminal.style(heading, "bold"), terminal.table(rows, "  ")] if rows else []
+    if more := result["total"] - len(result["needs"]):
+        lines.append(f"And {more:,} more.")
+    return "\n".join(lines if result["total"] else [*lines, _NOTHING])
+
+
+TOOL = Tool(__file__, __doc__, declare, run, describe)
+
+if __name__ == "__main__":
+    TOOL.main()
