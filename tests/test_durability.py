@@ -1,5 +1,6 @@
 """Contention, kill -9 and a full disk: a write lands whole or not at all."""
 
+import json
 import os
 import random
 import resource
@@ -169,3 +170,26 @@ def test_a_full_disk_refuses_cleanly_and_loses_nothing(studio, tmp_path):
         assert_whole(small, acknowledged)
     finally:
         subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+@pytest.mark.parametrize("was_appending", [True, False])
+def test_recovery_tells_its_own_merged_stub_from_a_foreign_one(studio, was_appending):
+    log, foreign = studio.root / LOG, b"" if was_appending else b'{"spec\n'
+    before = log.read_bytes() + foreign
+    log.write_bytes(before)
+
+    def die_before_the_append():
+        from common import journal
+
+        journal._sync = lambda path: path.name == "journal" and os.kill(os.getpid(), signal.SIGKILL)
+        studio.create("note", "Interrupted")
+
+    assert os.waitpid(in_child(die_before_the_append), 0)[1] == signal.SIGKILL
+    if was_appending:  # and git has since merged another line in below the stub
+        plan = json.loads((studio.root / ".tropo-local/journal/plan.json").read_text())
+        log.write_bytes(before + plan["lines"][:60].encode() + b"\n" + before.splitlines(True)[-1])
+    assert studio.run("query", "--type", "note")["total"] == was_appending
+    if was_appending:
+        assert_whole(studio, ["Interrupted"])
+    else:
+        assert log.read_bytes() == before

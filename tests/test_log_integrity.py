@@ -110,3 +110,13 @@ def test_line_end_conversion_and_repeated_lines_do_no_harm(studio, lines):
     studio.write(LOG, b"\xef\xbb\xbf" + b"".join([*lines, lines[-2]]).replace(b"\n", b"\r\n"))
     studio.run("emit_event", "tropo.custom.tick")
     assert studio.run("verify_log")["events"] == len(lines) + 1
+
+
+def test_a_restore_does_not_undo_an_acknowledged_edit(studio, lines):
+    git(studio.root, "init", "-q")
+    git(studio.root, "add", "-A")
+    git(studio.root, "commit", "-qm", "Save")
+    studio.write(LOG, b"".join(lines).replace(b'"n2"', b'"withheld"'))
+    studio.run("verify_log", "--acknowledge", "--reason", "It was private")
+    assert studio.run("verify_log", "--restore")["restored"] == 0
+    assert b'"n2"' not in (studio.root / LOG).read_bytes()

@@ -78,9 +78,9 @@ def _facts(fault: Fault) -> Result:
 def _restore(studio: Studio, revision: str | None) -> int:
     """Needs no actor, since the registrations may be what was lost."""
     with studio.locked():
-        accepted = integrity.accepted(studio)
+        given_up = integrity.given_up(studio)
         lost = integrity.lost_lines(studio, revision)
-        lines = [line for _, event, line in lost if event["digest"] not in accepted]
+        lines = [line for _, event, line in lost if event["digest"] not in given_up]
         if lines:
             journal.land(studio.root, [], b"\n".join(lines) + b"\n")
             studio.refresh()

@@ -109,7 +109,8 @@ def recover(root: Path) -> None:
             os.truncate(root / LOG, plan["offset"])  # torn, and nobody was told that it had landed
             _clear(root)
             return
-        if not _complete_moved_append(root, log, ours, missing):
+        is_untouched = len(log) == plan["offset"]  # so any torn line in it is not ours
+        if is_untouched or not _complete_moved_append(root, log, ours, missing):
             _clear(root)
             return
     _finish(root, plan)

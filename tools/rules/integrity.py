@@ -67,6 +67,13 @@ def _claim(text: bytes) -> list[str]:
     return [digest.decode() for digest in re.findall(rb'"digest": ?"([0-9a-f]{64})"', text)]
 
 
+def given_up(studio: Studio) -> set[str]:
+    """Digests that a restore must leave out: a principal accepted the loss, or the edit."""
+    known = accepted(studio)
+    rows = studio.log.database.rows("SELECT text FROM damage")
+    return {*known, *(d for (text,) in rows if sha256(text) in known for d in _claim(text))}
+
+
 def _claimed_digests(studio: Studio) -> set[str]:
     """Events that are missing because their line was edited, which is reported once, there."""
     rows = studio.log.database.rows("SELECT text FROM damage")

@@ -10,7 +10,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from common import clock
-from common.actors import REGISTERED, SUPERSEDED, Actor
+from common.actors import REGISTERED, SHUT_DOWN, SUPERSEDED, Actor
 from common.errors import BadInput, Refused
 from common.events import ACKED, Event, Logged
 from common.log import ORDER
@@ -172,6 +172,10 @@ def _unanswered(studio: Studio, side: str, actor: Actor, limit: int, offset: int
         f"asks AND {side} IN ({_quoted(identities(studio, actor.uid))})"
         " AND NOT EXISTS (SELECT 1 FROM answers"
         " WHERE actor = events.recipient AND id = events.id AND recipient = events.actor)"
+        # A commission that has shut down can neither reply nor be replied to.
+        " AND NOT EXISTS (SELECT 1 FROM touched CROSS JOIN events AS ended"
+        " ON ended.number = touched.event WHERE touched.uid IN (events.actor, events.recipient)"
+        f" AND ended.type = '{SHUT_DOWN}' AND ended.subject = touched.uid)"
     )
     if heirs := {old: heir(studio, old) for old in _successors(studio)}:
         cases = " ".join(f"WHEN {_quoted([a])} THEN {_quoted([b])}" for a, b in heirs.items())
