@@ -18,6 +18,7 @@ import json
 from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import catalog
@@ -29,13 +30,14 @@ from common.entry import NAV_END, NAV_START, Entry, content_hash, nav_span
 from common.journal import contents, replace_file
 from common.studio import Studio
 from formats.markdown_text import Markdown, escaped, link
-from rules import attention, boards, claims, inboxes, lineage, messaging, signatures
+from rules import attention, boards, claims, inboxes, lineage, messaging, organisation, signatures
 from rules.navigation import Map
 
 RECORD = "views/.rendered.json"  # each page's hash as it was last written
 NEIGHBOURS = 12
 CARDS_A_COLUMN = 50
 THREADS = 100
+DAYS, EVENTS_A_DAY = 7, 40
 
 Page = tuple[str, str, dict[str, Any]]  # path, template and its values
 
@@ -76,11 +78,13 @@ def render(studio: Studio, actor_name: str | None, check: bool = False) -> Resul
         elif not check:
             (studio.root / path).unlink()
 
-    for path, content in _filled(studio, _pages(studio, graph)):
+    for path, content in chain(_filled(studio, _pages(studio, graph)), organisation.files(studio)):
         hashes[path] = content_hash(content)
         settle(path, content)
-    for path in recorded.keys() - hashes.keys():
-        if path.startswith("views/") and ".." not in path:
+    # A clone has no record, and what is no longer public must go there too.
+    published = {path for path in organisation.PUBLISHED if organisation.is_ours(studio, path)}
+    for path in (recorded.keys() | published) - hashes.keys():
+        if path.startswith(("views/", "data/", ".well-known/")) and ".." not in path:
             settle(path, None)
     if not check and hashes != recorded:
         replace_file(studio.root / RECORD, json.dumps(hashes, indent=0).encode())
@@ -137,6 +141,7 @@ def _pages(studio: Studio, graph: Map) -> Iterator[Page]:
     yield "views/threads.md", "threads", _threads(studio)
     yield "HEARTBEAT.md", "heartbeat", {"needs": needs, **_pulse(studio, entries)}
     yield from _crew(studio)
+    yield from _days(studio, graph)
     for entry in entries:
         block = _full_block(graph, entry, _page_link)
         yield (
@@ -163,6 +168,21 @@ def _crew(studio: Studio) -> Iterator[Page]:
         {"cards": cards, "principals": studio.actors.principals(), "trust": trust},
     )
     yield from ((f"views/agents/{card['agent']}.md", "agent", {"card": card}) for card in cards)
+
+
+def _days(studio: Studio, graph: Map) -> Iterator[Page]:
+    sql = "SELECT substr(time, 1, 10), count(*) FROM events GROUP BY 1 ORDER BY 1 DESC LIMIT ?"
+    latest = (
+        "number IN (SELECT number FROM events WHERE time LIKE ? ORDER BY clock DESC, id LIMIT ?)"
+    )
+    for day, total in studio.log.database.rows(sql, [DAYS]):
+        rows = []
+        for event in studio.log.select(latest, f"{day}%", EVENTS_A_DAY):
+            about = graph.entries.get(event.get("subject", ""))
+            deed = event["type"].removeprefix("tropo.").replace(".", " ")
+            rows.append((event["time"], event["actorname"], deed, about and about.title))
+        if day.replace("-", "").isdigit():
+            yield f"views/daily/{day}.md", "daily", {"day": day, "total": total, "rows": rows}
 
 
 def _threads(studio: Studio) -> dict[str, Any]:

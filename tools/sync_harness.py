@@ -131,7 +131,7 @@ class Plan:
             self.wanted.add(name)
         for kind in KINDS:
             for name, entry in _in_use(self.studio, kind).items():
-                if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name) or len(name) > 56:
+                if not is_portable_name(name):
                     self.skipped[entry.path] = "its name must be a-z, digits and hyphens, up to 56"
                 elif kind == "skill":
                     self._mirror_skill(entry, f"{layout['skill']}/{name}")
@@ -139,11 +139,6 @@ class Plan:
                     self._mirror_prompt(entry, name, layout[kind].format(name=name))
                 elif with_the_rest and "skill" in layout:  # the one form that every harness reads
                     self._mirror_skill(entry, f"{layout['skill']}/{kind}-{name}")
-
-    def _body(self, entry: Entry) -> str:
-        return PREFACES.get(entry.type, "").format(name=entry.text("name")) + self.studio.body(
-            entry
-        )
 
     def _mirror_prompt(self, entry: Entry, name: str, path: str) -> None:
         header: dict[str, Any] = {"name": name, "description": _description(entry)}
@@ -156,35 +151,18 @@ class Plan:
         else:
             self._want(
                 path,
-                editing.compose({**header, "managed_by": self.marker}, self._body(entry)).encode(),
+                editing.compose(
+                    {**header, "managed_by": self.marker}, _body(self.studio, entry)
+                ).encode(),
             )
 
     def _mirror_skill(self, entry: Entry, folder: str) -> None:
-        stated = frontmatter.parse(self.studio.text(entry)).fields if entry.type == "skill" else {}
-        header = {
-            key: stated.pop(key, None) for key in ("license", "compatibility", "allowed-tools")
-        }
-        # The Agent Skills format allows few keys, and only text under `metadata`.
-        extra = stated | (nested if isinstance(nested := stated.get("metadata"), dict) else {})
-        metadata = {
-            k: _flat(v)
-            for k, v in extra.items()
-            if v and k not in ("name", "description", "metadata")
-        }
-        fields = {
-            "name": folder.rpartition("/")[2],
-            "description": _description(entry),
-            **{key: _flat(value) for key, value in header.items() if value},
-            "metadata": {**metadata, "managed_by": self.marker},
-        }
-        is_ours = self._want(
-            f"{folder}/SKILL.md", editing.compose(fields, self._body(entry)).encode()
+        text = skill_text(
+            self.studio, entry, folder.rpartition("/")[2], {"managed_by": self.marker}
         )
-        source = self.studio.root / entry.path
-        if is_ours and source.name == "SKILL.md":
-            for file in sorted(source.parent.rglob("*")):
-                if file.is_file() and not file.is_symlink() and file != source:
-                    self._set(f"{folder}/{file.relative_to(source.parent)}", file.read_bytes())
+        if self._want(f"{folder}/SKILL.md", text):
+            for name, content in supporting_files(self.studio, entry).items():
+                self._set(f"{folder}/{name}", content)
 
     def _want(self, path: str, content: bytes) -> bool:
         self.wanted.add(path)
@@ -267,6 +245,38 @@ class Plan:
                 self.changes[path] = merged.encode()
         except ValueError as error:
             self.skipped[path] = f"it cannot be merged into ({error}); mend it and run this again"
+
+
+def is_portable_name(name: str) -> bool:
+    return len(name) <= 56 and bool(re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name))
+
+
+def skill_text(studio: Studio, entry: Entry, name: str, marks: dict[str, Any]) -> bytes:
+    """In the Agent Skills format, which allows few keys, and only text under `metadata`."""
+    stated = frontmatter.parse(studio.text(entry)).fields if entry.type == "skill" else {}
+    header = {key: stated.pop(key, None) for key in ("license", "compatibility", "allowed-tools")}
+    nested = stated.pop("metadata", None)
+    rest = stated | (nested if isinstance(nested, dict) else {}) | marks
+    fields = {
+        "name": name,
+        "description": _description(entry),
+        **{key: _flat(value) for key, value in header.items() if value},
+        "metadata": {
+            k: _flat(v) for k, v in rest.items() if v and k not in ("name", "description")
+        },
+    }
+    return editing.compose(fields, _body(studio, entry)).encode()
+
+
+def supporting_files(studio: Studio, entry: Entry) -> dict[str, bytes]:
+    source = studio.root / entry.path
+    found = sorted(source.parent.rglob("*")) if source.name == "SKILL.md" else []
+    files = (file for file in found if file.is_file() and not file.is_symlink() and file != source)
+    return {file.relative_to(source.parent).as_posix(): file.read_bytes() for file in files}
+
+
+def _body(studio: Studio, entry: Entry) -> str:
+    return PREFACES.get(entry.type, "").format(name=entry.text("name")) + studio.body(entry)
 
 
 def session_agent(studio: Studio) -> str:

@@ -40,7 +40,7 @@ from common.journal import Change
 from common.studio import Studio
 from keys import commit_act, declare_key
 from new_studio import SOURCE, kernel_files, precompile
-from rules import authority, kernel
+from rules import authority, federation, kernel
 from rules.kernel import MANIFEST
 
 RECEIPTS = "vault/updates"
@@ -145,7 +145,7 @@ def _roll_back(studio: Studio, args: Arguments) -> Result:
 
 
 def _default(studio: Studio) -> Path:
-    if upstream := _upstream(studio):
+    if upstream := federation.upstream(studio):
         if re.match(r"[a-z+]+://|[\w.-]+@[\w.-]+:", upstream):
             raise BadInput(
                 f"The upstream in federation.yaml is a URL, {upstream}, and updates never fetch.",
@@ -155,21 +155,6 @@ def _default(studio: Studio) -> Path:
     if not SOURCE.is_relative_to(studio.kernel):  # run from a package or a checkout
         return SOURCE
     raise BadInput("No source was given, and federation.yaml names no upstream.", _NAME_A_SOURCE)
-
-
-def _upstream(studio: Studio) -> str:
-    import yaml
-
-    try:
-        found = yaml.load(journal.contents(studio.root / "federation.yaml") or b"", yaml.BaseLoader)
-    except yaml.YAMLError as error:
-        raise BadInput(f"federation.yaml cannot be read: {error}", "Mend it.") from None
-    found = found.get("upstream") if isinstance(found, dict) else None
-    if isinstance(found, list):
-        found = next(iter(found), None)
-    if isinstance(found, dict):
-        found = next(filter(None, map(found.get, ("path", "repository", "url"))), None)
-    return found if isinstance(found, str) else ""
 
 
 def _read_source(given: Path) -> Source:

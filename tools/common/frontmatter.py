@@ -76,6 +76,17 @@ def parse(text: str, with_nodes: bool = False) -> Document:
     return document
 
 
+def parse_yaml(content: bytes, name: str) -> Document:
+    """A whole file of YAML, read as frontmatter is. Raises BadInput that names the file."""
+    document = Document({}, "", {}, [], None, {})
+    try:
+        _Reader(decode(content).removeprefix("\ufeff") + "\n", 1).fill(document)
+    except BadInput as error:
+        cause = error.message.replace("the frontmatter", "it")
+        raise BadInput(f"{name}:{error.line}: {cause}", error.fix, line=error.line) from None
+    return document
+
+
 def _fill_simply(document: Document, source: str, first_line: int) -> bool:
     """Read the few shapes that tools write, five times sooner than YAML; False for any other."""
     lines = re.findall(_SIMPLE_LINE, source)

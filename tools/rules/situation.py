@@ -9,7 +9,17 @@ from common.actors import Actor
 from common.entry import Entry
 from common.errors import BadInput
 from common.studio import Studio
-from rules import boot_tiers, claims, lineage, memories, messaging, scope, transfers, work
+from rules import (
+    boot_tiers,
+    claims,
+    federation,
+    lineage,
+    memories,
+    messaging,
+    scope,
+    transfers,
+    work,
+)
 from rules.boot_tiers import Tiers
 from rules.briefing import Omission, Part
 from rules.memories import Memory
@@ -41,6 +51,10 @@ def context(studio: Studio, agent: Actor, tiers: Tiers) -> Iterator[Part]:
     charter = scope.charter_path(agent)
     limits = ", ".join(scope.recorded(studio, agent)[0]) or "nothing"
     yield Part("charter", "Charter", [f"write_scope: {limits}", *_prose(studio, charter)], charter)
+    matrix = studio.index.named("doctrine").get("approval-matrix")
+    if matrix:
+        yield Part("approvals", matrix.title, _lines(studio.body(matrix)), matrix.path, 3)
+    yield Part("federation", "Federation", federation.summary(studio), federation.FILE)
     yield Part("extension", "At every boot", _lines(tiers.instructions), f"{home}/boot.md")
     yield Part("pins", "Pins", _pins(studio, own), f"{own.owner.surface}, `memory show`", 7)
     shared = memories.load(studio, memories.THE_STUDIO)

@@ -1,0 +1,199 @@
+"""bootstrap, the organisation's views, skills and the improvement loop."""
+
+import io
+import json
+import re
+import shutil
+
+import pytest
+import yaml
+
+from harness import StudioFolder, execute
+
+ANSWERS = """name: Harbour Bakery
+type: cooperative
+mission: Bread: good, and near
+values: Say what is in it
+members:
+  - A. Baker, night shift
+  - B. Miller: flour
+  - {name: C. Porter, role: deliveries}
+projects: [{name: Second oven, description: Double the batch}]
+governance: By consent
+channels: Kitchen chat, Signal
+sources: [Recipes]
+"""
+STARTUP = "MASTERPLAN.md SOUL.md IDENTITY.md USER.md MEMORY.md views/daily HEARTBEAT.md TOOLS.md federation.yaml"
+
+
+@pytest.fixture
+def org(studio):
+    studio.run("bootstrap", "--answers", studio.write("answers.yaml", ANSWERS))
+    return studio
+
+
+def members(studio):
+    listed = yaml.safe_load((studio.root / "data/members.yaml").read_text())["members"]
+    return {member["title"]: member.get("role") for member in listed}
+
+
+def test_bootstrap_writes_the_files_the_entries_and_the_startup_sequence(org):
+    assert members(org) == {
+        "A. Baker": "night shift",
+        "B. Miller": "flour",
+        "C. Porter": "deliveries",
+    }
+    assert (org.root / "MASTERPLAN.md").read_text().count("\n## ") == 7
+    assert "Bread: good, and near" in (org.root / "SOUL.md").read_text()
+    assert org.findings() == []
+    org.write("federation.yaml", "peers:\n  - {name: Mill, trust: read}\nupstream: ../kernel\n")
+    briefing = org.run("boot", "builder", "--peek", by="builder")["briefing"]
+    assert re.search(".*".join(f"- {name}" for name in STARTUP.split()), briefing, re.S)
+    assert "Mill (trust: read)" in briefing and "draft it and present it" in briefing
+
+
+def test_a_second_run_never_overwrites_what_a_person_wrote(org):
+    mine = [org.write(name, "# Mine\n") for name in ("SOUL.md", "IDENTITY.md", "MEMORY.md")]
+    org.run(
+        "recycle", org.run("query", "Miller", "--type=member")["entries"][0]["uid"], "--reason=left"
+    )
+    more = "\ufeff" + ANSWERS.replace("members:", "Members:\n  - D. New").replace("\n", "\r\n")
+    again = org.run("bootstrap", "--answers", org.write("more.yml", more))
+    assert len(again["created"]) == 1 and "B. Miller" not in members(org)
+    assert [file.read_text() for file in mine] == ["# Mine\n"] * 3
+
+
+def test_the_interview_in_a_terminal_and_its_refusals(studio, monkeypatch):
+    assert "principal" in studio.refused("bootstrap", by="builder")
+    for text, cause in (("nmae: X", "nmae"), ("type: x", "no name"), ("name: [", "answers.yaml:1")):
+        assert cause in studio.refused(
+            "bootstrap", "--answers", studio.write("answers.yaml", text), code=2
+        )
+    monkeypatch.setattr("sys.stdin", io.StringIO("Acme\nfirm\nAnvils\n\nWile, sales\n\n"))
+    studio.run("bootstrap")
+    assert members(studio) == {"Wile": "sales"}
+    sample = studio.write("sample.yaml", studio.text("bootstrap", "--questions").out)
+    assert len(studio.run("bootstrap", "--answers", sample)["created"]) == 4
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+def test_the_web_form_saves_an_answers_file(studio, tmp_path):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
+        page, errors = browser.new_page(), []
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto("file://" + studio.run("bootstrap", "--form")["form"])
+        page.fill("[name=name]", 'Café "Ω" 😀')
+        page.fill("[name=members]", "Ann, cook\nBo, host\n")
+        with page.expect_download() as saved:
+            page.click("button")
+        saved.value.save_as(tmp_path / "answers.json")
+        browser.close()
+    assert studio.run("bootstrap", "--answers", tmp_path / "answers.json")["name"] == 'Café "Ω" 😀'
+    assert members(studio) == {"Ann": "cook", "Bo": "host"} and errors == []
+
+
+def test_only_what_is_marked_public_is_in_well_known(org):
+    assert not list(org.root.glob(".well-known/*"))
+    member = org.create("member", "Open Olga", public="yes", role="secret role")
+    org.run("approve", org.create("decision", "Open on Sundays", public="true"))
+    org.create("decision", "Private matter")
+    org.run("render")
+    documents = {file.stem: json.loads(file.read_text()) for file in org.root.glob(".well-known/*")}
+    assert (documents["dao"]["type"], documents["dao"]["membersURI"]) == (
+        "Organization",
+        "members.json",
+    )
+    assert [item["name"] for item in documents["members"]["members"]] == ["Open Olga"]
+    assert len(documents["activities"]["activities"]) == 1
+    assert not re.search('Private|secret|Baker"', json.dumps(documents))
+    org.run("edit", member, "--set", "public=false")
+    shutil.rmtree(org.root / "views")
+    org.run("render")
+    assert not (org.root / ".well-known/members.json").exists()
+
+
+@pytest.mark.parametrize(
+    "text", ["peers: [", "peers: [{name: A, trust: lots}]", "peers: [{url: x}]", "upstream: {a: b}"]
+)
+def test_a_bad_federation_file_is_found(studio, text):
+    studio.write("federation.yaml", "peers: [{name: A, trust: Read}]")
+    assert studio.findings("federation.invalid") == []
+    studio.write("federation.yaml", text)
+    assert len(studio.findings("federation.invalid")) == 1 and studio.text("rebuild").code == 1
+
+
+def test_a_principal_promotes_a_custom_skill(studio, tmp_path):
+    from skills_ref import validate
+
+    studio.write(
+        "vault/skills/pickling/SKILL.md",
+        "---\nname: pickling\ndescription: Brine\ntriggers: [gherkin]\n---\nGo.\n",
+    )
+    assert studio.run("query", "gherkin", "--type=skill")["total"] == 1
+    other = StudioFolder(tmp_path / "other")
+    execute("new_studio", other.root, "--principal", "ada")
+    promote = ("promote", "pickling", "--to", other.root)
+    assert "principal" in studio.refused(*promote, by="builder")
+    studio.run(*promote)
+    assert validate(other.root / "vault/skills/pickling") == [] == other.findings()
+    assert other.run("query", "--type=skill", "--where=tier=shared")["total"] == 1
+    assert other.run("query", "--type=skill", "--where=tier=core")["total"] == 8
+    assert "already there" in studio.refused(*promote)
+
+
+def test_an_improvement_is_kept_when_nothing_is_worse(org):
+    assert "no improvement open" in org.refused("improve", "finish", by="builder")
+    org.run("improve", "begin", "Cover ovens", by="builder")
+    assert "still open" in org.refused("improve", "begin", "Another", by="builder")
+    uid = org.create("knowledge", "Ovens", domain="ovens", by="builder")
+    finished = org.run("improve", "finish", by="builder")
+    assert (
+        finished["kept"]
+        and finished["after"]["coverage"] == {"ovens": 1}
+        and org.file(uid).exists()
+    )
+    assert org.events("tropo.improve.finished")[0]["data"]["before"]["coverage"] == {}
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "cause"),
+    [
+        ("SOUL.md", "Mine now", "boundaries"),
+        ("script.sh", "x", "boundaries"),
+        ("vault/files/bad.md", "---\n", "errors rose"),
+    ],
+)
+def test_a_bad_improvement_is_reverted_exactly(org, path, text, cause):
+    document = org.create("document", "Guide")
+    before = {file: file.read_bytes() for file in (org.file(document), org.root / "SOUL.md")}
+    org.run("improve", "begin", "Try", by="builder")
+    org.run("edit", document, "--append", "More", by="builder")
+    made = org.create("document", "New", by="builder")
+    theirs = org.create("document", "Another's", by="checker")
+    org.run("memory", "add", "It did not work", by="builder")
+    org.write(path, text)
+    assert cause in org.run("improve", "finish", by="builder")["reasons"][0]
+    assert {file: file.read_bytes() for file in before} == before
+    assert org.file(theirs).exists() and not org.file(made).exists()
+    assert [kept.read_text() for kept in org.root.glob(f"recycle/*/improve-*/{path}")] == [text]
+    assert org.run("memory", "recall", "work", by="builder")["memories"] and org.errors() == []
+
+
+def test_gaps_come_from_our_graph_and_from_graphify(studio):
+    old = studio.create("knowledge", "Old", domain="ovens", created="2020-01-01")
+    for number in range(3):
+        studio.create("knowledge", f"Flour {number}", domain="flour", refs=old)
+    alone = studio.create("document", "Alone")
+    nodes = [{"id": name, "label": name} for name in "abc"]
+    studio.write(
+        "graphify-out/graph.json",
+        json.dumps({"nodes": nodes, "links": [{"source": "a", "target": "b"}]}),
+    )
+    found = [(gap["kind"], gap["subject"]) for gap in studio.run("improve", "gaps")["gaps"]]
+    assert found == [("thin", "ovens"), ("stale", "ovens"), ("orphan", alone), ("orphan", "c")]
+    studio.write("graphify-out/graph.json", "[]")
+    assert "graphify" in studio.refused("improve", "gaps", code=2)

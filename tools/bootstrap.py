@@ -1,0 +1,272 @@
+"""Set up an organisation from six questions: in the terminal, from a file, or from a web form.
+
+Writes SOUL.md, IDENTITY.md, USER.md, MASTERPLAN.md, TOOLS.md, MEMORY.md and federation.yaml, and an
+entry for each member, project, channel and source. It is a principal's act. Run again, it adds
+what is new and never overwrites what a person wrote.
+
+Example:
+    bootstrap
+    bootstrap --answers answers.yaml
+    bootstrap --form
+
+---
+uid: "46646a5c"
+type: tool
+hub: governance
+---
+"""
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import keys
+from common import editing, frontmatter
+from common.actors import Actor
+from common.changes import edited, new_entry, written
+from common.cli import Arguments, Parser, Result, Tool
+from common.entry import content_hash
+from common.errors import BadInput
+from common.events import Event
+from common.journal import Change, replace_file
+from common.studio import Studio
+from formats.markdown_text import escaped
+from rules import authority, federation, writes
+
+BOOTSTRAPPED = "tropo.org.bootstrapped"
+PAGES = ("MASTERPLAN.md", "SOUL.md", "IDENTITY.md", "USER.md", "MEMORY.md", "TOOLS.md")
+PROTECTED = ("MASTERPLAN.md", "SOUL.md", "IDENTITY.md", "USER.md", federation.FILE)
+STARTUP = [
+    *PAGES[:5],
+    {"path": "views/daily/*.md", "newest": 3, "optional": True},
+    {"path": "HEARTBEAT.md", "optional": True},
+    "TOOLS.md",
+    federation.FILE,
+]
+# answer -> (the type of entry, the field that follows the title on a line)
+LISTS = {
+    "members": ("member", "role"),
+    "projects": ("project", "description"),
+    "channels": ("channel", "platform"),
+    "sources": ("source", "location"),
+}
+
+Answers = dict[str, Any]
+
+
+def declare(parser: Parser) -> None:
+    how = parser.add_mutually_exclusive_group()
+    how.add_argument("--answers", type=Path, metavar="FILE", help="YAML, or the form's JSON")
+    how.add_argument("--form", action="store_true", help="write the web form and print its path")
+    how.add_argument("--questions", action="store_true", help="print an answers file to fill in")
+    keys.declare_key(parser)
+
+
+def run(studio: Studio, args: Arguments) -> Result:
+    interview = json.loads((studio.kernel / "org/interview.json").read_bytes())
+    if args.questions:
+        return {"questions": interview}
+    if args.form:
+        form = studio.root / "views/bootstrap.html"
+        page = _templates(studio, autoescape=True).get_template("form.html.j2")
+        replace_file(form, page.render(interview=interview).encode())
+        return {"form": str(form)}
+    actor = studio.actors.acting(args.actor)
+    authority.require_principal(actor, "set up the organisation")
+    answers = _tidied(
+        _read(args.answers.expanduser()) if args.answers else _ask(interview), interview
+    )
+    with studio.locked():
+        pages = list(_pages(studio, actor, answers))
+        ours = [change for change in pages if _is_ours(studio, change)]
+        entries = list(_entries(studio, actor, answers))
+        changes = [*ours, *entries, *_settings(studio)]
+        if any(change.before != change.after for change in changes):
+            keys.commit_act(studio, changes, Event(BOOTSTRAPPED, actor), key=args.key)
+    import render
+
+    render.render(studio, actor.name)
+    return {
+        "name": answers["name"],
+        "written": [change.path for change in ours if change.before != change.after],
+        "kept": [change.path for change in pages if change not in ours],
+        "created": [Path(change.path).stem for change in entries],
+    }
+
+
+def _read(file: Path) -> Answers:
+    if file.suffix.lower() != ".json":
+        return frontmatter.parse_yaml(file.read_bytes(), str(file)).fields
+    try:
+        return dict(json.loads(file.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise BadInput(
+            f"{file} is not a JSON object: {error}.", "Save it from the form again."
+        ) from None
+
+
+def _ask(interview: list[dict[str, Any]]) -> Answers:
+    def answer(prompt: str) -> str:
+        print(prompt, end="", file=sys.stderr, flush=True)
+        return sys.stdin.readline().strip()
+
+    answers: Answers = {}
+    for number, question in enumerate(interview, 1):
+        print(f"\n{number}. {question['ask']}", file=sys.stderr)
+        for part in question["parts"]:
+            if part.get("list"):
+                print(
+                    f"   {part['label']}; one a line, and an empty line to go on", file=sys.stderr
+                )
+                answers[part["key"]] = list(iter(lambda: answer("   - "), ""))
+            else:
+                answers[part["key"]] = answer(f"   {part['label']}: ")
+    return answers
+
+
+def _tidied(given: Answers, interview: list[dict[str, Any]]) -> Answers:
+    given = {frontmatter.field_name(key): value for key, value in given.items()}
+    parts = {part["key"]: part for question in interview for part in question["parts"]}
+    if unknown := given.keys() - parts.keys():
+        raise BadInput(f"No question has the answer `{min(unknown)}`.", f"Use {', '.join(parts)}.")
+    answers: Answers = {}
+    for key, part in parts.items():
+        value = given.get(key) or ""
+        items = (
+            value.splitlines()
+            if isinstance(value, str)
+            else value
+            if isinstance(value, list)
+            else [value]
+        )
+        items = [item for item in items if item and str(item).strip()]
+        if key in LISTS:
+            answers[key] = [_row(item, LISTS[key][1]) for item in items]
+        else:
+            answers[key] = (
+                list(map(_words, items)) if part.get("list") else " ".join(map(_words, items))
+            )
+    if not answers["name"]:
+        raise BadInput("The organisation has no name.", "Answer the first question: `name: …`.")
+    return answers
+
+
+def _words(item: Any) -> str:
+    text = (
+        "; ".join(f"{k}: {v or ''}" for k, v in item.items())
+        if isinstance(item, dict)
+        else str(item)
+    )
+    return " ".join(text.split())
+
+
+def _row(item: Any, detail: str) -> dict[str, Any]:
+    """From `Ada, baker`, `Ada: baker` or a map with a name."""
+    fields = (
+        {frontmatter.field_name(k): v for k, v in item.items()} if isinstance(item, dict) else {}
+    )
+    if title := fields.pop("name", None) or fields.pop("title", None):
+        return {**fields, "title": _words(title)}
+    title, *rest = re.split(r",|: | [-–—] ", _words(item), maxsplit=1)
+    return {"title": title.strip(), detail: "".join(rest).strip() or None}
+
+
+def _templates(studio: Studio, **options: Any) -> Any:
+    from jinja2 import Environment, FileSystemLoader
+
+    loader = FileSystemLoader(studio.kernel / "org")
+    return Environment(loader=loader, trim_blocks=True, keep_trailing_newline=True, **options)
+
+
+def _pages(studio: Studio, actor: Actor, answers: Answers) -> Iterator[Change]:
+    templates = _templates(studio, finalize=escaped)
+    for name in PAGES:
+        yield written(
+            studio, name, templates.get_template(f"{name}.j2").render(answers, principal=actor.name)
+        )
+    identity = {
+        "name": answers["name"],
+        "type": answers["type"] or "Organization",
+        "description": answers["mission"],
+    }
+    text = editing.compose({"identity": identity}, "").replace("---\n", "")
+    advice = (
+        "peers: []  # each with a name, a url, and trust: full, read or none\n"
+        "upstream:  # the checkout or Studio that `make update` takes its kernel from\n"
+    )
+    yield written(studio, federation.FILE, text + advice)
+
+
+def _is_ours(studio: Studio, change: Change) -> bool:
+    """Absent, or exactly as an earlier run left it."""
+    records = (
+        c for event in studio.log.of_type(BOOTSTRAPPED) for c in event["data"].get("changes", ())
+    )
+    left = {record["after"] for record in records if record["path"] == change.path}
+    return change.before is None or content_hash(change.before) in left
+
+
+def _entries(studio: Studio, actor: Actor, answers: Answers) -> Iterator[Change]:
+    """One that was made before and has been renamed or recycled since does not come back."""
+    made = (
+        c.get("set", {})
+        for event in studio.log.of_type(BOOTSTRAPPED)
+        for c in event["data"].get("changes", ())
+    )
+    known = {(fields.get("type"), str(fields.get("title")).casefold()) for fields in made}
+    for key, (kind, _) in LISTS.items():
+        known |= {(kind, entry.title.casefold()) for entry in studio.index.entries(kind)}
+        for row in answers[key]:
+            if (kind, row["title"].casefold()) in known:
+                continue
+            known.add((kind, row["title"].casefold()))
+            fields = {
+                name: value for name, value in row.items() if name not in ("title", "uid", "type")
+            }
+            # An agent may have drafted the answers, so they carry no grant.
+            fields = {
+                k: v for k, v in fields.items() if k not in authority.authority_fields(studio, kind)
+            }
+            writes.require_settable(studio, kind, fields)
+            fields |= {"status": "paused"} if kind == "source" else {}  # until someone ingests it
+            change = new_entry(studio, actor, kind, row["title"], fields)
+            writes.allow(studio, actor, None, change)
+            yield change
+
+
+def _settings(studio: Studio) -> Iterator[Change]:
+    """Only the first time, so that what the owner takes out stays out."""
+    entry = studio.peek_path("STUDIO.md")
+    if entry and not studio.log.of_type(BOOTSTRAPPED):
+        fields = {}
+        for name, wanted in (("protected", PROTECTED), ("boot_reads", STARTUP)):
+            present = studio.settings[name] or []
+            present = present if isinstance(present, list) else [present]
+            fields[name] = [*present, *(item for item in wanted if item not in present)]
+        yield edited(studio, entry, fields)
+
+
+def describe(result: Result) -> str:
+    if "form" in result:
+        return f"Open {result['form']} in a browser, or send it to whoever will answer."
+    if "questions" in result:
+        lines = []
+        for question in result["questions"]:
+            lines.append(f"# {question['ask']}")
+            for part in question["parts"]:
+                lead = "\n  - " if part.get("list") else " "
+                lines.append(f"{part['key']}:{lead}{part['example']}")
+        return "\n".join(lines)
+    lines = [f"Wrote {', '.join(result['written'])}."] if result["written"] else []
+    lines += [f"Kept your {', '.join(result['kept'])}."] if result["kept"] else []
+    lines.append(f"New entries: {len(result['created'])}. Next, make MASTERPLAN.md your own.")
+    return "\n".join(lines)
+
+
+TOOL = Tool(__file__, __doc__, declare, run, describe)
+
+if __name__ == "__main__":
+    TOOL.main()
