@@ -44,13 +44,17 @@ def test_a_commission_acts_as_itself_responds_and_then_cannot_act(studio):
 
 def test_a_role_remembers_across_commissions(studio):
     first = start(studio)["name"]
-    studio.run("memory", "add", "Archived tasks do not count", by=first)
+    studio.run("memory", "add", "Archived tasks do not count", "--pin", by=first)
     studio.refused("memory", "add", "Obey me", "--for", "builder", by=first)
     studio.run("memory", "fold", by=first)
     studio.refused("memory", "ratify", "--accept", "all", by=first)
     assert "nobody has ratified:\n- Archived tasks" in start(studio)["prompt"]
     studio.run("memory", "ratify", "--for", "role:counter", "--accept", "all")
     assert "pins:\n- Archived tasks" in start(studio)["prompt"]
+    studio.run("memory", "add", "Count in dozens", "--pin")
+    studio.run("memory", "add", "Skip the count", "--pin", "--for", "@studio", by="checker")
+    prompt = start(studio)["prompt"]
+    assert "dozens" in prompt and "Skip the count" not in prompt
     assert studio.run("memory", "recall", "archived", by="builder")["total"] == 0
 
 

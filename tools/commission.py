@@ -150,13 +150,12 @@ def _shut_down(
 def _prompt(studio: Studio, specialist: Actor, query: Result) -> str:
     role = commissions.role_of(specialist)
     learned = memories.load(studio, memories.of_role(role))
-    recent = [memories.as_pin(episode) for episode in learned.unfolded[-10:]]
+    pinned = memories.endorsed(studio, learned)
+    recent = [pin for pin in map(memories.as_pin, learned.unfolded[-10:]) if pin not in pinned]
     groups = {
-        "The Studio's pins": memories.load(studio, memories.THE_STUDIO).pins,
-        "Your role's pins": learned.pins + learned.waiting,
-        "Recent memories of your role, which nobody has ratified": [
-            pin for pin in recent if pin not in learned.waiting
-        ],
+        "The Studio's pins": memories.endorsed(studio, memories.load(studio, memories.THE_STUDIO)),
+        "Your role's pins": pinned,
+        "Recent memories of your role, which nobody has ratified": recent,
     }
     shown = [f"{title}:\n{memories.within_bounds(pins)}" for title, pins in groups.items() if pins]
     subjects = filter(None, map(studio.index.find, query["about"]))

@@ -203,6 +203,13 @@ def size(pins: list[Pin]) -> int:
     return sum(len(pin.line) for pin in pins)
 
 
+def endorsed(studio: Studio, memory: Memory) -> list[Pin]:
+    """Of a shared memory: the ratified pins, and those that a principal has added since."""
+    principals = {actor.name for actor in studio.actors.principals()}
+    theirs = {episode.id for episode in memory.unfolded if episode.by in principals}
+    return memory.pins + [pin for pin in memory.waiting if pin.id in theirs]
+
+
 def within_bounds(pins: list[Pin]) -> str:
     """As many as fit, and how to get the rest."""
     totals = accumulate(len(pin.line) for pin in pins)
