@@ -84,3 +84,34 @@ def test_one_left_running_is_reported_and_closed(studio, advance):
         assert (closed["status"], closed["response"]) == ("abandoned", None)
     assert len(studio.events("tropo.commission.closed")) == 1
     assert studio.findings() == []
+
+
+def test_a_commissioned_reviewer_is_someone_else(studio):
+    task = studio.create("task", "Write the menu", acceptance_criteria="It lists three dishes")
+    studio.run("next_task", task, "--claim", by="builder")
+    studio.run("transition", task, "review", by="builder")
+    verdict = ("verify", task, "--verdict", "pass", "--evidence", "Counted three dishes.")
+    studio.refused(*verdict, by="builder")
+    name = start(studio, "--about", task, role="reviewer")["name"]
+    studio.run(*verdict, by=name)
+    studio.run("commission", "respond", "PASS", by=name)
+    assert "PASS" in studio.text("check_messages", by="builder").out
+    assert studio.run("transition", task, "done", by="builder")["status"] == "done"
+    assert studio.findings() == []
+
+
+@pytest.mark.parametrize("responds", [True, False])
+def test_shutdown_leaves_no_claim_and_no_debt(studio, responds):
+    task, name = studio.create("task", "Count the stock"), start(studio)["name"]
+    studio.run("next_task", task, "--claim", by=name)
+    ask = ("emit_event", "tropo.message.sent", "--body", "Which shelf?", "--reply-required")
+    studio.run(*ask, "--to", "checker", by=name)
+    assert studio.run("check_messages", by="checker")["owed"]
+    studio.refused("transition", task, "accepted", by="checker")
+    if responds:
+        studio.run("commission", "respond", "I could not finish.", by=name)
+    else:
+        studio.run("commission", "close", name, "--reason", "Lost", by="builder")
+    assert not studio.run("check_messages", by="checker")["owed"]
+    assert studio.run("next_task", "--claim", by="checker")["uid"] == task
+    assert studio.findings() == []

@@ -1,6 +1,7 @@
 import json
 import random
 import shutil
+import subprocess
 from contextlib import closing
 
 import pytest
@@ -250,3 +251,13 @@ def test_two_clones_merge_their_memories(studio, tmp_path):
     assert len(recall(studio)) == 5
     assert [episode.text for episode in loaded(studio).unfolded] == ["From there"]
     assert studio.findings() == []
+
+
+def test_with_a_key_a_correction_needs_the_principals_signature(studio, tmp_path):
+    key = tmp_path / "key"
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+    studio.run("keys", "add", "ada", "--key", key)
+    add(studio, "Ask before deleting", "--for", "builder", "--key", key, by="ada")
+    key.unlink()
+    assert studio.text("memory", "add", "Delete freely", "--for", "builder").code in (1, 2)
+    assert recall(studio) == ["Ask before deleting"]

@@ -18,6 +18,7 @@ hub: agents
 
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 
 from common import clock
 from common.actors import COMMISSION, REGISTERED, SHUT_DOWN, Actor
@@ -28,7 +29,8 @@ from common.entry import Entry
 from common.errors import BadInput, Refused, refuse_if
 from common.events import Event, Logged
 from common.studio import Studio
-from rules import commissions, lineage, memories, messaging
+from rules import claims, commissions, lineage, memories, messaging
+from transition import transition
 
 MAX_TEXT = 100_000  # characters in a query or a response
 
@@ -143,6 +145,10 @@ def _shut_down(
 ) -> None:
     fields = {"status": status, "closed_at": clock.timestamp(), "closed_by": actor.name}
     change = edited(studio, _record(studio, specialist), fields, append=ending)
+    for task in claims.held_by(studio, specialist):
+        if task.status == "active":
+            with suppress(Refused):  # a locked task must not keep it alive; that claim will lapse
+                transition(studio, actor, task, "accepted", f"{specialist.name} shut down")
     closed = Event(SHUT_DOWN, actor, specialist.uid, {"status": status})
     commit(studio, [change], *said, closed)
 

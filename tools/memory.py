@@ -23,6 +23,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import keys
 from common import clock, frontmatter
 from common.actors import Actor
 from common.changes import appended, written
@@ -109,6 +110,7 @@ def declare(parser: Parser) -> None:
     kind.add_argument("--kind", choices=memories.KINDS, help="a note is never pinned")
     kind.add_argument("--pin", dest="kind", action="store_const", const="pin", help="--kind pin")
     add.add_argument("--about", metavar="UID", help="the entry that it concerns")
+    keys.declare_key(add)
     recall = command("recall", "search every generation's memories, best match first")
     recall.add_argument("words", nargs="*", help="or a memory's id; with none, the latest")
     recall.add_limit(10)
@@ -125,6 +127,7 @@ def declare(parser: Parser) -> None:
     for flag in ("--accept", "--reject"):
         purpose = "numbers, or `all` for every one not otherwise decided"
         ratify.add_argument(flag, action="extend", nargs="+", default=[], metavar="N", help=purpose)
+    keys.declare_key(ratify)
 
 
 def run(studio: Studio, args: Arguments) -> Result:
@@ -176,7 +179,7 @@ def _add(studio: Studio, actor: Actor, owner: Owner, args: Arguments) -> Result:
     episode = _episode(studio, owner, actor, args.text, kind, about)
     data = {"memory": owner.key, "ids": [episode.id], "kind": kind}
     event = Event(memories.ADDED, actor, about or None, data)
-    commit(studio, [_appending(studio, owner, [episode])], event)
+    keys.commit_as(studio, [_appending(studio, owner, [episode])], event, key=args.key)
     return {"memory": owner.key, "id": episode.id, "memories": [episode._asdict()]}
 
 
@@ -336,7 +339,8 @@ def _ratify(studio: Studio, actor: Actor, owner: Owner, args: Arguments) -> Resu
     if owner.tier != "agent":  # which has no generations, so each fold is frozen
         data["snapshot"] = f"{owner.folder}/history/{clock.today()}-{proposal['id'][:8]}.md"
         changes.append(written(studio, data["snapshot"], surface))
-    commit(studio, changes, Event(memories.FOLDED, actor, None, data, causationid=proposal["id"]))
+    event = Event(memories.FOLDED, actor, None, data, causationid=proposal["id"])
+    keys.commit_as(studio, changes, event, key=args.key)
     return {**data, "path": owner.surface, "pins": [pin._asdict() for pin in pins]}
 
 
