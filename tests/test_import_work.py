@@ -67,6 +67,7 @@ def test_backlog_maps_over(studio, bring):
     assert "line" in reasons(result)["tasks/bake-3 - Broken.md"]
     entries = imported(studio)
     flour = entries["BAKE-1"]
+    assert studio.run("transition", flour["uid"], "done")["proof"] == "imported"
     has(flour, status="done", priority="high", tags=["supplies"], sack_size="00250")
     has(flour, created="2026-03-01", owner="miller", imported_owner=["@miller", "@porter"])
     has(flour, acceptance_criteria=["Ten sacks arrive", "The invoice is filed"])

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import StudioFolder, git
+from harness import LOG, StudioFolder, git
 
 JUDGED = ("--verdict", "pass", "--evidence", "Read it through.")
 
@@ -279,3 +279,59 @@ def test_of_two_claims_made_apart_the_first_holds_and_the_loser_is_told(studio, 
     assert "checker's claim" in studio.findings("task.claimed-twice")[0]["message"]
     assert "claimed it first" in studio.refused("transition", uid, "review", by="checker")
     studio.run("transition", uid, "review", by="builder")
+
+
+def test_the_claim_of_one_who_can_never_return_lapses_at_once(studio):
+    uid = studio.create("task", "T")
+    studio.write("vault/roles/hand.md", "---\ntitle: Hand\ndescription: Works\n---\nWork.\n")
+    hand = studio.run("commission", "start", "hand", "Do it", by="builder")["name"]
+    studio.run("next_task", "--claim", by=hand)
+    assert studio.run("next_task", by="checker")["uid"] is None
+    studio.run("commission", "respond", "I ran out of time.", by=hand)
+    assert studio.run("next_task", "--claim", by="checker")["uid"] == uid
+
+
+def test_a_safeguard_deleted_by_hand_before_the_claim_is_not_lifted(studio):
+    uid = studio.create("task", "T", checks="true", load_bearing="yes")
+    studio.hand_edit(uid, "load_bearing: true\n", "")
+    assert "by hand" in studio.refused("verify", uid, by="checker")
+    studio.run("next_task", uid, "--claim", by="builder")
+    assert "by hand" in studio.refused("verify", uid, by="checker")
+    assert len(studio.findings("task.requirements-changed")) == 1
+    studio.run("edit", uid, "--set", "load_bearing=true")
+    assert studio.errors() == []
+
+
+def test_a_successor_a_registrar_and_a_sibling_are_not_someone_else(studio):
+    for name in ("left", "right"):
+        studio.run("register_actor", name, "--kind", "agent", by="builder")
+    uid = studio.create("task", "T", checks="true")
+    studio.run("next_task", uid, "--claim", by="left")
+    studio.run("verify", uid, by="checker")
+    studio.run("register_actor", "left", "--superseded-by", "checker")
+    for name in ("builder", "right", "checker"):
+        assert "not independent" in studio.refused("verify", uid, by=name)
+
+
+def test_a_spoilt_claim_in_the_log_does_not_free_the_executor(studio, task):
+    log = (studio.root / LOG).read_text()
+    studio.write(LOG, log.replace("tropo.task.claimed", "tropo.task.noticed"))
+    assert "cannot be read" in studio.refused("verify", task, by="builder")
+
+
+def test_a_pass_does_not_outlive_being_sent_back(studio, task):
+    studio.run("transition", task, "review", by="builder")
+    studio.run("verify", task, by="checker")
+    studio.run("transition", task, "active", "--reason", "Not what I meant")
+    assert "no receipt" in studio.refused("transition", task, "done", by="builder")
+
+
+def test_with_a_key_a_principal_signs_for_a_task_made_done(studio, tmp_path, monkeypatch):
+    key = tmp_path / "key"
+    subprocess.run(["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", key], check=True)
+    studio.run("keys", "add", "ada", "--key", key)
+    key = key.rename(tmp_path / "elsewhere")
+    assert "signature" in studio.refused("create", "task", "T", "--set", "status=done")
+    monkeypatch.setenv("TROPO_KEY", str(key))
+    studio.create("task", "T", status="done")
+    assert studio.errors() == []

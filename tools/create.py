@@ -25,7 +25,7 @@ from common.errors import BadInput, Refused
 from common.events import Event
 from common.frontmatter import field_name
 from common.studio import Studio
-from rules import writes
+from rules import work, writes
 
 
 def declare(parser: Parser) -> None:
@@ -60,7 +60,13 @@ def create(
     with studio.locked():
         change = new_entry(studio, actor, kind, " ".join(title.split()), fields, body)
         entry = writes.allow(studio, actor, None, change)
-        commit(studio, [change], Event("tropo.entry.created", actor, entry.uid))
+        event = Event("tropo.entry.created", actor, entry.uid)
+        if entry.status == "done" and work.is_work(studio, entry):
+            from keys import commit_as
+
+            commit_as(studio, [change], event)  # a principal's word closes it, as in `transition`
+        else:
+            commit(studio, [change], event)
     return entry
 
 

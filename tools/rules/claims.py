@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from common import clock
-from common.actors import Actor
+from common.actors import SHUT_DOWN, SUPERSEDED, Actor
 from common.entry import Entry
 from common.errors import Objection
-from common.studio import Studio
+from common.studio import Studio, remembered
 from rules import WARNING, Check, Problem, Write, independence, work
 
 _LONGEST_LEASE_MINUTES = 10**8  # beyond this the date would overflow
@@ -31,7 +31,8 @@ def holds(studio: Studio, entries: Iterable[Entry]) -> dict[str, Hold]:
     for entry in held:
         if claim := stories[entry.uid].claim:
             expires = clock.timestamp(datetime.fromisoformat(claim.renewed) + _lease(studio))
-            lapsed = entry.status != "review" and expires <= clock.timestamp()
+            is_over = expires <= clock.timestamp() or claim.holder in _departed(studio)
+            lapsed = entry.status != "review" and is_over
             name = studio.actors.name_of(claim.holder)
             found[entry.uid] = Hold(claim.holder, name, claim.since, expires, lapsed)
     return found
@@ -66,6 +67,13 @@ def lost_claims(studio: Studio) -> list[tuple[Entry, str, str]]:
         for entry in entries
         for loser in stories[entry.uid].lost
     ]
+
+
+@remembered
+def _departed(studio: Studio) -> set[str]:
+    """Those who can never act again, so that nobody need wait out their leases."""
+    sql = "SELECT subject FROM events WHERE type IN (?, ?)"
+    return {uid for (uid,) in studio.log.database.rows(sql, [SHUT_DOWN, SUPERSEDED])}
 
 
 def _lease(studio: Studio) -> timedelta:

@@ -88,10 +88,12 @@ def _rested_on(studio: Studio, task: Entry, story: work.Story, closing: Logged) 
 
 
 def changed_requirements(studio: Studio, task: Entry) -> list[str]:
-    """The fields that a hand changed after the work was claimed or closed."""
+    """The fields that a hand changed after the work was claimed or closed, and the safeguards
+    that one lifted at any time."""
     story = work.story(studio, task)
     if not (story.workers or story.closing) or (story.imported and not story.workers):
-        return []
+        raised = (name for name in work.FLAGS if story.required.get(name) is True)
+        return [name for name in raised if task.fields.get(name) is not True]
     differing = [
         name
         for name in work.REQUIREMENTS
@@ -155,9 +157,7 @@ def verified(studio: Studio, write: Write) -> Iterator[Objection]:
 
 def requirements_as_claimed(studio: Studio, task: Entry) -> Iterator[Objection]:
     for name in changed_requirements(studio, task):
-        yield Objection(
-            f"`{name}` of {task.label} was changed by hand after the work began.", _undo(task)
-        )
+        yield Objection(f"`{name}` of {task.label} was changed by hand.", _undo(task))
 
 
 def _undo(task: Entry) -> str:
@@ -221,7 +221,7 @@ def moved_goalposts(studio: Studio) -> Iterator[Problem]:
     work.stories(studio, tasks)
     for task in tasks:
         for name in changed_requirements(studio, task):
-            message = f"`{name}` was changed by hand after the work began"
+            message = f"`{name}` was changed by hand from what the work began with"
             yield Problem(task.path, message, _undo(task), name)
 
 

@@ -81,7 +81,9 @@ class Story:
         # An event from another clone says where it started, which may not be where this one stood.
         source, self.status = stated.get("from", self.status), status
         if not (self.workers or self.closing):
-            self.required.update(stated.get("required", {}))
+            # Until now the wording was anyone's to type, but a safeguard is not lifted by hand.
+            raised = {name: True for name in FLAGS if self.required.get(name) is True}
+            self.required.update(stated.get("required", {}), **raised)
         if source in ("review", "done") and status not in ("review", "done"):
             self.receipts, self.closing = [], None
         if status == "done":
