@@ -484,3 +484,12 @@ def test_a_signed_studio_wants_the_principals_key_to_close_a_generation(studio, 
     boot(studio)
     assert "signature" in studio.refused("write_activation", "close", "builder")
     assert studio.run("write_activation", "close", "builder", "--key", key)["status"] == "failed"
+
+
+def test_a_later_generation_cannot_verify_its_predecessors_work(studio):
+    task = studio.create("task", "T", checks="true")
+    studio.run("boot", "--model", "one", by="builder")
+    studio.run("next_task", task, "--claim", by="builder")
+    studio.run("write_activation", "close", "builder")
+    assert studio.run("boot", "--model", "two", by="builder")["generation"] == 2
+    assert "cannot judge" in studio.refused("verify", task, by="builder")

@@ -88,6 +88,9 @@ def test_make_studio_needs_only_a_bare_python(tmp_path):
     assert "navigator" in printed and (root / ".git").is_dir()
     moved = root.rename(tmp_path / "moved")
     run(python, moved / ".tropo/tools/create.py", "note", "Hello", "--as", "navigator", cwd="/")
+    piped = [python, moved / ".tropo/tools/create.py", "note", "N", "--body=-", "--as=ada"]
+    subprocess.run(piped, input=b"Piped in.", check=True)
+    assert any("Piped in." in file.read_text() for file in moved.glob("vault/files/*.md"))
     assert "No errors and no warnings" in run("make", "-C", moved, "validate")
     assert "venv" not in git(moved, "status", "--short", "--untracked-files")
 

@@ -23,7 +23,8 @@ governance: By consent
 channels: Kitchen chat, Signal
 sources: [Recipes]
 """
-STARTUP = "MASTERPLAN.md SOUL.md IDENTITY.md USER.md MEMORY.md views/daily HEARTBEAT.md TOOLS.md federation.yaml"
+STARTUP = """MASTERPLAN.md SOUL.md IDENTITY.md USER.md MEMORY.md views/daily HEARTBEAT.md TOOLS.md
+federation.yaml"""
 
 
 @pytest.fixture

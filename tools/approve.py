@@ -18,6 +18,7 @@ hub: work
 from collections.abc import Mapping
 from typing import Any
 
+import memory
 from common import terminal
 from common.actors import Actor
 from common.changes import edited, preview
@@ -28,7 +29,17 @@ from common.events import Event
 from common.journal import Change
 from common.studio import Studio
 from keys import commit_act, declare_key
-from rules import authority, decisions, evolution, signatures, writes
+from rules import (
+    authority,
+    decisions,
+    evolution,
+    independence,
+    memories,
+    messaging,
+    signatures,
+    work,
+    writes,
+)
 
 
 def declare(parser: Parser) -> None:
@@ -78,7 +89,12 @@ def approve(studio: Studio, actor: Actor, entry: Entry, key: str | None = None) 
     if after.type == "capsule":
         changes += evolution.enactment(studio, after)
     data = {"content": authority.content_digest(studio, after), "status": after.status}
-    commit_act(studio, changes, Event(authority.APPROVED, actor, entry.uid, data), key=key)
+    data |= {"locked_at": after.hash} if rules.locks else {}
+    event = Event(authority.APPROVED, actor, entry.uid, data)
+    authors = [] if work.is_work(studio, entry) else _authors(studio, actor, entry)
+    text = f"{entry.label} is approved."
+    notices = (messaging.message(actor, author, text, subject=entry.uid) for author in authors)
+    commit_act(studio, changes, event, *notices, key=key)
     return after
 
 
@@ -90,13 +106,31 @@ def reject(
     target = authority.policy(studio, entry.type).rejects.get(entry.status)
     changes, after = _changes(studio, actor, entry, {"status": target} if target else {})
     event = Event(authority.REJECTED, actor, entry.uid, {"reason": reason})
-    commit_act(studio, changes, event, key=key)
+    text, notices = f"{actor.name} rejected {entry.label}: {reason.strip()}", []
+    for author in _authors(studio, actor, entry):
+        notices.append(messaging.message(actor, author, text, subject=entry.uid))
+    # A commission that has shut down cannot be told, and its role still learns.
+    makers = filter(None, map(studio.actors.by_uid, sorted(independence.executors(studio, entry))))
+    for owner in dict.fromkeys(memories.of_actor(m) for m in makers if m.kind != "human"):
+        lesson = terminal.shorten(text, memories.MAX_MEMORY)
+        changes.append(memory.remembering(studio, owner, actor, [lesson], "correction", entry.uid))
+    commit_act(studio, changes, event, *notices, key=key)
     return after
+
+
+def _authors(studio: Studio, principal: Actor, entry: Entry) -> list[Actor]:
+    makers = sorted(independence.executors(studio, entry))
+    return [actor for uid in makers if (actor := messaging.reachable(studio, uid, but=principal))]
 
 
 def lock(studio: Studio, actor: Actor, entry: Entry, key: str | None = None) -> Entry:
     changes, after = _changes(studio, actor, entry, {} if entry.locked else {"locked": True})
-    commit_act(studio, changes, Event(authority.LOCKED, actor, entry.uid), key=key)
+    commit_act(
+        studio,
+        changes,
+        Event(authority.LOCKED, actor, entry.uid, {"locked_at": after.hash}),
+        key=key,
+    )
     return after
 
 

@@ -15,6 +15,7 @@ hub: library
 from collections.abc import Mapping
 from typing import Any
 
+import keys
 from common.actors import Actor
 from common.capsules import Capsule
 from common.changes import new_entry
@@ -24,8 +25,9 @@ from common.entry import Entry, hub_uid, is_uid
 from common.errors import BadInput, Refused
 from common.events import Event
 from common.frontmatter import field_name
+from common.journal import Change
 from common.studio import Studio
-from rules import work, writes
+from rules import Write, authority, writes
 
 
 def declare(parser: Parser) -> None:
@@ -37,6 +39,7 @@ def declare(parser: Parser) -> None:
     parser.add_argument(
         "--body", type=text_or_stdin, metavar="TEXT", help="markdown; - reads stdin"
     )
+    keys.declare_key(parser)
 
 
 def run(studio: Studio, args: Arguments) -> Result:
@@ -45,7 +48,7 @@ def run(studio: Studio, args: Arguments) -> Result:
         capsule = creatable(studio, args.type.lower())
         fields = assignments(studio, capsule, args.set)
         writes.require_settable(studio, capsule.name, fields)
-        entry = create(studio, actor, capsule.name, args.title, fields, args.body)
+        entry = create(studio, actor, capsule.name, args.title, fields, args.body, args.key)
     return entry.summary()
 
 
@@ -56,18 +59,21 @@ def create(
     title: str,
     fields: Mapping[str, Any] | None = None,
     body: str | None = None,
+    key: str | None = None,
 ) -> Entry:
     with studio.locked():
         change = new_entry(studio, actor, kind, " ".join(title.split()), fields, body)
         entry = writes.allow(studio, actor, None, change)
         event = Event("tropo.entry.created", actor, entry.uid)
-        if entry.status == "done" and work.is_work(studio, entry):
-            from keys import commit_as
-
-            commit_as(studio, [change], event)  # a principal's word closes it, as in `transition`
-        else:
-            commit(studio, [change], event)
+        land(studio, Write(actor, None, entry), change, event, key)
     return entry
+
+
+def land(studio: Studio, write: Write, change: Change, event: Event, key: str | None) -> None:
+    if authority.needs_signature(studio, write):
+        keys.commit_as(studio, [change], event, key=key)
+    else:
+        commit(studio, [change], event)
 
 
 def creatable(studio: Studio, kind: str) -> Capsule:

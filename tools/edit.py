@@ -15,16 +15,16 @@ hub: library
 from collections.abc import Mapping
 from typing import Any
 
+import keys
 from common.actors import Actor
 from common.changes import edited
 from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
-from common.commit import commit
 from common.entry import Entry
 from common.errors import BadInput
 from common.events import Event
 from common.studio import Studio
-from create import assignments
-from rules import Write, writes
+from create import assignments, land
+from rules import Write, authority, writes
 
 
 def declare(parser: Parser) -> None:
@@ -37,6 +37,7 @@ def declare(parser: Parser) -> None:
         parser.add_argument(flag, action="append", default=[], metavar="K=V", help=purpose)
     parser.add_argument("--append", type=text_or_stdin, metavar="TEXT", help="add a paragraph")
     parser.add_argument("--body", type=text_or_stdin, metavar="TEXT", help="replace the body")
+    keys.declare_key(parser)
 
 
 def run(studio: Studio, args: Arguments) -> Result:
@@ -47,7 +48,7 @@ def run(studio: Studio, args: Arguments) -> Result:
         entry = studio.index.get(args.uid)
         fields = _requested_fields(studio, entry, args)
         writes.require_settable(studio, entry.type, fields)
-        after = edit(studio, actor, entry, fields, body=args.body, append=args.append)
+        after = edit(studio, actor, entry, fields, body=args.body, append=args.append, key=args.key)
     changed = Write(actor, entry, after).changed_fields()
     return {**after.summary(), "changed": after.hash != entry.hash, "changed_fields": changed}
 
@@ -60,19 +61,25 @@ def edit(
     *,
     body: str | None = None,
     append: str | None = None,
+    key: str | None = None,
 ) -> Entry:
     """Needs the lock, held since the entry was read."""
     status = (fields or {}).get("status")
     if status and status != entry.status:  # so that it claims, notifies and is logged as any move
-        from transition import land, prepare
+        import transition
 
-        move = prepare(studio, actor, entry, status, fields=fields, body=body, append=append)
-        land(studio, move)
+        move = transition.prepare(
+            studio, actor, entry, status, fields=fields, body=body, append=append
+        )
+        transition.land(
+            studio, move, key, authority.needs_signature(studio, Write(actor, entry, move.after))
+        )
         return move.after
     change = edited(studio, entry, fields, body=body, append=append)
     after = writes.allow(studio, actor, entry, change)
     if change.before != change.after:
-        commit(studio, [change], Event("tropo.entry.edited", actor, entry.uid))
+        event = Event("tropo.entry.edited", actor, entry.uid)
+        land(studio, Write(actor, entry, after), change, event, key)
     return after
 
 

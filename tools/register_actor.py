@@ -58,7 +58,7 @@ def run(studio: Studio, args: Arguments) -> Result:
     with studio.locked():
         registrar = studio.actors.acting(args.actor)
         if args.superseded_by:
-            return _supersede(studio, registrar, args.name, args.superseded_by)
+            return _supersede(studio, registrar, args.name, args.superseded_by, args.key)
         if args.rescope:
             return _rescope(studio, registrar, args)
         if args.mend:
@@ -72,7 +72,10 @@ def run(studio: Studio, args: Arguments) -> Result:
             raise Refused("Only a principal may appoint another.", "Ask a principal to run this.")
         details = args.alias, args.role, args.principal, _scope(studio, args.scope)
         actor, changes, event = registration(studio, registrar, args.name, args.kind, *details)
-        commit(studio, changes, event)
+        if args.principal:
+            commit_act(studio, changes, event, key=args.key)
+        else:
+            commit(studio, changes, event)
     return _facts(actor)
 
 
@@ -170,14 +173,16 @@ def _rescope(studio: Studio, actor: Actor, args: Arguments) -> Result:
     return {**_facts(agent), "write_scope": wanted}
 
 
-def _supersede(studio: Studio, actor: Actor, name: str, successor: str) -> Result:
+def _supersede(studio: Studio, actor: Actor, name: str, successor: str, key: str | None) -> Result:
     old, heir = studio.actors.party(name), studio.actors.party(successor)
     if old == heir:
         raise BadInput(f"{old.name} cannot supersede itself.", "Name another actor.")
     refuse_if(registry.may_supersede(studio, actor, old))
     fields = {"status": "superseded", "superseded_by": heir.uid}
     change = edited(studio, studio.index.get(old.uid), fields)
-    commit(studio, [change], Event(SUPERSEDED, actor, old.uid, {"successor": heir.uid}))
+    commit_act(
+        studio, [change], Event(SUPERSEDED, actor, old.uid, {"successor": heir.uid}), key=key
+    )
     return {**_facts(old), "superseded_by": heir.name}
 
 

@@ -32,7 +32,8 @@ MAX_A_SECTION = 50
 _TITLE, _OWN = "# To do", "## Your own lines"
 _INTRO = "Tick a box and run `make todo`. Lines that you add are kept."
 _NOTHING = "Nothing needs you."
-_OURS = {_TITLE, _OWN, _INTRO, _NOTHING, *(f"## {heading}" for heading in HEADINGS.values())}
+_EMPTY = "Nothing needed you when this was written. `make todo` brings it up to date."
+_OURS = {_TITLE, _OWN, _INTRO, _EMPTY, *(f"## {heading}" for heading in HEADINGS.values())}
 # The last word of the marker is a checksum, which shows whether a person wrote on our line.
 _LINE = re.compile(r"\s*(?:[-*+] \[\s*(\S?)\s*\] )?(.*?) <!-- (\w+) (\w+) ([0-9a-f]{8}) -->(.*)")
 
@@ -102,7 +103,7 @@ def _act_on(studio: Studio, actor_name: str | None, need: Need) -> str:
 
 
 def _page(needs: list[Need], answers: dict[str, str], own_lines: list[str]) -> str:
-    parts = [_TITLE, _INTRO if needs else _NOTHING]
+    parts = [_TITLE, _INTRO if needs else _EMPTY]
     for kind, heading in HEADINGS.items():
         section = [need for need in needs if need.kind == kind]
         shown = [n for place, n in enumerate(section) if place < MAX_A_SECTION or n.id in answers]

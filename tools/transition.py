@@ -87,11 +87,11 @@ def transition(
     return move.after
 
 
-def land(studio: Studio, move: Move, key: str | None = None) -> None:
-    if move.events and move.after.status == "done" and work.is_work(studio, move.after):
-        keys.commit_as(
-            studio, move.changes, *move.events, key=key
-        )  # a principal's word can close work
+def land(studio: Studio, move: Move, key: str | None = None, signed: bool = False) -> None:
+    """A principal signs for closing work, since their word alone can, and for a contract."""
+    closes = move.after.status == "done" and work.is_work(studio, move.after)
+    if move.events and (signed or closes or move.after.type == "contract"):
+        keys.commit_as(studio, move.changes, *move.events, key=key)
     elif move.events:
         commit(studio, move.changes, *move.events)
 

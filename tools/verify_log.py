@@ -2,11 +2,13 @@
 
 Reads every line afresh, and compares with the last git commit unless --against names another.
 Exits with 1 when it finds a problem. --restore appends the events that the revision holds and the
-log has lost. --acknowledge, for a principal, records the present problems as known.
+log has lost. --acknowledge, for a principal, records the present problems as known, and
+--seal signs the log as it stands, so that a chain that is later recomputed or cut is caught.
 
 Example:
     verify_log --against origin/main
     verify_log --acknowledge --reason "The disk failed on 3 March"
+    verify_log --seal --key ~/.ssh/tropo
 
 ---
 uid: "1096c4a1"
@@ -17,13 +19,13 @@ hub: link
 
 from contextlib import closing
 
+import keys
 from common import journal, terminal
 from common.cli import Arguments, Parser, Result, Tool, failure
-from common.commit import commit
 from common.errors import BadInput, Refused
 from common.events import LOG, Event
 from common.studio import Studio
-from rules import integrity
+from rules import integrity, signatures
 from rules.integrity import Fault
 
 
@@ -32,16 +34,20 @@ def declare(parser: Parser) -> None:
     action = parser.add_mutually_exclusive_group()
     action.add_argument("--restore", action="store_true", help="append the events that are gone")
     action.add_argument("--acknowledge", action="store_true", help="accept the present problems")
+    action.add_argument("--seal", action="store_true", help="sign the log's heads")
+    keys.declare_key(parser)
     parser.add_argument("--reason", metavar="TEXT", help="what happened; for --acknowledge")
     parser.add_limit(100)
 
 
 def run(studio: Studio, args: Arguments) -> Result:
-    done = {}
+    done: Result = {}
     if args.restore:
         done["restored"] = _restore(studio, args.against)
     if args.acknowledge:
         done["newly_acknowledged"] = _acknowledge(studio, args)
+    if args.seal:
+        done["sealed"] = _seal(studio, args)
     # An audit takes nothing from the index, which is as easy to edit as the log.
     with closing(Studio(studio.root, studio.tool, uncached=True)) as afresh:
         return {**done, **_audit(afresh, args)}
@@ -99,12 +105,31 @@ def _acknowledge(studio: Studio, args: Arguments) -> int:
         found = [f for f in integrity.faults(studio, args.against) if f.key not in accepted]
         if found:
             data = {"reason": args.reason, "faults": sorted({fault.key for fault in found})}
-            commit(studio, [], Event(integrity.ACKNOWLEDGED, actor, data=data))
+            keys.commit_act(
+                studio, [], Event(integrity.ACKNOWLEDGED, actor, data=data), key=args.key
+            )
     return len(found)
+
+
+def _seal(studio: Studio, args: Arguments) -> str:
+    with studio.locked():
+        actor = studio.actors.acting(args.actor)
+        if not signatures.trust(studio).is_signed:
+            raise Refused(
+                "A seal needs a key, and this Studio has none.", "Run `make key KEY=FILE`."
+            )
+        if any(fault.key not in integrity.accepted(studio) for fault in integrity.faults(studio)):
+            raise Refused("A damaged log is not sealed.", "Run `verify_log`, and do as it says.")
+        seal = keys.commit_act(studio, [], Event(integrity.SEALED, actor), key=args.key)
+        if signatures.trust(studio).pin:
+            keys.write_pin(studio, signatures.trust(studio).ring, sealed=[seal["digest"]])
+    return str(seal["digest"])
 
 
 def describe(result: Result) -> str:
     lines = []
+    if "sealed" in result:
+        lines.append("Sealed.")
     if "restored" in result:
         lines.append(f"Restored {terminal.count(result['restored'], 'event')}.")
     for known in result["acknowledged"]:

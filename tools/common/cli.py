@@ -59,9 +59,20 @@ def seconds(text: str) -> float:
     return float(text)
 
 
+class _Stdin(str):
+    """Stands for standard input, which is read only once no other interpreter will take over."""
+
+
 def text_or_stdin(text: str) -> str:
     """An argument type: `-` stands for standard input."""
-    return sys.stdin.read() if text == "-" else text
+    return _Stdin(text) if text == "-" else text
+
+
+def _with_stdin(arguments: Arguments) -> Arguments:
+    for name, value in vars(arguments).items():
+        if isinstance(value, _Stdin):
+            setattr(arguments, name, sys.stdin.read())
+    return arguments
 
 
 def failure(message: str, fix: str) -> Result:
@@ -95,7 +106,7 @@ class Tool(NamedTuple):
 
     def call(self, studio: Studio, *argv: str) -> Result:
         """Run from another tool. Refusals are raised."""
-        return self.run(studio, self.parse(argv))
+        return self.run(studio, _with_stdin(self.parse(argv)))
 
     def main(self) -> NoReturn:
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
@@ -118,7 +129,7 @@ class Tool(NamedTuple):
             root = self.root(arguments) if self.root else self._find_studio(arguments.studio)
             if may_restart and not environment.has_packages():
                 environment.hand_over(str(root))
-            result = self._run_with_sound_index(root, arguments)
+            result = self._run_with_sound_index(root, _with_stdin(arguments))
             text = "" if as_json else self.describe(terminal.inert(result))
             status = 1 if "error" in result else 0
         except BrokenPipeError:

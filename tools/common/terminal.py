@@ -64,6 +64,18 @@ def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def is_interactive() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def ask(question: str) -> str:
+    """The first letter of the answer, in lower case; `q` once the input has ended."""
+    try:
+        return input(f"{question} ").strip().lower()[:1]
+    except EOFError:
+        return "q"
+
+
 def progress(items: Sequence[Item], label: str) -> Iterable[Item]:
     """Iterate, with a progress bar when there is much to do and someone is watching."""
     if len(items) < 100 or not sys.stderr.isatty():

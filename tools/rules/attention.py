@@ -7,7 +7,7 @@ from typing import NamedTuple
 from common import clock, terminal
 from common.entry import Entry
 from common.studio import Studio
-from rules import authority, messaging, proof, work
+from rules import adoption, authority, evolution, messaging, proof, receipts, work
 
 HEADINGS = {
     "check": "Work to check",
@@ -17,6 +17,8 @@ HEADINGS = {
     "reply": "Replies you owe",
     "task": "Your tasks",
 }
+
+_SHOWN = {"Must": "acceptance_criteria", "Check": "checks", "Delivers": "deliverables"}
 
 
 class Need(NamedTuple):
@@ -29,7 +31,9 @@ class Need(NamedTuple):
 
 
 def needs(studio: Studio) -> list[Need]:
-    found = {need.id: need for need in (*_own_tasks(studio), *_for_principals(studio))}
+    found = {
+        need.id: need for need in (*_own_tasks(studio), *_hand_edits(studio), *_approvals(studio))
+    }
     found |= {need.id: need for need in _to_check(studio)}  # accepting also approves
     ordered = [*found.values(), *_replies(studio)]
     return sorted(ordered, key=lambda need: list(HEADINGS).index(need.kind))
@@ -41,7 +45,8 @@ def _about(entry: Entry, kind: str, detail: str, command: str) -> Need:
 
 def _to_check(studio: Studio) -> Iterator[Need]:
     tasks = [task for task in work.in_status(studio, "review", "done") if task.state == "active"]
-    proofs = proof.proofs(studio, tasks, files=False)
+    work.stories(studio, tasks)
+    proofs = proof.proofs(studio, (task for task in tasks if task.status == "review"), files=False)
     for task in sorted(tasks, key=lambda task: (task.title, task.uid)):
         found = proofs.get(task.uid)
         if task.status == "review":
@@ -52,17 +57,51 @@ def _to_check(studio: Studio) -> Iterator[Need]:
             facts.append(f"{found.label} by {found.by}" if found else "not verified yet")
             facts += ["needs your approval"] if task.fields.get("approval_required") else []
             yield _about(task, "check", "; ".join(facts), f"make accept ID={task.uid}")
-        elif found and found.state == proof.UNVERIFIED:
-            yield _about(task, "adopt", "marked done, with no proof", f"make adopt ID={task.uid}")
+        elif not work.story(studio, task).closing and adoption.needs_verifying(
+            studio, adoption.HandEdit(task, ["status"])
+        ):
+            yield _about(task, "check", "marked done, with no proof", f"make accept ID={task.uid}")
 
 
-def _for_principals(studio: Studio) -> Iterator[Need]:
-    for item in authority.waiting(studio):
-        kind = "adopt" if item["needs"] == "adopt" else "approve"
-        if (item["needs"], item["type"]) == ("approve", "decision"):
-            kind = "decide"
-        detail = ", ".join(item["fields"]) or item["type"]
-        yield Need(kind, item["uid"], item["title"], detail, item["command"], item["path"])
+def _approvals(studio: Studio) -> Iterator[Need]:
+    for entry in (*authority.awaiting_approval(studio), *evolution.unapproved(studio)):
+        kind = "decide" if entry.type == "decision" else "approve"
+        yield _about(entry, kind, entry.type.replace("-", " "), f"make approve ID={entry.uid}")
+
+
+def _hand_edits(studio: Studio) -> Iterator[Need]:
+    for entry, names in adoption.pending(studio):
+        detail = {"uid": "a new file", "status": f"marked {entry.status} by hand"}
+        what = ", ".join(detail.get(name, name) for name in names)
+        yield _about(entry, "adopt", what, f"make adopt ID={entry.uid}")
+    for event in adoption.reverted(studio):
+        detail_of, command = "reverted after a run", f"make adopt ID={event['id'][:8]}"
+        yield Need("adopt", event["id"], event["data"]["path"], detail_of, command)
+
+
+def evidence(studio: Studio, entry: Entry) -> list[tuple[str, str]]:
+    """What a person should see before they accept or approve the entry: label and text."""
+    story, found = work.story(studio, entry), []
+    makers = story.workers or story.authors
+    if makers:
+        found.append(("By", ", ".join(sorted(map(studio.actors.name_of, makers)))))
+    for label, name in _SHOWN.items():
+        found += [(label, text) for text in entry.texts(name)]
+    for written in story.receipts[-1:]:
+        receipt = studio.index.find(written["data"]["receipt"])
+        if receipt and receipts.is_genuine(studio, written):
+            verdict = f"{receipt.text('verdict')} by {written['actorname']}, {written['time'][:10]}"
+            stands = written["data"]["verdict"] != "pass" or not any(
+                receipts.shortfalls(studio, entry)
+            )
+            found.append(("Receipt", verdict + ("" if stands else "; it does not suffice now")))
+            found += [("Evidence", text) for text in receipt.texts("evidence")]
+            results = receipt.fields.get("results") or ()
+            found += [("Ran", "{command} (exit {exit_code})".format(**each)) for each in results]
+    if work.is_work(studio, entry) and not story.receipts:
+        found.append(("Receipt", "none yet"))
+    prose = [part for part in studio.body(entry).split("\n\n") if part.strip() and part[0] != "#"]
+    return found + [("Says", part) for part in (prose[-1:] if story.workers else prose[:3])]
 
 
 def _replies(studio: Studio) -> Iterator[Need]:

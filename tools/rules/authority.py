@@ -118,6 +118,19 @@ def authority_fields(studio: Studio, kind: str) -> list[str]:
     return [name for name, f in studio.capsule(kind).fields.items() if _is_true(f.get("authority"))]
 
 
+def needs_signature(studio: Studio, write: Write) -> bool:
+    """Whether a plain create or edit rests on a principal's word."""
+    from rules import work
+
+    names = set(authority_fields(studio, write.after.type))
+    if write.before and work.is_work(studio, write.before):
+        story = work.story(studio, write.before)
+        names.update(work.REQUIREMENTS if story.workers else work.FLAGS)
+    elif write.before is None and write.after.status == "done":
+        return write.actor.principal and work.is_work(studio, write.after)
+    return write.actor.principal and any(map(write.changes, names))
+
+
 def is_authorised(studio: Studio, entry: Entry, field: str) -> bool:
     """Whether the field is as a principal last left it. An absent one that none ever set is."""
     from common.commit import as_recorded

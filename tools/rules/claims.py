@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from common import clock
-from common.actors import SHUT_DOWN, SUPERSEDED, Actor
+from common.actors import COMMISSION, SHUT_DOWN, SUPERSEDED, Actor
 from common.entry import Entry
 from common.errors import Objection
 from common.studio import Studio, remembered
@@ -41,9 +41,15 @@ def holds(studio: Studio, entries: Iterable[Entry]) -> dict[str, Hold]:
 def lapsed(studio: Studio, uids: list[str]) -> set[str]:
     """Those of these active tasks that are free to take. Only idle ones are looked at closely."""
     sql = """SELECT value FROM json_each(?) WHERE ? >= coalesce(
-        (SELECT max(time) FROM touched JOIN events ON number = event WHERE uid = value), '')"""
+        (SELECT max(time) FROM touched JOIN events ON number = event WHERE uid = value), '')
+        OR EXISTS (SELECT 1 FROM touched JOIN events AS claim ON claim.number = touched.event
+            JOIN touched AS own ON own.uid = json_extract(claim.line, '$.data.holder')
+            JOIN events AS last ON last.number = own.event
+            WHERE touched.uid = value AND +claim.type = ? AND +last.type IN (?, ?))"""
     since = clock.timestamp(clock.now() - _lease(studio)) if uids else ""
-    idle = studio.log.database.rows(sql, [json.dumps(uids), since])
+    idle = studio.log.database.rows(
+        sql, [json.dumps(uids), since, work.CLAIMED, SHUT_DOWN, SUPERSEDED]
+    )
     entries = [entry for (uid,) in idle if (entry := studio.index.find(uid))]
     return {uid for uid, held in holds(studio, entries).items() if held.lapsed}
 
@@ -119,6 +125,9 @@ def respects_claim(studio: Studio, write: Write) -> Iterator[Objection]:
     moves = entry.status != target
     if held and held.holder == actor.uid:
         return
+    holder = studio.actors.by_uid(held.holder) if held and target == "accepted" else None
+    if holder and holder.kind == COMMISSION and holder.registered_by == actor.uid:
+        return  # a commissioner may release what its commission holds
     if target == "active" and moves and entry.status != "review" and not held:
         yield from may_claim(studio, actor, write.after)
     elif entry.status in work.HELD and actor.uid in work.story(studio, entry).displaced:

@@ -6,19 +6,24 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from common import events, journal
+from common.actors import REGISTERED, SUPERSEDED
 from common.entry import sha256
 from common.errors import BadInput
 from common.events import LOG, Logged
 from common.studio import Studio, remembered
-from rules import ERROR, Check, Problem
+from rules import ERROR, Check, Problem, authority, signatures
 
-ACKNOWLEDGED = "tropo.log.acknowledged"
+ACKNOWLEDGED, SEALED = "tropo.log.acknowledged", "tropo.log.sealed"
+_PRINCIPALS_ACTS = (
+    *(authority.APPROVED, authority.REJECTED, authority.LOCKED, authority.UNLOCKED),
+    *(authority.ADOPTED, ACKNOWLEDGED, SEALED, SUPERSEDED),
+)
 
 _OR_ACCEPT = "or have a principal run `verify_log --acknowledge --reason TEXT`."
 
 
 class Fault(NamedTuple):
-    kind: str  # damaged, gap, forged, lost or empty
+    kind: str  # damaged, gap, forged, lost, empty, unsigned or rewritten
     line: int
     message: str
     fix: str
@@ -28,6 +33,7 @@ class Fault(NamedTuple):
 def faults(studio: Studio, revision: str | None = None) -> list[Fault]:
     """Everything wrong, acknowledged or not. With no revision, git's HEAD serves if it exists."""
     found = [*_damaged_lines(studio), *_gaps(studio), *_forgeries(studio), *_emptiness(studio)]
+    found += (*_unsigned_acts(studio), *_rewrites(studio))
     explained = {fault.key for fault in found} | _claimed_digests(studio)
     found += (fault for fault in losses(studio, revision) if fault.key not in explained)
     return sorted(found, key=lambda fault: fault.line)
@@ -39,14 +45,9 @@ def accepted(studio: Studio) -> dict[str, Logged]:
     return {
         str(key): event
         for event in studio.log.of_type(ACKNOWLEDGED)
-        if _is_by_principal(studio, event) and isinstance(event["data"].get("faults"), list)
+        if authority.stands(studio, event) and isinstance(event["data"].get("faults"), list)
         for key in event["data"]["faults"]
     }
-
-
-def _is_by_principal(studio: Studio, event: Logged) -> bool:
-    actor = studio.actors.registered.get(event["actor"])
-    return bool(actor and actor.principal)
 
 
 def skipped_lines(studio: Studio, limit: int = 20) -> dict[str, Any]:
@@ -122,6 +123,40 @@ def _forgeries(studio: Studio) -> Iterator[Fault]:
         yield Fault("forged", line, "this event's clock is not after its parent's", fix, digest)
 
 
+def _unsigned_acts(studio: Studio) -> Iterator[Fault]:
+    if not signatures.trust(studio).is_signed:
+        return
+    appointing = "type = ? AND json_extract(line, '$.data.principal')"
+    acts = studio.log.of_type(*_PRINCIPALS_ACTS) + studio.log.select(appointing, REGISTERED)
+    for event in acts:
+        if cause := signatures.fault(studio, event):
+            message = f"{event['type']} in the name of {event['actorname']} is void: {cause}"
+            fix = f"If it was meant, do it again with the key. Then delete the line, {_OR_ACCEPT}"
+            yield Fault("unsigned", _line_of(studio, event), message, fix, event["digest"])
+
+
+def _rewrites(studio: Studio) -> Iterator[Fault]:
+    """A signature names the log's heads, and the pin the last seal. A recomputed chain has
+    neither."""
+    trusted = signatures.trust(studio)
+    if not trusted.is_signed:
+        return
+    vouched = {str(digest): 1 for digest in trusted.pin.get("sealed", ())}
+    for event in studio.log.of_type(*_PRINCIPALS_ACTS, *signatures.KEY_EVENTS):
+        heads = signatures.signature_of(event).get("heads", ())
+        vouched |= dict.fromkeys(map(str, heads), _line_of(studio, event))
+    sql = "SELECT 1 FROM events WHERE digest = ?1 UNION SELECT 1 FROM parents WHERE digest = ?1"
+    for digest, line in vouched.items():
+        if not studio.log.database.value(sql, [digest]):
+            message = f"a principal signed a log that held {digest[:12]}, and this one does not"
+            fix = f"The log was cut or rewritten. Restore it from git, {_OR_ACCEPT}"
+            yield Fault("rewritten", line, message, fix, digest)
+
+
+def _line_of(studio: Studio, event: Logged) -> int:
+    return int(studio.log.database.value("SELECT position FROM events WHERE id = ?", [event["id"]]))
+
+
 def _emptiness(studio: Studio) -> Iterator[Fault]:
     if not studio.log.clock():
         fix = "Bring it back with `verify_log --restore`, or from a backup."
@@ -191,5 +226,7 @@ CHECKS = [
     Check("log.gap", ERROR, "An event names a parent that the log lacks", _of_kind("gap")),
     Check("log.forged", ERROR, "An event does not fit the log's chain", _of_kind("forged")),
     Check("log.lost", ERROR, "An event of the last git commit is gone", _of_kind("lost")),
+    Check("log.unsigned", ERROR, "A principal's act lacks its signature", _of_kind("unsigned")),
+    Check("log.rewritten", ERROR, "The log is not the one that was signed", _of_kind("rewritten")),
     Check("log.empty", ERROR, "The log is missing or empty", _of_kind("empty")),
 ]

@@ -8,7 +8,7 @@ from common.entry import RECYCLED, Entry
 from common.errors import Objection
 from common.events import Logged
 from common.studio import Studio
-from rules import ERROR, Check, Problem, Write, authority, independence, receipts, work
+from rules import ERROR, WARNING, Check, Problem, Write, authority, independence, receipts, work
 
 VERIFIED, CHANGED_SINCE, BY_PERSON = "verified", "changed-since", "closed-by-person"
 IMPORTED, UNVERIFIED = "imported", "claimed-unverified"
@@ -210,9 +210,19 @@ def unproven_done(studio: Studio) -> Iterator[Problem]:
             else:
                 message = "`done` was typed by hand: it is claimed, unverified"
                 fix = (
-                    f"If it is yours, run `make adopt`. Otherwise have someone else run `verify"
-                    f" {task.uid}`, then run `transition {task.uid} done`."
+                    f"A principal runs `make accept ID={task.uid}`; or someone else runs `verify"
+                    f" {task.uid}`, and then `transition {task.uid} done` closes it."
                 )
+            yield Problem(task.path, message, fix, "status")
+
+
+def typed_reviews(studio: Studio) -> Iterator[Problem]:
+    tasks = work.in_status(studio, "review")
+    stories = work.stories(studio, tasks)
+    for task in tasks:
+        if stories[task.uid].status not in ("", "review") and not stories[task.uid].receipts:
+            message = "this was handed in by hand, so nobody was told that it awaits verification"
+            fix = f"A principal runs `make accept`, or someone else runs `verify {task.uid}`."
             yield Problem(task.path, message, fix, "status")
 
 
@@ -228,6 +238,7 @@ def moved_goalposts(studio: Studio) -> Iterator[Problem]:
 GATES = {"verified": verified, "dependencies_done": dependencies_done}
 GUARDS = [requirements_stay]
 CHECKS = [
+    Check("task.typed-review", WARNING, "Work was handed in and nobody told", typed_reviews),
     Check("task.unproven-done", ERROR, "A task is done and nothing proves it", unproven_done),
     Check(
         "task.requirements-changed",

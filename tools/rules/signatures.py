@@ -68,6 +68,7 @@ def trust(studio: Studio) -> Trust:
     """The trust level and the keys that count here."""
     studio_id, changes = founding_digest(studio), studio.log.of_type(*KEY_EVENTS)
     given = os.environ.get("TROPO_PIN", "").strip()
+    pin: dict[str, Any]
     if given.startswith("SHA256:"):
         anchors = (e for e in changes if _is_by(studio, studio_id, e, given))
         ring = next((_ring_in(event) for event in anchors), {})
@@ -253,15 +254,14 @@ def _verifies(studio: Studio, studio_id: str, event: Logged) -> bool:
 
 
 def _ask_ssh(key: str, value: str, signed: bytes) -> bool:
-    import tempfile
+    from tempfile import NamedTemporaryFile
 
     if not _is_key(key):
         return False
-    with tempfile.TemporaryDirectory() as folder:
-        signers, signature = Path(folder, "signers"), Path(folder, "signature")
-        signers.write_text(f"principal {key}\n")
-        signature.write_bytes(value.encode(errors="replace"))
-        options = ("-f", str(signers), "-I", "principal", "-n", NAMESPACE, "-s", str(signature))
+    with NamedTemporaryFile(buffering=0) as signers, NamedTemporaryFile(buffering=0) as signature:
+        signers.write(f"principal {key}\n".encode())
+        signature.write(value.encode(errors="replace"))
+        options = ("-f", signers.name, "-I", "principal", "-n", NAMESPACE, "-s", signature.name)
         return bool(ssh_keygen("-Y", "verify", *options, message=signed).returncode == 0)
 
 

@@ -50,7 +50,9 @@ def context(studio: Studio, agent: Actor, tiers: Tiers) -> Iterator[Part]:
     yield Part("soul", "Soul", _prose(studio, tiers.soul), tiers.soul, 3)
     charter = scope.charter_path(agent)
     limits = ", ".join(scope.recorded(studio, agent)[0]) or "nothing"
-    yield Part("charter", "Charter", [f"write_scope: {limits}", *_prose(studio, charter)], charter)
+    people = ", ".join(person.name for person in studio.actors.principals())
+    terms = [f"write_scope: {limits}", f"principal: {people}", *_prose(studio, charter)]
+    yield Part("charter", "Charter", terms, charter)
     matrix = studio.index.named("doctrine").get("approval-matrix")
     if matrix:
         yield Part("approvals", matrix.title, _lines(studio.body(matrix)), matrix.path, 3)
@@ -191,7 +193,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _marked(claim: transfers.Claim) -> str:
-    mark = {transfers.DRIFTED: "[DRIFTED] ", transfers.HOLDS: "[unchanged] "}.get(claim.verdict, "")
+    mark = {transfers.DRIFTED: "[DRIFTED] ", transfers.HOLDS: "[as it was then] "}.get(claim.verdict, "")
     return mark + claim.text
 
 

@@ -9,6 +9,7 @@ from common.entry import Entry
 from common.errors import Refused
 from common.events import Logged
 from common.studio import Studio, remembered
+from rules import authority
 
 CLAIMED, MOVED = "tropo.task.claimed", "tropo.entry.transitioned"
 RECEIPT_WRITTEN = "tropo.receipt.written"
@@ -52,7 +53,9 @@ class Story:
             self.creator, self.imported = event["actor"], kind == IMPORTED
         if changes and kind not in (IMPORTED, ADOPTED):
             self.authors.add(event["actor"])
-        self.required.update({name: given[name] for name in REQUIREMENTS if name in given})
+        demands = {name: given[name] for name in REQUIREMENTS if name in given}
+        if demands and (not self.workers or authority.is_genuine(studio, event)):
+            self.required.update(demands)
         if isinstance(owner := given.get("owner"), str):
             self._assigned(studio, owner)
         stated = data if kind in (CLAIMED, MOVED) and event.get("subject") == self.uid else {}

@@ -1,0 +1,162 @@
+"""The human's day: accept, reject and adopt."""
+
+import os
+import pty
+import subprocess
+
+import pytest
+
+
+def handed_in(studio, title="Prices", **fields):
+    uid = studio.create("task", title, **fields)
+    studio.run("next_task", uid, "--claim", by="builder")
+    studio.run("edit", uid, "--append", "Wrote the list.", by="builder")
+    studio.run("transition", uid, "review", by="builder")
+    return uid
+
+
+def at_a_terminal(studio, tool, typed):
+    ours, theirs = pty.openpty()
+    os.write(ours, typed.encode())
+    done = subprocess.run(studio.command(tool), stdin=theirs, stdout=theirs, stderr=theirs)
+    shown = os.read(ours, 2**16).decode()
+    os.close(ours)
+    os.close(theirs)
+    assert done.returncode == 0, shown
+    return shown
+
+
+def test_one_command_verifies_approves_and_closes(studio):
+    uid = handed_in(studio, checks="true", approval_required="yes", acceptance_criteria="Five")
+    listed = studio.make("accept").stdout
+    assert all(word in listed for word in ("builder", "Five", "none yet", "Wrote the list."))
+    assert studio.fields(uid)["status"] == "review"
+    assert "Verified, approved, closed" in studio.make("accept", f"ID={uid}").stdout
+    assert studio.run("transition", uid, "done")["proof"] == "verified"
+    assert "already done" in studio.refused("accept", uid)
+    assert studio.findings() == []
+
+
+def test_accepting_all_leaves_what_fails_and_what_must_be_decided(studio):
+    good, bad = handed_in(studio, "Good"), handed_in(studio, "Bad", checks="exit 3")
+    studio.run("verify", good, "--verdict", "pass", "--evidence", "Fine.", by="checker")
+    decision = studio.create("decision", "Move", by="builder")
+    result = studio.run("accept", "--all", code=1)
+    assert [(item["uid"], item["acts"]) for item in result["settled"]] == [(good, ["closed"])]
+    assert "exit 3" in result["error"]["message"]
+    assert [item["uid"] for item in result["waiting"]] == [bad, decision]
+
+
+def test_an_agent_can_neither_accept_nor_adopt(studio):
+    assert "principal" in studio.refused("accept", handed_in(studio), by="checker")
+    assert "principal" in studio.refused("adopt", "--all", by="checker")
+
+
+def test_the_walk_asks_about_each(studio):
+    uids = [handed_in(studio, title) for title in "ABC"]
+    assert "1 waiting" in at_a_terminal(studio, "accept", "a\nr\nToo dear\ns\n")
+    assert [studio.fields(uid)["status"] for uid in uids] == ["done", "active", "review"]
+
+
+def test_a_rejection_reaches_the_agent_and_is_remembered(studio):
+    uid = handed_in(studio)
+    studio.run("verify", uid, "--verdict", "pass", "--evidence", "Fine.", by="checker")
+    assert studio.make("reject", f"ID={uid}", "TEXT=Prices in $(euros)").returncode == 0
+    assert "Prices in $(euros)" in studio.text("check_messages", by="builder").out
+    (remembered,) = studio.run("memory", "recall", "euros", by="builder")["memories"]
+    assert remembered["kind"] == "correction"
+    assert "euros" in studio.text("boot", "--model", "m", by="builder").out
+    assert "no receipt" in studio.refused("transition", uid, "done", by="builder")
+    assert studio.errors() == []
+
+
+def test_a_principal_adopts_a_task_of_their_own_that_they_closed_by_hand(studio):
+    uid = studio.create("task", "Call the bank", owner="ada")
+    studio.hand_edit(uid, "status: new", "status: done")
+    assert studio.findings("task.unproven-done")
+    assert '"new" -> "done"' in studio.make("adopt").stdout
+    assert "Adopted" in at_a_terminal(studio, "adopt", "y\n")
+    assert studio.run("transition", uid, "done")["proof"] == "closed-by-person"
+    assert studio.findings() == []
+
+
+def test_an_agents_typed_done_must_be_accepted_and_cannot_be_adopted(studio):
+    uid = handed_in(studio, checks="true")
+    studio.hand_edit(uid, "status: review", "status: done")
+    assert f"make accept ID={uid}" in studio.refused("adopt", uid)
+    assert studio.run("accept", "--all")["settled"][0]["acts"] == ["verified", "closed"]
+    assert studio.findings() == []
+
+
+def test_changed_criteria_are_adopted_only_while_the_work_is_open(studio):
+    uid = handed_in(studio, acceptance_criteria="Five breads")
+    studio.hand_edit(uid, "Five", "Six")
+    assert studio.findings("task.requirements-changed")
+    studio.run("adopt", uid)
+    studio.run("accept", uid)
+    studio.hand_edit(uid, "Six", "Ten")
+    assert "other requirements" in studio.refused("adopt", uid)
+    studio.run("transition", uid, "accepted")
+    studio.run("adopt", "--all")
+    assert studio.errors() == []
+
+
+@pytest.mark.parametrize("text", ["# Call Bo\n\nSoon.\n", "---\nType: task\n---\n# Call Bo\n"])
+def test_a_hand_made_file_gets_its_uid(studio, text):
+    studio.write("vault/files/Call Bo.md", text)
+    (adopted,) = studio.run("adopt", "--all")["adopted"]
+    assert studio.fields(adopted["id"])["title"] == "Call Bo"
+    assert studio.file(adopted["id"]).exists()
+    assert studio.findings() == []
+    assert "No hand edit" in studio.refused("adopt", adopted["id"])
+
+
+def test_a_typed_term_waits_visibly(studio):
+    uid = studio.create("contract", "Terms", require="title")
+    studio.hand_edit(uid, "- title", "- status")
+    assert studio.findings("authority.unadopted")
+    assert [need["kind"] for need in studio.run("todo")["needs"]] == ["adopt"]
+    studio.run("adopt", uid)
+    assert studio.findings() == []
+
+
+@pytest.mark.parametrize("edit", [("Agreed", "Altered"), ("locked: true\n", "")])
+def test_a_locked_entry_that_changes_is_an_error(studio, edit):
+    uid = studio.create("document", "Terms", body="Agreed.")
+    assert "principal" in studio.refused("approve", uid, "--lock", by="builder")
+    studio.run("approve", uid, "--lock")
+    assert "locked" in studio.refused("edit", uid, "--append", "More.")
+    studio.run("render")
+    assert studio.findings() == []
+    studio.hand_edit(uid, *edit)
+    assert studio.findings("lock.changed")[0]["severity"] == "error"
+    studio.run("approve", uid, "--unlock")
+    assert studio.findings() == []
+
+
+def test_a_typed_lock_is_no_lock(studio):
+    uid = studio.create("document", "Terms")
+    studio.hand_edit(uid, "status: draft", "status: draft\nlocked: true")
+    assert studio.findings("lock.typed")
+    studio.run("approve", uid, "--lock")
+    assert studio.findings() == []
+
+
+def test_a_typed_approval_is_an_error_and_a_lapsed_one_a_warning(studio):
+    uid = studio.create("decision", "Move", by="builder", body="To Leeds.")
+    studio.hand_edit(uid, "status: proposed", "status: accepted\napprover: ada")
+    assert studio.findings("approval.missing")[0]["severity"] == "error"
+    assert studio.make("approve", f"ID={uid}").returncode == 0
+    assert studio.findings() == []
+    assert "is approved" in studio.text("check_messages", by="builder").out
+    studio.hand_edit(uid, "Leeds", "Hull")
+    assert studio.findings("approval.missing")[0]["severity"] == "warning"
+
+
+def test_work_handed_in_with_files_only_is_pointed_out_and_can_be_accepted(studio):
+    uid = studio.create("task", "Hours", checks="true")
+    studio.hand_edit(uid, "status: new", "status: review\nowner: builder")
+    assert "make accept" in studio.findings("task.typed-review")[0]["fix"]
+    assert "cannot judge" in studio.refused("verify", uid, by="builder")
+    studio.run("accept", "--all")
+    assert studio.findings() == []

@@ -1,0 +1,165 @@
+"""Go through what waits for a principal: see the evidence, then verify, approve and close at once.
+
+A task with no standing pass is verified in your name first, so its checks run and can refuse it.
+On a terminal each item is shown and asked about; elsewhere no uid lists them with their evidence.
+
+Example:
+    accept
+    accept 3fa9 --evidence "Read it on my phone."
+    accept --all
+
+---
+uid: "acce9701"
+type: tool
+hub: work
+---
+"""
+
+from collections.abc import Iterator
+
+import approve
+import verify
+from common import terminal
+from common.actors import Actor
+from common.cli import Arguments, Parser, Result, Tool, failure, text_or_stdin
+from common.entry import Entry
+from common.errors import Refused
+from common.studio import Studio
+from keys import declare_key
+from rules import attention, authority, independence, proof, receipts, work
+from transition import land, prepare
+
+_CHOICES = "[a]ccept, [r]eject, [s]kip or [q]uit?"
+
+
+def declare(parser: Parser) -> None:
+    parser.add_argument("uid", nargs="?", help="a uid, or a unique prefix of one")
+    parser.add_argument(
+        "--all", action="store_true", help="close all the work that waits, without asking"
+    )
+    parser.add_argument("--evidence", type=text_or_stdin, metavar="TEXT", help="what you saw")
+    declare_key(parser)
+    parser.add_limit(20)
+
+
+def run(studio: Studio, args: Arguments) -> Result:
+    asks = not (args.uid or args.all or args.json) and terminal.is_interactive()
+    settled: list[Result] = []
+    refusals: list[Refused] = []
+    if args.uid or args.all or asks:
+        actor = studio.actors.acting(args.actor)
+        authority.require_principal(actor, "accept work")
+        if args.uid:
+            settled.append(accept(studio, actor, studio.index.get(args.uid), args))
+        for entry, reason in _chosen(studio, asks) if not args.uid else ():
+            try:
+                settled.append(_settle(studio, actor, entry, reason, args))
+            except Refused as refusal:
+                refusals.append(refusal)
+    left = [] if args.uid else _waiting(studio)
+    page = [] if asks else left[args.offset :][: args.limit]
+    result = {
+        "settled": settled,
+        "waiting": [_facts(studio, entry) for entry in page],
+        "total": len(left),
+    }
+    if refusals:
+        causes, fixes = zip(*((r.message, r.fix) for r in refusals), strict=True)
+        result |= failure("\n".join(causes), "\n".join(dict.fromkeys(fixes)))
+    return result
+
+
+def _waiting(studio: Studio) -> list[Entry]:
+    kinds = ("check", "approve", "decide")
+    return [studio.index.get(need.id) for need in attention.needs(studio) if need.kind in kinds]
+
+
+def _chosen(studio: Studio, asks: bool) -> Iterator[tuple[Entry, str | None]]:
+    """Each entry to settle, and the reason if it is to be rejected."""
+    for entry in _waiting(studio):
+        if not asks:
+            # A decision or a request to spend is not swept up with the day's work.
+            yield from [(entry, None)] if work.is_work(studio, entry) else []
+            continue
+        answer = terminal.ask(f"\n{_account(terminal.inert(_facts(studio, entry)))}\n{_CHOICES}")
+        if answer == "q":
+            return
+        if answer == "a":
+            yield entry, None
+        elif answer == "r" and (reason := input("What should be different? ").strip()):
+            yield entry, reason
+
+
+def _settle(
+    studio: Studio, actor: Actor, shown: Entry, reason: str | None, args: Arguments
+) -> Result:
+    with studio.locked():
+        entry = studio.index.get(shown.uid)
+        if entry.hash != shown.hash:
+            raise Refused(f"{entry.label} changed after it was shown.", "Run `make accept` again.")
+        if reason:
+            after = approve.reject(studio, actor, entry, reason, args.key)
+            return {**after.summary(), "acts": ["rejected"]}
+    return accept(studio, actor, entry, args)
+
+
+def accept(studio: Studio, actor: Actor, entry: Entry, args: Arguments) -> Result:
+    """Call it without the lock, since checks may run."""
+    is_work, acts = work.is_work(studio, entry), []
+    if is_work and entry.status == "done" and work.story(studio, entry).closing:
+        raise Refused(f"{entry.label} is already done.", "See what waits with `make accept`.")
+    is_own = is_work and proof.is_own(studio, actor, entry)
+    if is_work and not is_own and any(receipts.shortfalls(studio, entry)):
+        _verify(studio, actor, entry, args)
+        acts.append("verified")
+    with studio.locked():
+        entry = studio.index.get(entry.uid)
+        is_due = authority.needs_approval(studio, entry) and not authority.approval(studio, entry)
+        if is_due or not is_work:
+            entry = approve.approve(studio, actor, entry, args.key)
+            acts.append("approved")
+        if is_work:
+            move = prepare(studio, actor, studio.index.get(entry.uid), "done")
+            land(studio, move, args.key)
+            entry = move.after
+            acts.append("closed")
+    return {**entry.summary(), "acts": acts}
+
+
+def _verify(studio: Studio, actor: Actor, task: Entry, args: Arguments) -> None:
+    verifier = independence.resolve(studio, actor.uid, task)
+    evidence = args.evidence or f"{actor.name} accepted it, and gave no further account."
+    outcome = verify.verify(studio, verifier, task, "pass", evidence, key=args.key)
+    if outcome["verdict"] != "pass":
+        raise Refused(
+            f"{task.label} was not accepted.\n{verify.describe(terminal.inert(outcome))}",
+            f'Send it back with `make reject ID={task.uid} TEXT="why"`.',
+        )
+
+
+def _facts(studio: Studio, entry: Entry) -> Result:
+    return {**entry.summary(), "evidence": attention.evidence(studio, entry)}
+
+
+def _account(facts: Result) -> str:
+    heading = terminal.style('{uid} "{title}"'.format(**facts), "bold")
+    rows = [(f"{label}:", terminal.shorten(text, 300)) for label, text in facts["evidence"]]
+    return "\n".join(filter(None, [f"{heading} ({facts['type']})", terminal.table(rows, "  ")]))
+
+
+def describe(result: Result) -> str:
+    lines = [
+        '{0}: {uid} "{title}"'.format(", ".join(item["acts"]).capitalize(), **item)
+        for item in result["settled"]
+    ]
+    lines += (f"{_account(facts)}\n" for facts in result["waiting"])
+    if result["total"]:
+        how = '`make accept ID=…`, `make accept ALL=yes` or `make reject ID=… TEXT="why"`'
+        lines.append(f"{result['total']:,} waiting. Settle with {how}.")
+    return "\n".join(lines) or "Nothing waits for you."
+
+
+TOOL = Tool(__file__, __doc__, declare, run, describe)
+
+if __name__ == "__main__":
+    TOOL.main()

@@ -1,0 +1,207 @@
+"""Record a principal's own hand edits as theirs, so that they count.
+
+A grant, a contract's terms, a closed task or changed requirements that were typed into a file wait
+until they are adopted. A file that was made by hand gets its uid, and an edit that `guard` took
+back is brought back. On a terminal each is shown and asked about; elsewhere no uid lists them.
+
+Example:
+    adopt
+    adopt 3fa9
+    adopt 9f3c01d2 --dismiss
+
+---
+uid: "ad097e11"
+type: tool
+hub: governance
+---
+"""
+
+import json
+from typing import Any
+
+from common import terminal
+from common.actors import Actor
+from common.changes import edited, written
+from common.cli import Arguments, Parser, Result, Tool, failure
+from common.commit import as_recorded, commit
+from common.entry import Entry, content_hash
+from common.errors import BadInput, Refused, refuse_if
+from common.events import Event, Logged
+from common.journal import Change, contents
+from common.studio import Studio
+from keys import commit_act, declare_key
+from rules import adoption, authority
+from rules.adoption import HandEdit
+
+Item = HandEdit | Logged
+
+
+def declare(parser: Parser) -> None:
+    parser.add_argument("uid", nargs="?", help="an entry's uid, or the id of a reverted edit")
+    parser.add_argument("--all", action="store_true", help="adopt every hand edit without asking")
+    parser.add_argument("--dismiss", action="store_true", help="the reverted edit was not yours")
+    declare_key(parser)
+    parser.add_limit()
+
+
+def run(studio: Studio, args: Arguments) -> Result:
+    if args.dismiss and not args.uid:
+        raise BadInput("Nothing was named to dismiss.", "Give the id that `adopt` lists.")
+    asks = not (args.uid or args.all or args.json) and terminal.is_interactive()
+    # What `guard` reverted was most likely an agent's, so it is never adopted wholesale.
+    items = [_named(studio, args.uid)] if args.uid else _waiting(studio, not args.all)
+    adopted, refused = [], []
+    if args.uid or args.all or asks:
+        actor = studio.actors.acting(args.actor)
+        authority.require_principal(actor, "adopt a hand edit")
+        for item, facts in [(item, _facts(studio, item)) for item in items]:
+            if asks and terminal.ask(f"\n{_account(facts)}\nIs this yours? [y/N]") != "y":
+                continue
+            try:
+                _settle(studio, actor, item, args)
+                adopted.append(facts)
+            except Refused as refusal:
+                if args.uid:
+                    raise
+                refused.append(refusal)
+    left = [] if args.uid else _waiting(studio)
+    result = {
+        "dismissed" if args.dismiss else "adopted": adopted,
+        "waiting": [_facts(studio, item) for item in left[args.offset :][: args.limit]],
+        "total": len(left),
+    }
+    if refused:
+        result |= failure("\n".join(r.message for r in refused), "\n".join(r.fix for r in refused))
+    return result
+
+
+def _waiting(studio: Studio, with_reverted: bool = True) -> list[Item]:
+    return [*adoption.pending(studio), *(adoption.reverted(studio) if with_reverted else ())]
+
+
+def _named(studio: Studio, reference: str) -> Item:
+    taken = [e for e in adoption.reverted(studio) if e["id"].startswith(reference.lower())]
+    if len(taken) == 1 and len(reference) >= 4:
+        return taken[0]
+    entry = studio.index.get(reference)
+    for edit in adoption.pending(studio):
+        if edit.entry.path == entry.path:
+            return edit
+    raise Refused(f"No hand edit of {entry.label} waits.", "Run `make adopt` to see those that do.")
+
+
+def _settle(studio: Studio, actor: Actor, item: Item, args: Arguments) -> None:
+    with studio.locked():
+        if isinstance(item, HandEdit) and args.dismiss:
+            raise BadInput("Only what `guard` reverted is dismissed.", "Undo this one in its file.")
+        if isinstance(item, HandEdit):
+            adopt(studio, actor, item, args.key)
+        elif args.dismiss:
+            event = Event(adoption.DISMISSED, actor, data={"reverted": item["id"]})
+            commit_act(studio, [], event, key=args.key)
+        else:
+            _bring_back(studio, actor, item, args.key)
+
+
+def adopt(studio: Studio, actor: Actor, edit: HandEdit, key: str | None = None) -> None:
+    """Needs the lock."""
+    entry = studio.peek_path(edit.entry.path)
+    if entry is None or entry.hash != edit.entry.hash:
+        raise Refused(f"{edit.entry.label} changed after it was shown.", "Run `make adopt` again.")
+    refuse_if(adoption.objections(studio, edit))
+    names = [name for name in edit.fields if name != "uid"]
+    if adoption.needs_verifying(studio, edit):
+        names.remove("status")
+    if "uid" in edit.fields:
+        entry = _with_uid(studio, actor, entry)
+    given = {name: as_recorded(entry.fields.get(name)) for name in names}
+    record = {"path": entry.path, "uid": entry.uid, "before": entry.hash, "after": entry.hash}
+    data = {"changes": [{**record, "set": given}]}
+    commit_act(studio, [], Event(authority.ADOPTED, actor, entry.uid, data), key=key)
+
+
+def _with_uid(studio: Studio, actor: Actor, entry: Entry) -> Entry:
+    """It keeps the uid that it was known by. Nothing else in it is recorded by this."""
+    fields: dict[str, Any] = {"uid": entry.uid, "type": entry.type, "title": entry.title}
+    if not entry.status and (start := studio.capsule(entry.type).start):
+        fields["status"] = start
+    change = edited(studio, entry, fields)
+    path = f"{entry.path.rpartition('/')[0]}/{entry.uid}.md"
+    moves = [Change(path, None, change.after), Change(entry.path, change.before, None)]
+    event = Event("tropo.entry.named", actor, entry.uid)
+    commit(studio, [change] if path == entry.path else moves, event)
+    return studio.index.get(entry.uid)
+
+
+def _bring_back(studio: Studio, actor: Actor, reverted: Logged, key: str | None) -> None:
+    data = reverted["data"]
+    if data.get("fields"):
+        change = edited(studio, studio.index.get(reverted["subject"]), data["fields"])
+    else:
+        saved = _saved(studio, reverted)
+        if data["saved"] and (saved is None or content_hash(saved) != data["hash"]):
+            raise Refused(f"{data['saved']} is gone or was changed.", "Make the edit again.")
+        change = written(studio, data["path"], saved)
+        if change.before is not None and content_hash(change.before) != data["restored"]:
+            fix = f"Copy what you want from {data['saved']}, then dismiss it."
+            raise Refused(f"{data['path']} has changed since.", fix)
+    event = Event(authority.ADOPTED, actor, reverted.get("subject"), {"reverted": reverted["id"]})
+    commit_act(studio, [change], event, key=key)
+
+
+def _saved(studio: Studio, reverted: Logged) -> bytes | None:
+    path = reverted["data"]["saved"]
+    return contents(studio.root / path) if path else None
+
+
+def _facts(studio: Studio, item: Item) -> Result:
+    if isinstance(item, HandEdit):
+        entry = item.entry
+        edits = [
+            {
+                "field": n,
+                "was": adoption.last_recorded(studio, entry, n),
+                "now": entry.fields.get(n),
+            }
+            for n in item.fields
+        ]
+        facts = {"id": entry.uid, "title": entry.title, "path": entry.path, "reverted": False}
+        return {**facts, "fields": edits, "diff": ""}
+    import difflib
+
+    data = item["data"]
+    sides = (contents(studio.root / data["path"]), _saved(studio, item))
+    now, saved = ((side or b"").decode(errors="replace").splitlines() for side in sides)
+    diff = [] if data.get("fields") else list(difflib.unified_diff(now, saved, n=0, lineterm=""))
+    edits = [{"field": n, "was": None, "now": v} for n, v in (data.get("fields") or {}).items()]
+    facts = {"id": item["id"], "title": data["path"], "path": data["path"], "reverted": True}
+    return {**facts, "fields": edits, "diff": "\n".join(diff[2:42])}
+
+
+def _account(facts: Result) -> str:
+    facts = terminal.inert(facts)
+    origin = ", which `guard` reverted" if facts["reverted"] else ""
+    lines = ['{id} "{title}"{0}'.format(origin, **facts)]
+    for edit in facts["fields"]:
+        was, now = (json.dumps(edit[side], ensure_ascii=False) for side in ("was", "now"))
+        change = "a new file, with no uid yet" if edit["field"] == "uid" else f"{was} -> {now}"
+        lines.append(f"  {edit['field']}: {change.replace('null', 'nothing')}")
+    return "\n".join([*lines, *(f"  {line}" for line in facts["diff"].splitlines())])
+
+
+def describe(result: Result) -> str:
+    lines = [
+        f"{deed.capitalize()} {_account(facts)}"
+        for deed in ("adopted", "dismissed")
+        for facts in result.get(deed, ())
+    ]
+    if result["waiting"]:
+        lines += ["Waiting:", *map(_account, result["waiting"])]
+        lines.append("If one is yours, run `make adopt ID=…`; for all, `make adopt ALL=yes`.")
+    return "\n".join(lines) or "No hand edit waits."
+
+
+TOOL = Tool(__file__, __doc__, declare, run, describe)
+
+if __name__ == "__main__":
+    TOOL.main()

@@ -1,0 +1,97 @@
+"""Hand edits that count only once a principal has recorded them as their own."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from common.entry import VAULT, Entry
+from common.errors import Objection
+from common.events import Logged
+from common.studio import Studio
+from rules import WARNING, Check, Problem, authority, proof, work
+
+REVERTED, DISMISSED = "tropo.guard.reverted", "tropo.guard.dismissed"
+
+
+class HandEdit(NamedTuple):
+    entry: Entry
+    fields: list[str]  # `uid` among them when the file has none yet
+
+
+def pending(studio: Studio) -> list[HandEdit]:
+    found: dict[str, HandEdit] = {}
+    for entry, names in (*authority.awaiting_adoption(studio), *_of_work(studio), *_other(studio)):
+        found.setdefault(entry.path, HandEdit(entry, [])).fields.extend(names)
+    return sorted(found.values(), key=lambda edit: (edit.entry.title, edit.entry.path))
+
+
+def _of_work(studio: Studio) -> Iterator[HandEdit]:
+    tasks = work.in_status(studio, "done", *work.HELD)
+    stories = work.stories(studio, tasks)
+    for task in tasks:
+        names = proof.changed_requirements(studio, task)
+        if task.status == "done" and not stories[task.uid].closing:
+            names.append("status")
+        if names:
+            yield HandEdit(task, names)
+
+
+def _other(studio: Studio) -> Iterator[HandEdit]:
+    lacking = "area = ? AND json_extract(fields, '$.uid') IS NOT uid"
+    yield from (HandEdit(entry, ["uid"]) for entry in studio.index.select(lacking, VAULT))
+    for contract in studio.index.entries("contract"):
+        was_in_force = contract.status == "retired" and studio.log.history(contract.uid)
+        if was_in_force and not authority.is_authorised(studio, contract, "status"):
+            yield HandEdit(contract, ["status"])
+
+
+def needs_verifying(studio: Studio, edit: HandEdit) -> bool:
+    """A typed `done` on work that an agent did, which nobody's word can stand in for."""
+    task = edit.entry
+    if "status" not in edit.fields or not work.is_work(studio, task):
+        return False
+    return not any(proof.is_own(studio, person, task) for person in studio.actors.principals())
+
+
+def objections(studio: Studio, edit: HandEdit) -> Iterator[Objection]:
+    task = edit.entry
+    if work.is_work(studio, task) and task.status == "done":
+        proven = work.story(studio, task).closing and work.story(studio, task).receipts
+        if proven and set(edit.fields) & set(work.REQUIREMENTS):
+            yield Objection(
+                f"{task.label} was verified against other requirements than it has now.",
+                f"Put them back, or first reopen it with `transition {task.uid} accepted`.",
+            )
+        elif edit.fields == ["status"] and needs_verifying(studio, edit):
+            yield Objection(
+                f"{task.label} was an agent's work, so it is done only once it is verified.",
+                f"Run `make accept ID={task.uid}`, which checks it and closes it.",
+            )
+
+
+def reverted(studio: Studio) -> list[Logged]:
+    """What `guard` took back, and no principal has yet brought back or dismissed."""
+    settled = {
+        event["data"].get("reverted")
+        for event in studio.log.of_type(authority.ADOPTED, DISMISSED)
+        if authority.stands(studio, event)
+    }
+    taken = studio.log.of_type(REVERTED)
+    return [e for e in taken if e["id"] not in settled and e["data"].get("adoptable")]
+
+
+def last_recorded(studio: Studio, entry: Entry, name: str) -> Any:
+    found = authority.settings_of(studio, entry.uid, name)
+    return found[-1][0] if found else None
+
+
+def unadopted(studio: Studio) -> Iterator[Problem]:
+    for entry, names in authority.awaiting_adoption(studio):
+        for name in names:
+            message = f"no principal recorded this `{name}`, so it grants nothing"
+            fix = f"If it is yours, run `make adopt ID={entry.uid}`. Otherwise put it back."
+            yield Problem(entry.path, message, fix, name)
+
+
+CHECKS = [
+    Check("authority.unadopted", WARNING, "A hand edit waits for a principal's word", unadopted)
+]
