@@ -23,6 +23,7 @@ from common.cli import Arguments, Parser, Result, Tool
 from common.entry import OWN, VAULT, Entry
 from common.errors import BadInput
 from common.studio import Studio
+from rules import pipelines
 
 KINDS = {
     "tool": "Tools: run as `python3 .tropo/tools/NAME.py`, or by the path shown; see --help",
@@ -30,6 +31,7 @@ KINDS = {
     "action": "Actions: read one with `catalog action NAME`",
     "skill": "Skills: read one with `catalog skill NAME`",
     "playbook": "Playbooks: follow one with `run_playbook start NAME`",
+    "pipeline": "Pipelines: start one with `run_pipeline start NAME`",
 }
 MAX_DESCRIPTION = 200
 
@@ -59,8 +61,12 @@ def run(studio: Studio, args: Arguments) -> Result:
 
 def capabilities(studio: Studio, kinds: Sequence[str] = tuple(KINDS)) -> list[Result]:
     """Those in use, by kind and then by name."""
-    named = [pair for kind in kinds for pair in studio.index.named(kind).items()]
+    named = [pair for kind in kinds for pair in _named(studio, kind).items()]
     return [_item(name, e) for name, e in named if e.state == "active" and e.status != "retired"]
+
+
+def _named(studio: Studio, kind: str) -> dict[str, Entry]:
+    return pipelines.templates(studio) if kind == "pipeline" else studio.index.named(kind)
 
 
 def _item(name: str, entry: Entry) -> Result:
@@ -72,7 +78,7 @@ def _item(name: str, entry: Entry) -> Result:
 
 
 def _one(studio: Studio, kind: str, wanted: str) -> Result:
-    for name, entry in studio.index.named(kind).items():
+    for name, entry in _named(studio, kind).items():
         if name.casefold() == wanted.casefold().removesuffix(".py"):
             text = studio.body(entry)
             if entry.path.endswith(".py"):  # its docstring, up to the header

@@ -29,7 +29,7 @@ from common.cli import Arguments, Parser, Result, Tool, failure
 from common.entry import NAV_END, NAV_START, Entry, content_hash, nav_span
 from common.journal import contents, replace_file
 from common.studio import Studio
-from formats.markdown_text import Markdown, escaped, link
+from formats.markdown_text import Markdown, escaped, filler, link
 from rules import attention, boards, claims, inboxes, lineage, messaging, organisation, signatures
 from rules.navigation import Map
 
@@ -101,20 +101,10 @@ def render(studio: Studio, actor_name: str | None, check: bool = False) -> Resul
 
 
 def _filled(studio: Studio, pages: Iterator[Page]) -> Iterator[tuple[str, bytes]]:
-    from jinja2 import Environment, FileSystemLoader
-
-    # `finalize` escapes every value, so that no template can forget to.
-    templates = Environment(
-        loader=FileSystemLoader(studio.kernel / "views"),
-        finalize=escaped,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-        auto_reload=False,
-    )
-    templates.globals["indent"] = lambda depth: Markdown("  " * min(depth, 20))
+    fill = filler(studio.kernel / "views")
     for path, name, values in pages:
         from_here = partial(link, folder=path.rpartition("/")[0])
-        yield path, templates.get_template(f"{name}.md.j2").render(values, link=from_here).encode()
+        yield path, fill(name, {**values, "link": from_here}).encode()
 
 
 def _pages(studio: Studio, graph: Map) -> Iterator[Page]:

@@ -132,7 +132,9 @@ def _moment(event: Logged, uid: str) -> dict[str, Any]:
 
 
 def describe(result: Result) -> str:
-    status = result["status"] + (f" (rolls up to {result['meta_status']})" if result["meta_status"] else "")
+    status = result["status"] + (
+        f" (rolls up to {result['meta_status']})" if result["meta_status"] else ""
+    )
     marks = [
         word
         for word in ("archived", "recycled", "kernel")

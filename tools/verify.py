@@ -173,7 +173,7 @@ def run_checks(
     # A check runs code that the executor wrote, so it gets neither the verifier's name nor key.
     hidden = ("TROPO_KEY", "SSH_AUTH_SOCK", "MAKEFLAGS")
     environment = {name: value for name, value in os.environ.items() if name not in hidden}
-    environment["TROPO_ACTOR"] = "a-check-cannot-act"
+    environment |= {"TROPO_ACTOR": "a-check-cannot-act", "TROPO_STUDIO": str(studio.root)}
     limit = timeout or studio.settings["check_timeout_seconds"]
     if not isinstance(limit, int | float):
         raise BadInput("`check_timeout_seconds` is not a number.", "Correct it in STUDIO.md.")

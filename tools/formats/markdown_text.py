@@ -2,7 +2,10 @@
 
 import posixpath
 import re
+from collections.abc import Callable, Mapping
 from functools import lru_cache
+from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from common.terminal import inert
@@ -32,3 +35,19 @@ def _escaped(text: str) -> Markdown:
 def link(label: str, target: str, folder: str = "") -> Markdown:
     """The target, and the folder of the page that links to it, are paths from one root."""
     return Markdown(f"[{escaped(label)}]({quote(posixpath.relpath(f'/{target}', f'/{folder}'))})")
+
+
+def filler(folder: Path) -> Callable[[str, Mapping[str, Any]], str]:
+    """Fills the templates NAME.md.j2 of this folder."""
+    from jinja2 import Environment, FileSystemLoader
+
+    # `finalize` escapes every value, so that no template can forget to.
+    templates = Environment(
+        loader=FileSystemLoader(folder),
+        finalize=escaped,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    templates.globals["indent"] = lambda depth: Markdown("  " * min(depth, 20))
+    return lambda name, values: templates.get_template(f"{name}.md.j2").render(values)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from common import clock, terminal
 from common.entry import Entry
 from common.studio import Studio
-from rules import adoption, authority, evolution, messaging, proof, receipts, work
+from rules import adoption, authority, evolution, messaging, proof, receipts, releases, work
 
 HEADINGS = {
     "check": "Work to check",
@@ -18,7 +18,12 @@ HEADINGS = {
     "task": "Your tasks",
 }
 
-_SHOWN = {"Must": "acceptance_criteria", "Check": "checks", "Delivers": "deliverables"}
+_SHOWN = {
+    "Must": "acceptance_criteria",
+    "Shown by": "behaviours",
+    "Check": "checks",
+    "Delivers": "deliverables",
+}
 
 
 class Need(NamedTuple):
@@ -98,6 +103,11 @@ def evidence(studio: Studio, entry: Entry) -> list[tuple[str, str]]:
             found += [("Evidence", text) for text in receipt.texts("evidence")]
             results = receipt.fields.get("results") or ()
             found += [("Ran", "{command} (exit {exit_code})".format(**each)) for each in results]
+    if entry.type == "release":
+        held = releases.contents(studio, entry)
+        found += [("Holds", each.title) for each in held.entries[:20]]
+        found += [("Run", f"{run.title}: {run.status}") for run in held.runs]
+        found += [("Lacks", each.message) for each in releases.unfinished(studio, held)]
     if work.is_work(studio, entry) and not story.receipts:
         found.append(("Receipt", "none yet"))
     prose = [part for part in studio.body(entry).split("\n\n") if part.strip() and part[0] != "#"]

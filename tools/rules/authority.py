@@ -145,12 +145,15 @@ def _grants(studio: Studio, event: Logged) -> bool:
 
 
 def awaiting_approval(studio: Studio) -> list[Entry]:
+    from rules import runs  # which imports this module
+
     found = []
     for kind, rules in _policies(studio).items():
         waiting = f"type = ? AND status IN ({', '.join('?' * len(rules.waits))})"
         live = "area IN ('vault', 'own') AND state = 'active'"
         found += studio.index.select(f"{waiting} AND {live}", kind, *rules.waits, order="title")
-    return [e for e in found if needs_approval(studio, e) and not approval(studio, e)]
+    found = [e for e in found if needs_approval(studio, e) and not approval(studio, e)]
+    return list({e.uid: e for e in (*found, *runs.awaiting_approval(studio))}.values())
 
 
 def awaiting_adoption(studio: Studio) -> list[tuple[Entry, list[str]]]:

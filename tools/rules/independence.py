@@ -19,8 +19,11 @@ def resolve(studio: Studio, reference: str | None, entry: Entry) -> Actor:
 
 
 def executors(studio: Studio, entry: Entry) -> set[str]:
-    """Party uids. Of work: all who ever held it, and agents it was ever assigned to. Of any other
-    entry: all who wrote it."""
+    """Party uids. Of work: all who ever held it, and agents it was ever assigned to. Of a
+    pipeline's gate: all who did the steps that it judges. Of any other entry: all who wrote it."""
+    if entry.type == "pipeline-gate":
+        named = (event["data"].get("executors", {}) for event in studio.log.history(entry.uid))
+        return {uid for by_gate in named for uid in by_gate.get(entry.uid, ())}
     story = work.story(studio, entry)
     if not work.is_work(studio, entry):
         return set(story.authors)

@@ -31,12 +31,12 @@ def typed_locks(studio: Studio) -> Iterator[Problem]:
     held = _locks(studio)
     typed = "area = 'vault' AND (status = 'locked' OR json_extract(fields, '$.locked') IS 1)"
     for entry in studio.index.select(typed):
-        if entry.uid not in held and _was_made_here(studio, entry):
+        if entry.uid not in held and was_made_here(studio, entry):
             fix = f"Have a principal run `approve {entry.uid} --lock`, or take the word out."
             yield Problem(entry.path, "no principal locked this, so changes go unnoticed", fix)
 
 
-def _was_made_here(studio: Studio, entry: Entry) -> bool:
+def was_made_here(studio: Studio, entry: Entry) -> bool:
     story = work.story(studio, entry)
     return story.creator is not None and not story.imported
 

@@ -193,7 +193,9 @@ def _lines(text: str) -> list[str]:
 
 
 def _marked(claim: transfers.Claim) -> str:
-    mark = {transfers.DRIFTED: "[DRIFTED] ", transfers.HOLDS: "[as it was then] "}.get(claim.verdict, "")
+    mark = {transfers.DRIFTED: "[DRIFTED] ", transfers.HOLDS: "[as it was then] "}.get(
+        claim.verdict, ""
+    )
     return mark + claim.text
 
 

@@ -1,0 +1,10 @@
+# Pipelines and releases.
+
+.PHONY: runs ship
+
+runs: ## List the open pipeline runs, or show one: [ID=3fa9]
+	@$(call tool,run_pipeline) $(if $(filter ID,$(typed)),status -- "$$ID",list)
+
+ship: ## Ship a release, or see all that it still lacks: ID=3fa9 [BUILD=yes]
+	@$(call need,ID,make ship ID=3fa9)
+	@$(call tool,ship_release) $(if $(filter yes y true 1,$(BUILD)),--build) -- "$$ID"

@@ -1,0 +1,247 @@
+import json
+
+import pytest
+
+PASS = ("--verdict", "pass", "--evidence", "Tried it.")
+TEMPLATE = """---
+type: pipeline
+title: Letter
+version: 1
+steps:
+  - {id: draft, stage: write}
+  - {id: facts, stage: check, kind: verification, checks: [test -s letter.txt]}
+  - {id: picture, after: draft}
+  - {id: sign-off, stage: send, kind: approval, after: check}
+---
+## Draft
+
+Write letter.txt.
+"""
+PATH = "vault/playbooks/letter.pipeline.md"
+
+
+class Driven:
+    def __init__(self, studio, uid):
+        self.studio, self.uid = studio, uid
+
+    def __call__(self, command, *arguments, by="builder", **options):
+        return self.studio.run("run_pipeline", command, self.uid, *arguments, by=by, **options)
+
+    def refused(self, command, *arguments, by="builder", code=1):
+        return self.studio.refused("run_pipeline", command, self.uid, *arguments, by=by, code=code)
+
+    def step(self, name):
+        return next(step for step in self("status")["steps"] if step["id"] == name)
+
+    def verified(self, name, *flags, by="checker"):
+        self.studio.run("verify", self.step(name)["entry"], *PASS, *flags, by=by)
+        self("complete", name)
+
+    def approved(self, name):
+        self.studio.run("approve", self.step(name)["entry"])
+        self("complete", name)
+
+
+def start(studio, name):
+    return Driven(studio, studio.run("run_pipeline", "start", name, by="builder")["run"])
+
+
+@pytest.fixture
+def letter(studio):
+    studio.write(PATH, TEMPLATE)
+    studio.write("letter.txt", "Dear all")
+    return start(studio, "letter")
+
+
+def spec(studio, kind="dev-spec", body="## Problem\n\nSlow.", **fields):
+    whole = {"acceptance_criteria": "C1: It is found", "behaviours": "C1: A search lists it"}
+    return studio.create(kind, "Search", by="builder", body=body, **whole | fields)
+
+
+def finish_side_run(studio, uid, kind, last):
+    side = Driven(studio, uid)
+    side("complete", "spec", "--entry", spec(studio, kind))
+    side.approved("lock")
+    side("complete", "write")
+    side.verified(last)
+    side("close")
+
+
+def test_steps_go_in_order_and_branches_in_parallel(studio, letter):
+    assert "comes after" in letter.refused("complete", "picture")
+    ready = letter("complete", "draft", "--deliverable", "letter.txt")["next"]
+    assert [step["step"] for step in ready] == ["facts", "picture"]
+    letter("complete", "picture")
+    assert "comes after `facts`" in letter.refused("complete", "sign-off")
+    letter.verified("facts")
+    assert "unfinished steps: sign-off" in letter.refused("close")
+    assert "approval" in letter.refused("complete", "sign-off")
+    assert "principal" in studio.refused("approve", letter.step("sign-off")["entry"], by="checker")
+    letter.approved("sign-off")
+    assert "s0 --> s1" in letter("status", "--mermaid")["mermaid"]
+    assert studio.fields(letter("close")["project"])["status"] == "done"
+    own_log = (studio.root / f"vault/pipeline-runs/{letter.uid}.jsonl").read_text().splitlines()
+    assert len(own_log) == len(studio.events("tropo.pipeline")) == 6
+    assert studio.findings() == []
+
+
+def test_a_verification_needs_a_receipt_from_someone_else_that_still_stands(studio, letter):
+    letter("complete", "draft", "--deliverable", "letter.txt")
+    gate = letter.step("facts")["entry"]
+    assert "no receipt" in letter.refused("complete", "facts")
+    assert "cannot judge" in studio.refused("verify", gate, by="builder")
+    studio.run("verify", gate, by="checker")
+    studio.write("letter.txt", "")
+    assert "changed since" in letter.refused("complete", "facts")
+    studio.run("verify", gate, by="checker", code=1)
+    assert "is a fail" in letter.refused("complete", "facts")
+    assert "run_pipeline" in studio.refused("edit", gate, "--set", "checks=true", by="builder")
+    studio.hand_edit(gate, "test -s letter.txt", "ls")
+    studio.run("verify", gate, by="checker")
+    assert "changed by hand" in letter.refused("complete", "facts")
+
+
+def test_a_skip_needs_a_reason_and_an_approval(studio, letter):
+    assert "reason" in letter.refused("skip", "draft", code=2)
+    gate = letter("skip", "draft", "--reason", "Reused", code=1)["gate"]
+    assert [need["id"] for need in studio.run("todo")["needs"]] == [gate]
+    studio.run("approve", gate, "--reject", "No")
+    assert studio.run("todo")["needs"] == []
+    assert "approval" in letter.refused("skip", "draft")
+    studio.run("approve", gate)
+    letter("skip", "draft")
+    assert (letter.step("draft")["state"], letter.step("draft")["by"]) == ("skipped", "ada")
+    assert studio.findings() == []
+
+
+def test_fail_retry_pause_and_cancel(studio, letter):
+    letter("complete", "draft")
+    letter.verified("facts")
+    letter("fail", "picture", "--reason", "No camera")
+    assert "already failed" in letter.refused("complete", "picture")
+    letter("retry", "draft")
+    assert [letter.step(name)["state"] for name in ("draft", "facts")] == ["ready", "waiting"]
+    letter("pause")
+    assert "paused" in letter.refused("complete", "draft")
+    letter("resume")
+    letter("complete", "draft")
+    assert "no receipt" in letter.refused("complete", "facts")
+    assert "started" in letter.refused("cancel", "--reason", "Dull", by="checker")
+    letter("cancel", "--reason", "Dull")
+    assert "cancelled" in letter.refused("complete", "picture")
+    assert studio.findings() == []
+
+
+def test_changing_the_template_does_not_change_the_run(studio, letter):
+    studio.write(PATH, TEMPLATE.replace("kind: approval, ", "").replace("letter.txt.", "a poem."))
+    assert letter.step("sign-off")["kind"] == "approval"
+    assert letter("next")["next"][0]["instructions"] == "Write letter.txt."
+    assert start(studio, "letter").step("sign-off")["kind"] == "work"
+
+
+def test_typed_progress_moves_nothing_and_is_an_error(studio, letter):
+    assert "run_pipeline" in studio.refused("transition", letter.uid, "done")
+    studio.hand_edit(letter.uid, "status: active", "status: done")
+    line = {"act": "completed", "data": {"act_id": "1", "step": "draft", "state": "done"}}
+    with open(studio.root / f"vault/pipeline-runs/{letter.uid}.jsonl", "a") as log:
+        log.write(json.dumps(line) + "\n")
+    studio.hand_entry("type: pipeline-run\ntitle: Typed\nstatus: done")
+    assert len(studio.findings("pipeline.typed")) == 3
+    assert letter.step("draft")["state"] == "ready"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("stage: write", "after: sign-off", "cycle"),
+        ("after: draft", "after: daft", "no step or stage"),
+        ("id: picture", "id: draft", "two steps"),
+        ("version: 1", "couples: letter", "start each other"),
+        ("version: 1", "couples: nothing", "No pipeline"),
+    ],
+)
+def test_an_unsound_template_is_refused(studio, old, new, cause):
+    studio.write(PATH, TEMPLATE.replace(old, new))
+    assert cause in studio.refused("run_pipeline", "start", "letter", code=2)
+    assert cause in studio.findings("pipeline.template")[0]["message"]
+
+
+def test_a_users_own_pipeline_can_be_coupled(studio):
+    studio.write(PATH, "---\ntype: pipeline\ncouples: doc-pipeline\nsteps: [draft]\n---\n")
+    letter = start(studio, "letter")
+    side = letter("complete", "draft")["coupled"][0]["run"]
+    assert "not done" in letter.refused("close")
+    Driven(studio, side)("cancel", "--reason", "Start again")
+    assert "cancelled" in letter.refused("close")
+    side = letter("retry", "doc-pipeline")["coupled"][0]["run"]
+    finish_side_run(studio, side, "doc-spec", "read-through")
+    assert letter("close")["status"] == "done"
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"acceptance_criteria": ["C1: Found", "C2: Fast"]}, "'C2: Fast' has no behaviour"),
+        ({"behaviours": ["C1: Lists it", "C9: Sings"]}, "'C9: Sings' has no criterion"),
+        ({"behaviours": ["C1: Lists it", "Sings"]}, "'Sings' has no criterion"),
+        ({"behaviours": "C1: TBD"}, "placeholder"),
+        ({"behaviours": "C1: …"}, "says nothing"),
+        ({"body": None}, "only the template"),
+        ({"body": "## Problem\n\nSlow.\n\n## Design\n"}, "`design` is empty"),
+        ({"acceptance_criteria": [], "behaviours": []}, "no `acceptance_criteria`"),
+    ],
+)
+def test_an_unpaired_or_stub_spec_does_not_lock(studio, fields, cause):
+    uid = spec(studio, **fields)
+    assert cause in studio.refused("approve", uid)
+    assert cause in studio.refused("approve", uid, "--lock")
+    studio.hand_edit(uid, "status: draft", "status: locked")
+    assert {"spec.incomplete", "approval.missing"} <= {f["check"] for f in studio.errors()}
+
+
+def test_only_an_approval_locks_a_spec(studio):
+    uid = spec(studio, acceptance_criteria=["Found", "Fast"], behaviours="1 and 2: `TODO` shows")
+    assert "approval" in studio.refused("transition", uid, "locked", by="builder")
+    assert studio.run("approve", uid)["status"] == "locked"
+    assert studio.findings() == []
+    studio.hand_edit(uid, "Fast", "Slow")
+    assert studio.findings("lock.changed")
+    assert studio.run("approve", uid, "--unlock")["status"] == "draft"
+
+
+def test_the_dev_pipeline_from_brief_to_shipped(studio):
+    dev = start(studio, "dev-pipeline")
+    assert "must produce" in dev.refused("complete", "brief")
+    dev("complete", "brief", "--entry", studio.create("design-brief", "Search", by="builder"))
+    checked = spec(studio, checks="grep -q find search.py", new_checks="test -f fired")
+    dev("complete", "spec", "--entry", checked)
+    dev.verified("adversarial-review")
+    assert checked in [need["id"] for need in studio.run("todo")["needs"]]
+    dev.approved("lock")
+    studio.write("search.py", "def find(): ...")
+    dev("complete", "build", "--deliverable", "search.py")
+    dev.verified("verification")
+
+    studio.run("verify", dev.step("dogfood")["entry"], *PASS, by="checker", code=1)
+    assert "is a fail" in dev.refused("complete", "dogfood")
+    studio.write("fired", "")
+    dev.verified("dogfood")
+    gate, cold = dev.step("encounter")["entry"], ("--instrument", "cold-boot")
+    assert "cannot judge" in studio.refused("verify", gate, *PASS, *cold, by="checker")
+    tester = studio.run("commission", "start", "cold-boot-tester", "Find it", by="builder")["name"]
+    dev.verified("encounter", *cold, by=tester)
+    release = studio.create("release", "One", version="1.0", by="builder")
+    sides = dev("complete", "cut", "--entry", release)["coupled"]
+
+    assert dev.refused("close").count("not done") == 2
+    assert studio.refused("ship_release", release).count("not done") == 3
+    finish_side_run(studio, sides[0]["run"], "doc-spec", "read-through")
+    finish_side_run(studio, sides[1]["run"], "test-spec", "run")
+    dev("close")
+    studio.run("ship_release", release, "--build", by="builder")
+    studio.run("approve", release)
+    shipped = studio.run("ship_release", release, by="builder")
+    evidence = studio.run("show", shipped["evidence"])["body"]
+    assert all(word in evidence for word in ("builder", tester, "approved by ada", "search.py"))
+    assert "It is found" in studio.run("show", shipped["notes"])["body"]
+    assert studio.findings() == []

@@ -1,0 +1,294 @@
+"""Where a pipeline run stands, replayed from the Studio's log, and what each of its gates needs."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from common.entry import RECYCLED, Entry
+from common.errors import BadInput, Objection
+from common.events import Logged
+from common.studio import Studio
+from rules import ERROR, Check, Problem, Write, authority, pipelines, receipts, work
+from rules.pipelines import APPROVAL, VERIFICATION, WORK, Step
+
+RUN, GATE, EVENTS = "pipeline-run", "pipeline-gate", "tropo.pipeline."
+FINISHED = {WORK: "done", VERIFICATION: "verified", APPROVAL: "approved"}
+STATUS_AFTER = {"paused": "paused", "resumed": "active", "cancelled": "cancelled", "closed": "done"}
+_JUDGED = {"approval", "rejected"}  # between which a principal moves a gate
+_FILING = {"state", "tags", "refs", "owner", "description", "modified"}
+
+
+def log_path(uid: str) -> str:
+    return f"vault/pipeline-runs/{uid}.jsonl"
+
+
+class Run:
+    def __init__(self, uid: str, start: dict[str, Any], starter: str) -> None:
+        self.uid, self.starter, self.start = uid, starter, start
+        self.title: str = start["title"]
+        self.pipeline: str = start["pipeline"]
+        self.project: str = start["project"]
+        self.steps = {step["id"]: Step(**step) for step in start["steps"]}
+        self.status = "active"
+        self.coupled: dict[str, str] = {}  # pipeline -> run
+        self.outcomes: dict[str, dict[str, Any]] = {}  # step -> state, by, note, entry…
+        self.gates: dict[str, str] = {}  # step -> the entry to verify or approve
+        self.skips: dict[str, dict[str, str]] = {}  # step -> gate and reason, once asked for
+        self.hands: dict[str, set[str]] = {name: set() for name in self.steps}  # in any attempt
+        self.acts: list[str] = []
+
+    def take_in(self, act: str, data: dict[str, Any], actor: str) -> None:
+        self.acts.append(data["act_id"])
+        if self.status in ("active", "paused"):
+            self.status = STATUS_AFTER.get(act, self.status)
+        for name in data.get("reset", ()):
+            for kept in (self.outcomes, self.gates, self.skips):
+                kept.pop(name, None)
+        if act in ("completed", "failed", "skipped"):
+            self.outcomes[data["step"]] = {**data, "actor": actor}
+            self.hands[data["step"]].add(actor)
+        elif act == "skip-asked":
+            self.skips[data["step"]] = {"gate": data["gate"], "reason": data["note"]}
+        self.gates |= data.get("opened", {})
+        self.coupled |= data.get("coupled", {})
+
+    @property
+    def label(self) -> str:
+        return f'{self.uid} "{self.title}"'
+
+    def is_finished(self, name: str) -> bool:
+        return name in self.outcomes and self.outcomes[name]["state"] != "failed"
+
+    def state(self, name: str) -> str:
+        if name in self.outcomes:
+            return str(self.outcomes[name]["state"])
+        return "ready" if all(map(self.is_finished, self.steps[name].after)) else "waiting"
+
+    def products(self, names: list[str]) -> list[str]:
+        return [uid for name in names if (uid := self.outcomes.get(name, {}).get("entry"))]
+
+
+def replay(studio: Studio, uid: str) -> Run | None:
+    """None for a run that no tool started. Nothing is believed of the run's own files."""
+    run = None
+    for event in studio.log.history(uid):
+        if event["type"].startswith(EVENTS) and event.get("subject") == uid:
+            act = event["type"].removeprefix(EVENTS)
+            run = Run(uid, event["data"], event["actor"]) if act == "started" else run
+            if run:
+                run.take_in(act, event["data"], event["actor"])
+    return run
+
+
+def get(studio: Studio, reference: str) -> Run:
+    entry = studio.index.get(reference)
+    if run := replay(studio, entry.uid):
+        return run
+    message = f"{entry.label} is not a run that `run_pipeline` started."
+    raise BadInput(message, "Find the run with `run_pipeline list`.")
+
+
+def all_runs(studio: Studio) -> list[Run]:
+    """Newest first."""
+    sql = """SELECT subject FROM events WHERE type = ?
+        AND subject IN (SELECT uid FROM entries WHERE type = ? AND area = 'vault')
+        ORDER BY clock DESC"""
+    rows = studio.index.database.rows(sql, [f"{EVENTS}started", RUN]) if studio.log else []
+    return [run for (uid,) in rows if (run := replay(studio, uid))]
+
+
+def family(studio: Studio, run: Run) -> list[Run]:
+    """The run and all that are coupled to it, at any depth."""
+    others = filter(None, (replay(studio, uid) for uid in run.coupled.values()))
+    return [run, *(member for other in others for member in family(studio, other))]
+
+
+def subjects(run: Run, name: str) -> list[str]:
+    """What is verified or approved at a step: its gate, or the entries that it approves."""
+    step = run.steps[name]
+    if name in run.gates:
+        return [run.gates[name]]
+    return run.products(step.of) if step.kind == APPROVAL else []
+
+
+def evidence(studio: Studio, run: Run, name: str) -> list[Logged]:
+    """The receipts or approvals on which a step rests now."""
+    skipped = run.state(name) == "skipped"
+    uids = [run.skips[name]["gate"]] if skipped else subjects(run, name)
+    entries = list(filter(None, map(studio.index.find, uids)))
+    if skipped or run.steps[name].kind == APPROVAL:
+        return [act for entry in entries if (act := authority.approval(studio, entry))]
+    return [event for entry in entries for event in work.story(studio, entry).receipts[-1:]]
+
+
+def unapproved(studio: Studio, uid: str) -> Iterator[Objection]:
+    entry = studio.index.find(uid)
+    yield from _not_as_opened(studio, uid, entry)
+    if entry and not authority.approval(studio, entry):
+        message = f"{entry.label} needs a principal's approval of what it now says."
+        yield Objection(message, f"Ask the principal to run `make approve ID={uid}`.")
+
+
+def unmet(studio: Studio, run: Run, name: str) -> Iterator[Objection]:
+    """Nothing, when the receipt or approval that a step needs stands now."""
+    step = run.steps[name]
+    if run.state(name) == "skipped":
+        yield from unapproved(studio, run.skips[name]["gate"])
+        return
+    if step.kind != WORK and not subjects(run, name):  # two clones each did half of what it awaited
+        fix = f"Run `run_pipeline retry {run.uid} {name}`."
+        yield Objection(f"The gate of `{name}` has not been opened.", fix)
+    for uid in subjects(run, name):
+        gate = studio.index.find(uid)
+        if step.kind == APPROVAL:
+            yield from unapproved(studio, uid)
+        elif (faults := list(_not_as_opened(studio, uid, gate))) or gate is None:
+            yield from faults
+        else:
+            fix = f"Someone who did not do the work runs `{verify_command(step, gate)}`."
+            for objection in receipts.shortfalls(studio, gate):
+                yield objection._replace(fix=fix)
+            for written in evidence(studio, run, name):
+                if step.instrument not in ("", *written["data"]["instruments"]):
+                    yield Objection(f"`{name}` needs a {step.instrument} receipt.", fix)
+
+
+def verify_command(step: Step, gate: Entry) -> str:
+    if gate.texts("checks") and step.instrument in ("", receipts.BUILD):
+        return f"verify {gate.uid}"
+    flag = f" --instrument {step.instrument}" if step.instrument else ""
+    return f"verify {gate.uid}{flag} --verdict pass --evidence TEXT"
+
+
+def _not_as_opened(studio: Studio, uid: str, entry: Entry | None) -> Iterator[Objection]:
+    from common.commit import as_recorded
+
+    if entry is None or entry.area == RECYCLED:
+        yield Objection(f"{uid} is gone.", f"Run `recycle {uid} --restore`, or get it from git.")
+    elif entry.type == GATE:
+        events = (e for e in studio.log.history(uid) if e["type"].startswith(EVENTS))
+        changes = (c for e in events for c in e["data"].get("changes", ()) if c.get("uid") == uid)
+        opened: dict[str, Any] = next((change.get("set", {}) for change in changes), {})
+        for name in ("title", "member_of", *work.REQUIREMENTS):
+            if as_recorded(entry.fields.get(name)) != opened.get(name):
+                message = f"`{name}` of {entry.label} was changed by hand."
+                yield Objection(message, f"Put it back as `show {uid}` records it.")
+
+
+def may_finish(studio: Studio, run: Run, name: str) -> Iterator[Objection]:
+    """The step's turn has come, and no approval on the way to it has lapsed."""
+    if name in run.outcomes:
+        fix = f"To do it again, run `run_pipeline retry {run.uid} {name}`."
+        yield Objection(f"`{name}` is already {run.state(name)}.", fix)
+    for other in run.steps[name].after:
+        if not run.is_finished(other):
+            fix = f"`run_pipeline next {run.uid}` says what can be done now."
+            yield Objection(f"`{name}` comes after `{other}`, which is {run.state(other)}.", fix)
+    for other in pipelines.upstream(run.steps, name):
+        if run.state(other) in ("approved", "skipped"):
+            yield from unmet(studio, run, other)
+
+
+def may_close(studio: Studio, run: Run) -> Iterator[Objection]:
+    if left := [name for name in run.steps if not run.is_finished(name)]:
+        message = f"{run.label} has unfinished steps: {', '.join(left)}."
+        yield Objection(message, f"`run_pipeline next {run.uid}` says what can be done now.")
+    for name in filter(run.is_finished, run.steps):
+        yield from unmet(studio, run, name)
+    for pipeline, uid in run.coupled.items():
+        other = replay(studio, uid)
+        if other is None or other.status != "done":
+            status = other.status if other else "gone"
+            fix = f"Finish it, then run `run_pipeline close {uid}`."
+            if status in ("cancelled", "gone"):
+                fix = f"Start another with `run_pipeline retry {run.uid} {pipeline}`."
+            yield Objection(f"The coupled {pipeline} run {uid} is {status}, not done.", fix)
+
+
+def view(studio: Studio, run: Run) -> dict[str, Any]:
+    """A run's steps, edges and states, as `run_pipeline status --json` gives them."""
+    steps = []
+    for name, step in run.steps.items():
+        outcome = run.outcomes.get(name, {})
+        grounds = evidence(studio, run, name) if run.is_finished(name) else []
+        doer = studio.actors.name_of(outcome.get("actor")) if outcome else None
+        steps.append(
+            {
+                "id": name,
+                "stage": step.stage,
+                "kind": step.kind,
+                "state": run.state(name),
+                "by": grounds[-1]["actorname"] if grounds else doer,
+                "note": outcome.get("note"),
+                "entry": outcome.get("entry") or next(iter(subjects(run, name)), None),
+            }
+        )
+    others = filter(None, (replay(studio, uid) for uid in run.coupled.values()))
+    return {
+        **summary(run),
+        "steps": steps,
+        "edges": [[before, step.id] for step in run.steps.values() for before in step.after],
+        "coupled": [summary(other) for other in others],
+    }
+
+
+def summary(run: Run) -> dict[str, Any]:
+    return {
+        "run": run.uid,
+        **{key: run.start[key] for key in ("title", "pipeline", "version", "project", "parent")},
+        "status": run.status,
+        "finished": sum(map(run.is_finished, run.steps)),
+        "step_count": len(run.steps),
+    }
+
+
+def awaiting_approval(studio: Studio) -> Iterator[Entry]:
+    """What open runs wait for a principal to approve, whatever its own status says."""
+    for entry in studio.index.select("type = ? AND status = 'active' AND area = 'vault'", RUN):
+        run = replay(studio, entry.uid)
+        for name, step in run.steps.items() if run else ():
+            if run and step.kind == APPROVAL and run.state(name) == "ready":
+                found = filter(None, map(studio.index.find, run.products(step.of)))
+                yield from (each for each in found if not authority.approval(studio, each))
+
+
+def only_the_engine_moves_runs(studio: Studio, write: Write) -> Iterator[Objection]:
+    if write.before and write.before.type in (RUN, GATE):
+        judged = write.actor.principal and {write.before.status, write.after.status} == _JUDGED
+        for name in sorted(set(write.changed_fields()) - _FILING - {"status" if judged else ""}):
+            uid = write.before.text("run") or write.before.uid
+            message = f"Only `run_pipeline` changes the `{name}` of {write.before.label}."
+            yield Objection(message, f"`run_pipeline next {uid}` says what can be done now.")
+
+
+def typed_progress(studio: Studio) -> Iterator[Problem]:
+    for entry in studio.index.select("type = ? AND area = 'vault'", RUN):
+        run = replay(studio, entry.uid)
+        if run is None and not work.story(studio, entry).imported:
+            fix = f"Run `recycle {entry.uid} --reason TEXT`, and start one with `run_pipeline`."
+            yield Problem(entry.path, "`run_pipeline` never started this run", fix)
+        elif run and run.status != entry.status:
+            message = f"`{entry.status}` was typed by hand: the run is {run.status}"
+            yield Problem(entry.path, message, f"Set it back to `{run.status}`.", "status")
+        if run:
+            yield from _typed_lines(studio, run)
+
+
+def _typed_lines(studio: Studio, run: Run) -> Iterator[Problem]:
+    path = log_path(run.uid)
+    stored = (studio.root / path).read_bytes() if (studio.root / path).is_file() else b""
+    events = (e for e in studio.log.history(run.uid) if e["type"].startswith(EVENTS))
+    logged = {event["data"]["act_id"]: event["data"] for event in events}
+    for number, text in enumerate(stored.splitlines(), 1):
+        try:
+            line = json.loads(text)["data"]
+            is_true = line == {k: v for k, v in logged[line["act_id"]].items() if k != "changes"}
+        except (ValueError, KeyError, TypeError):
+            is_true = not text.strip()
+        if not is_true:
+            message = "the Studio's log has no such event, so this line counts for nothing"
+            yield Problem(path, message, "Delete the line, or restore it from git.", number)
+
+
+GUARDS = [only_the_engine_moves_runs]
+CHECKS = [Check("pipeline.typed", ERROR, "A run's progress was typed by hand", typed_progress)]

@@ -1,0 +1,192 @@
+"""Build a release, and ship it once it is proven and signed off.
+
+--build fixes what ships and asks for a principal's sign-off. Shipping validates the Studio afresh,
+verifies the log and runs every check again, and a refusal lists all that is missing. It writes the
+release notes and an evidence page, and sends nothing anywhere.
+
+Example:
+    ship_release 3fa9 --build
+    ship_release 3fa9 --dry-run
+    ship_release 3fa9
+
+---
+uid: "5b1b0e1e"
+type: tool
+hub: work
+---
+"""
+
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any
+
+import validate
+import verify
+from common import clock, terminal
+from common.actors import Actor
+from common.changes import edited, mint_uid, new_entry
+from common.cli import Arguments, Parser, Result, Tool
+from common.commit import commit
+from common.entry import VAULT
+from common.errors import BadInput, Objection, Refused, refuse_if
+from common.events import Event, Logged
+from common.studio import Studio
+from formats.markdown_text import Markdown, filler, link
+from rules import ERROR, authority, proof, receipts, releases, runs, signatures, work
+from rules.releases import Contents
+
+
+def declare(parser: Parser) -> None:
+    parser.add_argument("uid", help="a release's uid, or a unique prefix of it")
+    action = parser.add_mutually_exclusive_group()
+    action.add_argument("--build", action="store_true", help="fix what ships, for the sign-off")
+    action.add_argument("--dry-run", action="store_true", help="try every gate and ship nothing")
+
+
+def run(studio: Studio, args: Arguments) -> Result:
+    actor = studio.actors.acting(args.actor)
+    if args.build:
+        with studio.locked():
+            return _build(studio, actor, _contents(studio, args.uid))
+    found = _contents(studio, args.uid)
+    objections = [*releases.unfinished(studio, found), *releases.unsigned(studio, found)]
+    objections += _unsound(studio)
+    outcomes: list[verify.Outcome] = []
+    for folder, commands in releases.checks(studio, found).items():
+        if folder.is_dir():
+            outcomes += verify.run_checks(studio, commands, folder)
+        else:
+            objections.append(Objection(f"{folder} is not on this machine.", "Clone it there."))
+    for outcome in filter(verify.has_failed, outcomes):
+        last_line = outcome["tail"].rpartition("\n")[2]
+        message = f"The check `{outcome['command']}` fails on what ships. {last_line}"
+        objections.append(Objection(message.strip(), "Mend the work, and build again."))
+    refuse_if(objections)
+    if args.dry_run:
+        return {**found.release.summary(), "shipped": False, "checks": outcomes}
+    with studio.locked():  # the checks ran without it, so all else is asked again
+        found = _contents(studio, args.uid)
+        refuse_if([*releases.unfinished(studio, found), *releases.unsigned(studio, found)])
+        return _ship(studio, actor, found, outcomes)
+
+
+def _contents(studio: Studio, reference: str) -> Contents:
+    release = studio.index.get(reference)
+    if (release.type, release.area) != ("release", VAULT) or not release.text("version"):
+        fix = "Make one with `create release TITLE --set version=1.0`."
+        raise BadInput(f"{release.label} is not a release with a `version`.", fix)
+    has_shipped = any(e["type"] == releases.SHIPPED for e in studio.log.history(release.uid))
+    if has_shipped or release.status == "cancelled" or release.locked:
+        state = "shipped" if has_shipped else "locked" if release.locked else "cancelled"
+        raise Refused(f"{release.label} is {state}.", "Make a new release.")
+    return releases.contents(studio, release)
+
+
+def _unsound(studio: Studio) -> Iterator[Objection]:
+    with closing(Studio(studio.root, studio.tool, uncached=True)) as afresh:
+        errors = [f for f in validate.findings(afresh) if f["severity"] == ERROR]
+    in_log = [finding for finding in errors if finding["check"].startswith("log.")]
+    for found, what, tool in (
+        (in_log, "The log does not verify", "verify_log"),
+        ([f for f in errors if f not in in_log], "The Studio does not validate", "validate"),
+    ):
+        if found:
+            first = "{path}:{line}: {message}".format(**found[0])
+            more = f", and {len(found) - 1} more" if len(found) > 1 else ""
+            yield Objection(f"{what}: {first}{more}.", f"Run `{tool}`, and do as it says.")
+
+
+def _build(studio: Studio, actor: Actor, found: Contents) -> Result:
+    release, shipment = found.release, releases.shipment(studio, found)
+    fields = {"status": "built", "built_hash": releases.built_hash(studio, found)}
+    event = Event(releases.BUILT, actor, release.uid, {"deliverables": shipment})
+    commit(studio, [edited(studio, release, fields)], event)
+    return {
+        **studio.index.get(release.uid).summary(),
+        "shipped": False,
+        "built_hash": fields["built_hash"],
+        "deliverables": shipment,
+        "missing": [objection._asdict() for objection in releases.unfinished(studio, found)],
+    }
+
+
+def _ship(studio: Studio, actor: Actor, found: Contents, outcomes: list[verify.Outcome]) -> Result:
+    release, sign_off = found.release, authority.approval(studio, found.release)
+    assert sign_off
+    facts: dict[str, Any] = {
+        "release": release,
+        "version": release.text("version"),
+        "time": clock.timestamp(),
+        "shipper": actor.name,
+        "sign_off": sign_off,
+        "trust": signatures.trust(studio).level,
+        "heads": studio.log.heads(),
+        "deliverables": releases.shipment(studio, found),
+        "outcomes": outcomes,
+        "summary": Markdown(studio.body(release)),
+        "tasks": list(_tasks(studio, found)),
+        "others": [entry for entry in found.entries if not work.is_work(studio, entry)],
+        "runs": [(run, list(_steps(studio, run))) for run in found.runs],
+        "link": lambda entry: link(entry.title, entry.path, "vault/files"),
+    }
+    pages = {"notes": mint_uid(studio), "evidence": mint_uid(studio)}
+    fill, changes = filler(studio.kernel / "views"), []
+    for name, title in (("notes", "Release notes"), ("evidence", "Evidence")):
+        place = {"status": "published", "member_of": release.texts("member_of") or None}
+        fields = {"uid": pages[name], **place, "refs": [release.uid]}
+        body = fill(f"release-{name}", facts)
+        changes.append(
+            new_entry(studio, actor, "document", f"{title}: {release.title}", fields, body)
+        )
+    stamp = {"status": "shipped", "shipped_at": facts["time"], **pages}
+    data = {**pages, "approval": sign_off["id"], "deliverables": facts["deliverables"]}
+    data["checks"] = [{k: v for k, v in each.items() if k != "tail"} for each in outcomes]
+    event = Event(releases.SHIPPED, actor, release.uid, data)
+    commit(studio, [edited(studio, release, stamp), *changes], event)
+    return {**studio.index.get(release.uid).summary(), "shipped": True, **pages, "checks": outcomes}
+
+
+def _tasks(studio: Studio, found: Contents) -> Iterator[Result]:
+    done = [e for e in found.entries if work.is_work(studio, e) and e.status == "done"]
+    proofs = proof.proofs(studio, done)
+    for task in done:
+        workers = sorted(map(studio.actors.name_of, work.story(studio, task).workers))
+        grounds = [*receipts.decisive(studio, task).values(), authority.approval(studio, task)]
+        yield {
+            "entry": task,
+            "by": ", ".join(workers) or proofs[task.uid].by,
+            "proof": proofs[task.uid].label,
+            "grounds": [_ground(event) for event in grounds if event],
+        }
+
+
+def _steps(studio: Studio, run: runs.Run) -> Iterator[Result]:
+    for step in runs.view(studio, run)["steps"]:
+        yield {**step, "grounds": [_ground(e) for e in runs.evidence(studio, run, step["id"])]}
+
+
+def _ground(event: Logged) -> str:
+    data = event["data"]
+    what = f"{data['verdict']} (receipt {data['receipt']})" if "receipt" in data else "approved"
+    return f"{what} by {event['actorname']}, event {event['digest'][:12]}"
+
+
+def describe(result: Result) -> str:
+    label = '{uid} "{title}"'.format(**result)
+    if "built_hash" in result:
+        lines = [f"Built {label}: {terminal.count(len(result['deliverables']), 'deliverable')}."]
+        lines += (f"Before it can ship: {each['message']}" for each in result["missing"])
+        lines.append(
+            f"Next: `make approve ID={result['uid']}`, then `ship_release {result['uid']}`."
+        )
+        return "\n".join(lines)
+    passed = f"{terminal.count(len(result['checks']), 'check')} passed"
+    if not result["shipped"]:
+        return f"{label} could ship: {passed}, and every gate is open."
+    return "Shipped {0}: {1}. Notes: {notes}. Evidence: {evidence}.".format(label, passed, **result)
+
+
+TOOL = Tool(__file__, __doc__, declare, run, describe)
+
+if __name__ == "__main__":
+    TOOL.main()
