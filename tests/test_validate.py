@@ -40,6 +40,11 @@ def test_a_finding_has_its_place_severity_and_fix(studio, check, severity, line,
         ("---\ntype: note\n", 1, "never ends"),
         ("---\n<<<<<<< HEAD\na: 1\n=======\na: 2\n>>>>>>> b\n---\n", 2, "merge conflict"),
         ("---\ntitle: caf\xe9\n---\n".encode("latin-1"), 2, "not UTF-8"),
+        ("---\rtype: task\r---\r", 1, "at the top"),
+        (" ---\ntype: task\n---\n", 1, "at the top"),
+        ("---\n---\ntype: task\n---\n", 1, "at the top"),
+        ("<!-- draft -->\n---\ntype: task\n---\n", 1, "at the top"),
+        ("\ufeff\ufeff---\ntype: task\n---\n", 1, "at the top"),
         ("---\njust words\n---\n", 2, "not a set of fields"),
         (f"---\n{BOMB}---\n", None, "aliases"),
         ("---\na: " + "[" * 40 + "]" * 40 + "\n---\n", 2, "nests deeper"),
@@ -58,6 +63,13 @@ def test_an_unreadable_file_is_named_and_stops_nothing(studio, content, line, ca
     (finding,) = studio.findings("file.unreadable")
     assert cause in finding["message"] and line in (None, finding["line"])
     assert cause in studio.refused("edit", "00000bad", "--set", "a=b", code=2)
+    assert "00000bad.md" in studio.text("query").out
+    assert studio.text("validate").code == 1
+
+
+def test_prose_that_quotes_frontmatter_is_readable(studio):
+    studio.write("vault/files/how.md", "# How\n\n```\n---\ntype: task\n---\n```\n")
+    assert studio.findings("file.unreadable") == []
 
 
 def test_uids_that_are_missing_misplaced_or_shared(studio):

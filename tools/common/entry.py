@@ -110,7 +110,7 @@ def area_of(path: str) -> str:
 @functools.lru_cache(maxsize=32)
 def _parsed(content: bytes) -> frontmatter.Document:
     """A write reads the same bytes for its gates, for its event and for the index."""
-    return frontmatter.parse(frontmatter.decode(content))
+    return frontmatter.parse_entry(frontmatter.decode(content))
 
 
 def read(path: str, content: bytes, capsules: Mapping[str, Capsule]) -> Reading:

@@ -15,6 +15,8 @@ _OPENING = re.compile(r"\ufeff?(?:[ \t]*\r?\n)*---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
 _ONE_LINE_VALUE = r"(?: *(?:- +)?[\w][\w -]*:[ \t]+| *- +)(\S.*?)(?:[ \t]+#[ \t].*)?\s*"
 _SIMPLE_LINE = r'(?m)^(?:([a-z_][a-z0-9_]{0,99}):|  -)(?: (?:("[^"\\\n]*")|(\w[^:#\n]*(?<! ))))?\n'
+_ALMOST_AT_TOP = r"(?:[\s\ufeff]|<!--[^>]*-->)*+---[ \t]*[\r\n]"
+_ENTRY_KEY = r"(?i)(?:\A|[\r\n])[ \t]*(?:uid|type|title|status):"
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 
 
@@ -73,6 +75,22 @@ def parse(text: str, with_nodes: bool = False) -> Document:
         if with_nodes or not _fill_simply(document, source, first_line):
             document = Document({}, body, {}, [], span, {})
             _Reader(source, first_line).fill(document)
+    return document
+
+
+def parse_entry(text: str) -> Document:
+    """As `parse`, but fields that just miss the top are an error: an edit would bury them."""
+    document = parse(text)
+    if not document.fields:
+        opening = re.match(_ALMOST_AT_TOP, text)
+        rest = document.body if document.span else text[opening.end() :] if opening else ""
+        block = re.split(r"[\r\n][ \t]*---", rest, maxsplit=1)
+        if len(block) == 2 and re.search(_ENTRY_KEY, block[0]):
+            raise BadInput(
+                "the frontmatter does not open with one line of `---` at the top of the file",
+                "Delete what stands before the `---`, and save with LF or CRLF line ends.",
+                line=1,
+            )
     return document
 
 
