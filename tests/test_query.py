@@ -50,7 +50,14 @@ def test_field_filters_read_values_as_the_capsule_does(studio):
     assert where("Status=ready") == ["B"]
     assert where("meta_status=to-do") == where("meta_status!=Done") == ["A", "B"]
     assert where("owner=", "meta_status=To Do") == ["B"]
-    assert "KEY=VALUE" in studio.refused("query", "--where", "owner", code=2)
+    assert where("owner==ada") == ["A"]
+    for clause in ("owner", "due<=2030-01-01", "due >= 2020-01-01", "title~=A"):
+        assert "KEY=VALUE" in studio.refused("query", "--where", clause, code=2)
+
+
+def test_a_misspelt_type_is_named(studio):
+    assert "no type 'tasks'" in studio.text("query", "--type", "tasks").out
+    assert "no type" not in studio.text("query", "--type", "Task").out
 
 
 def test_archived_entries_are_hidden_by_default(studio):

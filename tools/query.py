@@ -75,7 +75,17 @@ def run(studio: Studio, args: Arguments) -> Result:
         "offset": args.offset,
         "entries": _listing(studio, [row for (row,) in page], match),
         "unreadable": studio.index.unreadable(),
+        "unknown_types": [] if page else _unknown_types(studio, args.type or []),
     }
+
+
+def _unknown_types(studio: Studio, kinds: list[str]) -> list[str]:
+    used = "SELECT count(*) FROM entries WHERE type = lower(?)"
+    return [
+        kind
+        for kind in kinds
+        if kind.lower() not in studio.capsules and not studio.database.value(used, [kind])
+    ]
 
 
 def _search_terms(words: str) -> tuple[str, list[str]]:
@@ -104,9 +114,10 @@ def _filters(studio: Studio, args: Arguments, has_words: bool) -> tuple[list[str
         conditions.append("type IN (SELECT lower(value) FROM json_each(?))")
         values.append(json.dumps(args.type))
     for clause in args.where:
-        parts = re.fullmatch(r'\s*([^=!"]*[^=!"\s])\s*(!?)=(.*)', clause, re.DOTALL)
+        parts = re.fullmatch(r'\s*([^=!"]*[^=!"<>~\s])\s*(!?)==?(.*)', clause, re.DOTALL)
         if not parts:
-            raise BadInput(f"{clause!r} is not KEY=VALUE.", "Write it like `--where owner=ada`.")
+            fix = "Write it like `--where owner=ada`. For other comparisons, use --sql."
+            raise BadInput(f"{clause!r} is not KEY=VALUE or KEY!=VALUE.", fix)
         name, condition, parameters = _field_filter(studio, parts[1], parts[3].strip())
         names.add(name)
         conditions.append(f"NOT ({condition})" if parts[2] else condition)
@@ -214,6 +225,8 @@ def describe(result: Result) -> str:
     end = result["offset"] + shown
     more = f"; {shown} shown. Continue with --offset {end}" if end < result["total"] else ""
     lines.append(f"{terminal.count(result['total'], 'match', 'matches')}{more}.")
+    for kind in result.get("unknown_types", []):
+        lines.append(f"There is no type {kind!r}; `query --type capsule` lists the types.")
     for file in result.get("unreadable", [])[:10]:
         lines.append(
             terminal.style("Unreadable: {path}:{line}: {message}".format(**file), "yellow")
