@@ -33,6 +33,7 @@ def test_create_writes_a_valid_entry_and_its_event(studio):
         (["task", "T", "--set", "due=2026-02-30"], 2, "real date"),
         (["task", "T", "--set", "priority"], 2, "KEY=VALUE"),
         (["task", "T", "--set", "uid=12345678"], 1, "cannot be set"),
+        (["task", "T", "--set", "meta_status=Done"], 1, "computed"),
         (["task", "T", "--set", "Locked=true"], 1, "approve"),
         (["task", "T", "--set", "member_of=12345678"], 1, "no entry has that uid"),
         (["note", "T", "--body", "x" * 9_000_000], 2, "8 MiB"),

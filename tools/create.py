@@ -100,6 +100,8 @@ def assignments(studio: Studio, capsule: Capsule, pairs: list[str]) -> dict[str,
         given.setdefault(name, []).extend([value] if value else [])
     if fixed := given.keys() & {"uid", "type"}:
         raise Refused(f"An entry's `{min(fixed)}` cannot be set.", "Create a new entry instead.")
+    if any(values and field_name(name) == "meta_status" for name, values in given.items()):
+        raise Refused("`meta_status` is computed and never stored.", "Set `status` instead.")
     return {name: _value(studio, capsule, name, values) for name, values in given.items()}
 
 
