@@ -224,6 +224,14 @@ def test_recycle_refuses_what_is_locked_holds_members_or_is_an_actor(studio):
         assert studio.file(uid).exists()
 
 
+def test_nothing_new_is_put_in_or_made_to_wait_on_a_recycled_entry(studio):
+    gone = studio.create("project", "Gone")
+    studio.run("recycle", gone, "--reason", "x")
+    for relation in ("member_of", "depends_on"):
+        assert "--restore" in studio.refused("create", "task", "T", f"--set={relation}={gone}")
+    studio.create("note", "It can still be cited", refs=gone)
+
+
 @pytest.mark.parametrize("erase", [False, True], ids=["recycled", "only-logged"])
 def test_a_uid_is_never_issued_again(studio, monkeypatch, erase):
     old = studio.create("note", "Old")

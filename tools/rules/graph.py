@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from common.entry import RECYCLED
 from common.errors import Objection
 from common.studio import Studio
 from rules import ERROR, WARNING, Check, Problem, Write
@@ -19,9 +20,14 @@ def new_edges_resolve(studio: Studio, write: Write) -> Iterator[Objection]:
             had = write.before.texts(name) if write.before else []
             for uid in write.after.texts(name):
                 # A uid minted by this command belongs to an entry in the same commit.
-                if uid not in had and uid not in studio.minted and not studio.index.find(uid):
+                if uid in had or uid in studio.minted:
+                    continue
+                if not (target := studio.index.find(uid)):
                     message = f"`{name}` names {uid}, and no entry has that uid."
                     yield Objection(message, "Find the uid with `query WORDS`.")
+                elif target.area == RECYCLED and name in ("member_of", "depends_on"):
+                    message = f"`{name}` names {target.label}, which is recycled."
+                    yield Objection(message, f"Run `recycle {uid} --restore` first.")
 
 
 def new_edges_close_no_loop(studio: Studio, write: Write) -> Iterator[Objection]:
