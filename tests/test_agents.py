@@ -369,6 +369,16 @@ def test_a_retirement_resumes_and_loses_nothing(studio):
     assert not studio.findings()
 
 
+def test_a_task_that_is_not_held_is_not_handed_on_in_silence(studio):
+    boot(studio)
+    assigned = studio.create("task", "Not begun", owner="builder")
+    hand = ("--hand", f"{assigned}=checker")
+    texts = ("--transfer", TRANSFER, "--reflection", REFLECTION)
+    assert "owner=checker" in refused(studio, "retire", *texts, *hand)
+    act(studio, "edit", assigned, "--set", "owner=checker")
+    assert retire(studio, *hand)["status"] == "retired"
+
+
 def test_claims_are_released_handed_on_or_kept(studio):
     boot(studio)
     freed, handed, kept = (claimed(studio, title) for title in "ABC")

@@ -124,7 +124,13 @@ def _moves(studio: Studio, agent: Actor, args: Arguments) -> list[tuple[Entry, A
         reference, _, name = pair.partition("=")
         if not name:
             raise BadInput(f"{pair!r} names nobody to hand it to.", "Write `--hand UID=NAME`.")
-        heirs[studio.index.get(reference).uid] = studio.actors.party(name)
+        task, heir = studio.index.get(reference), studio.actors.party(name)
+        if task.uid not in held and work.named(studio, task.text("owner")) != heir:
+            raise Refused(
+                f"{agent.name} has no claim on {task.label} to hand on.",
+                f"Leave that --hand out. `edit {task.uid} --set owner={heir.name}` assigns it.",
+            )
+        heirs[task.uid] = heir
     return [(held[uid], heir) for uid, heir in heirs.items() if uid in held]
 
 
