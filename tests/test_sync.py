@@ -68,6 +68,14 @@ def test_three_clones_merge_and_rebase_to_the_same_answers(clones, seed):
     assert sum(event["type"] == "tropo.message.sent" for event in first[0]) == len(first[3]) == 9
 
 
+def test_jottings_from_two_machines_merge(clones):
+    first, second, _ = clones
+    for clone, jotting in ((first, "- Call the bank\n"), (second, "- Order paper\n")):
+        clone.write("INBOX.md", (clone.root / "INBOX.md").read_text() + jotting)
+        clone.run("sync")
+    assert second.run("triage", "list")["in_inbox_file"] == 2
+
+
 def test_a_red_studio_is_still_backed_up(clones):
     first, second, _ = clones
     uid = first.hand_entry("type: task\ntitle: T\nstatus: done")
