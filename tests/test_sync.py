@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from harness import StudioFolder, git
+from harness import StudioFolder, execute, git
 
 
 @pytest.fixture
@@ -110,3 +110,18 @@ def test_sync_says_when_there_is_no_repository_or_the_remote_is_gone(studio, tmp
     git(studio.root, "remote", "add", "origin", tmp_path / "gone")
     assert "fetch" in studio.refused("sync")
     assert git(studio.root, "status", "--short") == ""
+
+
+def test_a_folder_with_its_own_git_settings_still_merges_and_commits_no_bytecode(tmp_path):
+    studio = StudioFolder(tmp_path / "repo")
+    studio.write(".gitignore", "node_modules\n")
+    studio.write(".gitattributes", "* text=auto\n")
+    assert execute("new_studio", studio.root, "--principal", "ada", "--agent", "scout").code == 0
+    studio.run("boot", "--model", "m", by="scout")
+    git(studio.root, "init", "-b", "main")
+    assert studio.run("sync")["findings"] == []
+    tracked = git(studio.root, "ls-files").splitlines()
+    assert [path for path in tracked if path.endswith(".pyc")] == []
+    logs = [path for path in tracked if path.endswith(".jsonl")]
+    assert len(logs) == 3
+    assert git(studio.root, "check-attr", "merge", *logs).count("union") == 3
