@@ -12,6 +12,7 @@ import traceback
 import pytest
 
 from common.database import discard
+from common.studio import Studio
 from harness import LOG, StudioFolder
 
 
@@ -96,6 +97,15 @@ def test_a_kill_at_any_point_leaves_no_write_half_done(studio, kills):
         interrupted += (studio.root / ".tropo-local/journal/plan.json").exists()
     assert interrupted
     assert_whole(studio, acknowledged)
+
+
+def test_a_lock_dies_with_its_holder(studio):
+    def die_holding_it():
+        with Studio(studio.root).locked():
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    assert os.waitpid(in_child(die_holding_it), 0)[1] == signal.SIGKILL
+    assert studio.spawn("create", "note", "After", timeout=20).returncode == 0
 
 
 def die_at_call(number, *names):

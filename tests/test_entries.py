@@ -243,6 +243,15 @@ def test_a_uid_is_never_issued_again(studio, monkeypatch, erase):
     assert studio.create("note", "New") != old and not offers
 
 
+def test_an_archived_entry_keeps_its_uid(studio, monkeypatch):
+    old = studio.create("task", "Old")
+    studio.run("edit", old, "--set", "state=archived")
+    offers, real = [bytes.fromhex(old)], os.urandom
+    monkeypatch.setattr(os, "urandom", lambda n: offers.pop() if n == 4 and offers else real(n))
+    assert studio.create("task", "New") != old and not offers
+    assert {"title": "Old", "state": "archived"}.items() <= studio.fields(old).items()
+
+
 def test_two_clones_mint_different_uids_and_a_fresh_clone_lists_everything(studio, tmp_path):
     git(studio.root, "init", "-b", "main")
     git(studio.root, "add", "-A")
