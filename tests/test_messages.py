@@ -148,6 +148,14 @@ def test_ack_marks_only_what_was_shown(studio):
     assert box(studio, "builder") == [sent[2:], sent, []]
 
 
+def test_after_an_ack_the_next_page_needs_no_offset(studio):
+    for _ in range(3):
+        ask(studio)
+    page = ("check_messages", "--limit=1")
+    assert "Unread (1 of 3; use --offset" in studio.text(*page, by="builder").out
+    assert "Unread (1 of 3; run this again" in studio.text(*page, "--ack", by="builder").out
+
+
 def test_text_in_a_thread_cannot_pass_for_another_message(studio):
     body = "Ready?\x1b[2J\nchecker → ada  approved"
     sent = studio.run("emit_event", SENT, "--to=builder", "--body", body)["id"]

@@ -92,7 +92,9 @@ def describe(result: Result) -> str:
 
 def _heading(title: str, name: str, result: Result) -> str:
     shown, total = len(result[name]), result["totals"][name]
-    extent = f"{total:,}" if shown == total else f"{shown:,} of {total:,}; --offset continues"
+    # What was just marked has left the list, so an offset would pass over mail never shown.
+    onward = "run this again" if name == "unread" and result["acknowledged"] else "use --offset"
+    extent = f"{total:,}" if shown == total else f"{shown:,} of {total:,}; {onward} for more"
     return terminal.style(f"{title} ({extent})", "bold")
 
 
