@@ -224,6 +224,17 @@ def test_recycle_refuses_what_is_locked_holds_members_or_is_an_actor(studio):
         assert studio.file(uid).exists()
 
 
+def test_an_agent_does_not_recycle_what_is_protected_or_claimed_by_another(studio):
+    guarded, task = studio.create("note", "Policy"), studio.create("task", "T")
+    settings = studio.run("query", "--type", "studio")["entries"][0]["uid"]
+    studio.run("edit", settings, "--add", f"protected=vault/files/{guarded}.md")
+    studio.run("next_task", task, "--claim", by="builder")
+    for uid, cause in ((guarded, "protected"), (task, "claimed by builder")):
+        assert cause in studio.refused("recycle", uid, "--reason", "x", by="checker")
+    studio.run("recycle", task, "--reason", "x", by="builder")
+    studio.run("recycle", guarded, "--reason", "x")
+
+
 def test_nothing_new_is_put_in_or_made_to_wait_on_a_recycled_entry(studio):
     gone = studio.create("project", "Gone")
     studio.run("recycle", gone, "--reason", "x")

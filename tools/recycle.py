@@ -25,6 +25,7 @@ from common.errors import BadInput, Objection, Refused, refuse_if
 from common.events import Event
 from common.journal import Change
 from common.studio import Studio
+from rules import Write, claims, protection
 
 RECYCLED_EVENT = "tropo.entry.recycled"
 
@@ -59,7 +60,7 @@ def run(studio: Studio, args: Arguments) -> Result:
 def recycle(studio: Studio, actor: Actor, entry: Entry, reason: str) -> str:
     if not reason.strip():
         raise BadInput("The reason is empty.", "Say why it goes, for whoever looks for it later.")
-    refuse_if(_objections(studio, entry))
+    refuse_if([*_objections(studio, entry), *_not_theirs(studio, actor, entry)])
     path, copy = f"recycle/{clock.today()}/{entry.path.rpartition('/')[2]}", 1
     while (studio.root / path).exists():
         copy += 1
@@ -103,6 +104,15 @@ def _objections(studio: Studio, entry: Entry) -> Iterator[Objection]:
         some = ", ".join(member.label for member in members[:5])
         message = f"{entry.label} holds {terminal.count(len(members), 'member')}: {some}."
         yield Objection(message, f"Move or recycle them first. {archive}")
+
+
+def _not_theirs(studio: Studio, actor: Actor, entry: Entry) -> Iterator[Objection]:
+    """What an agent may not change or cancel, it may not remove either."""
+    yield from protection.protected_entries(studio, Write(actor, entry, entry))
+    held = None if actor.principal else claims.hold(studio, entry)
+    if held and held.holder != actor.uid and not held.lapsed:
+        fix = f"Ask {held.name} or a principal to recycle it."
+        yield Objection(f"{entry.label} is claimed by {held.name}.", fix)
 
 
 def describe(result: Result) -> str:
