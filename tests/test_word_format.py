@@ -445,3 +445,15 @@ def test_libreoffice_opens_the_results(tmp_path):
         (tmp_path / f"{name}.docx").write_bytes(data)
     texts = to_pdf(tmp_path)
     assert [name for name in results if "zebra" not in texts[name].lower()] == []
+
+
+@pytest.mark.parametrize("changed", [(0,), (1,), (3,), (0, 3), (0, 2)], ids=str)
+@pytest.mark.parametrize("preface", ["", "Draft\n\n"], ids=["alone", "with an insertion"])
+def test_blocks_that_read_alike_keep_their_own_looks(changed, preface):
+    def form(edited):
+        texts = ["Sign there please" if n in edited else "Sign here please" for n in range(4)]
+        sized = (run(text, f'<w:sz w:val="{20 + 2 * n}"/>') for n, text in enumerate(texts))
+        return small(paragraph("Form"), *map(paragraph, sized))
+
+    result = patched(form(()), preface + markdown_of(form(changed)))
+    assert looks(result)[len(preface.strip()) :] == looks(form(changed))

@@ -1,6 +1,7 @@
 """Decide which of the edited blocks or rows is which of the original ones."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from itertools import pairwise
@@ -44,14 +45,42 @@ def unchanged(
     """The pairs that are the same and in order, and the stretches between them."""
     codes: dict[object, int] = {}
     before, after = ([codes.setdefault(x.shown, len(codes)) for x in side] for side in (old, new))
-    pairs: dict[int, int] = {}
-    gaps = []
-    for step, i1, i2, j1, j2 in SequenceMatcher(None, before, after, False).get_opcodes():
-        if step == "equal":
-            pairs.update(zip(range(j1, j2), range(i1, i2), strict=True))
-        else:
-            gaps.append((range(i1, i2), range(j1, j2)))
-    return pairs, gaps
+    # What occurs once is matched first. Blocks that read alike may look different, and the longest
+    # match alone would pair an untouched one with its neighbour.
+    once = Counter(before), Counter(after)
+    olds, news = (
+        [at for at, code in enumerate(side) if once[0][code] == once[1][code] == 1]
+        for side in (before, after)
+    )
+    pairs = _matches(before, after, olds, news)
+    for gap in _gaps(pairs, len(old), len(new)):
+        pairs |= _repeats(before, after, *gap)
+    return pairs, _gaps(pairs, len(old), len(new))
+
+
+def _matches(
+    before: list[int], after: list[int], olds: Sequence[int], news: Sequence[int]
+) -> dict[int, int]:
+    matcher = SequenceMatcher(None, [before[i] for i in olds], [after[j] for j in news], False)
+    runs = matcher.get_matching_blocks()
+    return {news[run.b + n]: olds[run.a + n] for run in runs for n in range(run.size)}
+
+
+def _repeats(before: list[int], after: list[int], olds: range, news: range) -> dict[int, int]:
+    """Match one stretch, leaving each item in its place unless more is matched otherwise."""
+    pairs = {}
+    for end, rest in ((0, slice(1, None)), (-1, slice(-1))):
+        while olds and news and before[olds[end]] == after[news[end]]:
+            pairs[news[end]] = olds[end]
+            olds, news = olds[rest], news[rest]
+    in_place = {j: i for i, j in zip(olds, news, strict=False) if before[i] == after[j]}
+    return pairs | max(in_place, _matches(before, after, olds, news), key=len)
+
+
+def _gaps(pairs: dict[int, int], olds: int, news: int) -> list[tuple[range, range]]:
+    edges = pairwise([(-1, -1), *sorted(pairs.items()), (news, olds)])
+    stretches = ((range(i1 + 1, i2), range(j1 + 1, j2)) for (j1, i1), (j2, i2) in edges)
+    return [stretch for stretch in stretches if any(map(len, stretch))]
 
 
 def words(text: str) -> set[str]:
