@@ -277,3 +277,14 @@ def test_real_exports_reconcile_and_validate(studio, name, entries):
     assert result["imported"] == entries and reconciles(result), json.dumps(result["skipped"])
     assert studio.errors() == []
     assert studio.run("import_work", SHARED_DATA / name)["imported"] == 0
+
+
+def test_a_link_finds_a_file_whose_name_has_decomposed_accents(studio, bring):
+    bring({"Cafe\u0301.md": "Open daily.", "Index.md": "See [[Caf\u00e9]]."})
+    entries = imported(studio)
+    assert entries["Cafe\u0301.md"]["uid"] in entries["Index.md"]["body"]
+
+
+def test_a_beads_export_is_told_whatever_the_case_of_its_name(studio):
+    export = studio.write("../ISSUES.JSONL", '{"id": "b-1", "title": "Flour"}')
+    assert studio.run("import_work", export)["imported"] == 1

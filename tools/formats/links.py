@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import unicodedata
 from collections.abc import Iterable
 from urllib.parse import unquote
 
@@ -18,7 +19,8 @@ TOKEN = re.compile(
 
 
 def _normal(name: str) -> str:
-    stem, suffix = posixpath.splitext(name.strip().casefold())
+    """macOS may store a file name's accents apart from their letters; a typed link does not."""
+    stem, suffix = posixpath.splitext(unicodedata.normalize("NFC", name.strip().casefold()))
     return stem if suffix in MARKDOWN else stem + suffix
 
 

@@ -15,7 +15,7 @@ BULLET = re.compile(r"^\s*(?:[-*]|\d+[.)]) +(?:\[[ xX]\] +)?")
 
 def locate(path: Path) -> Path | None:
     candidates = (path, path / "issues.jsonl", path / ".beads" / "issues.jsonl")
-    return next((file for file in candidates if file.suffix == ".jsonl" and file.is_file()), None)
+    return next((f for f in candidates if f.suffix.lower() == ".jsonl" and f.is_file()), None)
 
 
 def read(root: Path, mapping: Mapping) -> Iterator[Found]:
