@@ -218,3 +218,14 @@ def test_a_studio_installs_the_same_parsers_as_the_extra():
 def test_make_ingest(studio, handbook):
     assert "3 added" in studio.make("ingest", f"FROM={handbook}").stdout
     assert "3 unchanged" in studio.make("ingest").stdout
+
+
+def test_a_source_named_at_bootstrap_is_the_one_that_is_ingested(studio, home):
+    write_tree(home / "recipes", {"rye.md": "# Rye\n"})
+    answers = studio.write("answers.yaml", "name: Bakery\nsources: Recipes, ~/recipes/\n")
+    (source,) = studio.run("bootstrap", "--answers", answers)["created"]
+    assert studio.run("ingest", home / "recipes")["sources"][0]["uid"] == source
+    assert studio.run("ingest")["unchanged"] == 1
+    studio.run("transition", source, "paused")
+    studio.run("ingest", source)
+    assert studio.fields(source)["status"] == "paused"

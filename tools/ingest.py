@@ -17,6 +17,7 @@ hub: library
 """
 
 import json
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -88,21 +89,26 @@ def run(studio: Studio, args: Arguments) -> Result:
 
 def _named(studio: Studio, given: str) -> tuple[str, Entry | None]:
     """The location that was meant, and its source if one is registered."""
-    location = given
-    if not origins.is_remote(given):
-        path = Path(given).expanduser().resolve()
-        if not path.exists() and is_uid(given.ljust(8, "0")):
-            source = studio.index.get(given)
-            if source.type != "source" or source.area == RECYCLED:
-                fix = "List them with `query --type source`."
-                raise BadInput(f"{source.label} is not a live source.", fix)
-            return source.text("location"), source
-        # Relative when it is inside the Studio, so that it holds in a clone.
-        location = str(path.relative_to(studio.root) if path.is_relative_to(studio.root) else path)
+    location = _location(studio, given, Path.cwd())
+    if not origins.is_remote(given) and not Path(given).exists() and is_uid(given.ljust(8, "0")):
+        source = studio.index.get(given)
+        if source.type != "source" or source.area == RECYCLED:
+            fix = "List them with `query --type source`."
+            raise BadInput(f"{source.label} is not a live source.", fix)
+        return source.text("location"), source
     for source in studio.index.entries("source"):
-        if location in map(source.text, ("location", "url", "feed_url")):
+        stated = filter(None, map(source.text, ("location", "url", "feed_url")))
+        if location in (_location(studio, text, studio.root) for text in stated):
             return location, source
     return location, None
+
+
+def _location(studio: Studio, stated: str, seen_from: Path) -> str:
+    """One spelling for a place: relative inside the Studio, so that it holds in a clone."""
+    if origins.is_remote(stated):
+        return stated
+    path = (seen_from / os.path.expanduser(stated)).resolve()
+    return str(path.relative_to(studio.root) if path.is_relative_to(studio.root) else path)
 
 
 class Sync:
@@ -194,7 +200,9 @@ class Sync:
         assert self.source
         with self.studio.locked():
             source = self.studio.index.get(self.source.uid)
-            if source.status in ("active", "failed"):  # a pause is someone's choice, and stays
+            # A pause is someone's choice, and stays; but bootstrap's only waits for the first read.
+            is_first = "last_synced" in fields and not source.text("last_synced")
+            if source.status in ("active", "failed") or (source.status == "paused" and is_first):
                 fields["status"] = status
             change = edited(self.studio, source, fields)
             if change.before != change.after:
