@@ -175,6 +175,11 @@ def test_the_guard_refuses_what_an_agent_must_not_touch(studio, hook):
         "sed -i s/a/b/ .tropo/tools/verify.py",
         "cp /tmp/AGENTS.md .",
         "cat <<EOF > STUDIO.md\nit's mine\nEOF",
+        f"# we don't need it\nrm {entry}",
+        f"rm -f \\\n  {entry}",
+        f"if timeout 5 rm {entry}; then echo gone; fi",
+        f"(cd /tmp && ls); rm {entry}",
+        f"echo 'a # b'; rm {entry}",
     ]
     allowed = [
         "cat vault/events/00-events.jsonl > /tmp/log 2>&1",
@@ -183,6 +188,9 @@ def test_the_guard_refuses_what_an_agent_must_not_touch(studio, hook):
         "rm notes.txt vault/00-index.sqlite",
         "cp STUDIO.md /tmp/",
         "sed -n 1p AGENTS.md",
+        "tee /tmp/copy < STUDIO.md",
+        "rm notes.txt  # not the vault",
+        "(cd vault && ls); rm notes.txt",
     ]
     codes = {
         c: hook("PreToolUse", tool_name="Bash", tool_input={"command": c}).code

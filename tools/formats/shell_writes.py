@@ -9,15 +9,27 @@ from collections.abc import Iterator
 _REMOVERS = ("rm", "rmdir", "unlink", "shred", "trash")
 _WRITE_ALL = ("tee", "truncate", "touch", "chmod", "chown")
 _WRITE_LAST = ("cp", "install", "ln", "rsync")
-_WRAPPERS = ("sudo", "env", "command", "time", "nohup", "exec", "then", "do", "else", "{", "!")
+_WRAPPERS = (
+    *("sudo", "env", "command", "time", "timeout", "nice", "nohup", "exec"),
+    *("if", "elif", "while", "until", "then", "do", "else", "{", "!"),
+)
+_HERE_DOCUMENT = r"(?ms)(<<-?[ \t]*['\"]?(\w+)['\"]?[^\n]*\n).*?^\t*\2$"
+# Quoted text is passed over, so that only real comments and line continuations go.
+_UNSAID = r"""(?s)('[^']*'|"(?:\\.|[^"\\])*"|\\[^\n])|\\\n|(?<!\S)#[^\n]*"""
 
 
 def effects(command: str, folder: str) -> Iterator[tuple[str, str]]:
     """("write" or "remove", absolute path) for each that can be told."""
     piped: list[str] = []
-    for words, redirected in _simple_commands(command):
+    outer: list[str] = []  # where each open subshell began
+    for opening, words, redirected in _simple_commands(command):
+        for mark in opening:
+            if mark == "(":
+                outer.append(folder)
+            elif mark == ")" and outer:
+                folder = outer.pop()
         yield from (("write", path) for word in redirected for path in _paths(word, folder))
-        while words and (words[0] in _WRAPPERS or re.match(r"\w+=|-", words[0])):
+        while words and (words[0] in _WRAPPERS or re.match(r"\w+=|-|[\d.]+[smh]?$", words[0])):
             words = words[1:]
         if not words:
             continue
@@ -57,27 +69,28 @@ def _starts(arguments: list[str]) -> list[str]:
     return arguments[:first_option]
 
 
-def _simple_commands(command: str) -> Iterator[tuple[list[str], list[str]]]:
-    """Each command's words, and the files that its output is sent to."""
-    here_document = r"(?ms)(<<-?[ \t]*['\"]?(\w+)['\"]?[^\n]*\n).*?^\t*\2$"
-    lexer = shlex.shlex(
-        re.sub(here_document, r"\1", command), posix=True, punctuation_chars="();<>|&\n`"
-    )
+def _simple_commands(command: str) -> Iterator[tuple[str, list[str], list[str]]]:
+    """The punctuation before each command, its words, and the files that its output is sent to."""
+    said = re.sub(_UNSAID, r"\1", re.sub(_HERE_DOCUMENT, r"\1", command))
+    lexer = shlex.shlex(said, posix=True, punctuation_chars="();<>|&\n`")
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    opening = ""
     words: list[str] = []
     redirected: list[str] = []
     try:
         for token in lexer:
             if token in (">", ">>", ">|", "&>", "&>>"):
                 redirected.append(next(lexer, ""))
+            elif token == "<":
+                next(lexer, "")  # only read
             elif token and not token.strip("();|&\n`"):
-                yield words, redirected
-                words, redirected = [], []
+                yield opening, words, redirected
+                opening, words, redirected = token, [], []
             else:
                 words.append(token)
     except ValueError:
         pass  # an unclosed quote: judge what came before it
-    yield words, redirected
+    yield opening, words, redirected
 
 
 def _paths(word: str, folder: str) -> list[str]:
