@@ -261,3 +261,19 @@ def test_session_start_briefs_and_compaction_resumes(studio, hook, monkeypatch):
     assert studio.run("query", "--type", "activation")["total"] == 1
     monkeypatch.setenv("TROPO_RUN", "1")
     assert hook("SessionStart", source="startup") == (0, "", "")
+
+
+def test_a_skills_scripts_stay_runnable_and_go_with_their_source(studio):
+    skill = studio.write("vault/skills/pickling/SKILL.md", SKILL)
+    studio.write("vault/skills/pickling/scripts/brine.sh", "#!/bin/sh\n").chmod(0o755)
+    old = studio.write("vault/skills/pickling/old.txt", "5%")
+    studio.run("sync_harness")
+    mirror = studio.root / ".claude/skills/pickling"
+    assert subprocess.run([mirror / "scripts/brine.sh"]).returncode == 0
+    studio.run("sync_harness", "--check")
+    mine = studio.write(mirror / "mine.txt", "By hand")
+    old.unlink()
+    assert ".claude/skills/pickling/old.txt" in studio.run("sync_harness")["removed"]
+    skill.unlink()
+    studio.run("sync_harness")
+    assert [file for file in mirror.rglob("*") if file.is_file()] == [mine]

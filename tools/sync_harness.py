@@ -16,8 +16,10 @@ hub: agents
 """
 
 import json
+import os
 import re
-from collections.abc import Callable
+import stat
+from collections.abc import Callable, Container
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -32,6 +34,7 @@ from formats import harness_settings
 
 MARKER = "tropo-studio"
 RECORD = ".agents/mirrored.json"  # settings files have no place for a marker
+LISTED = "mirrored_files"
 KINDS = ("skill", "role", "mode", "action")
 PREFACES = {
     "role": "Act only under the name of your commission. If you were given none, ask your caller"
@@ -102,6 +105,7 @@ class Plan:
         self.skipped: dict[str, str] = {}
         self.adopted: set[str] = set()
         self.wanted: set[str] = set()
+        self.scripts: set[str] = set()
         self.owned = json.loads(contents(studio.root / RECORD) or "{}")
         for harness, layout in self.layouts.items():
             self._mirror_all(layout["user"] if user else layout, with_the_rest=not user)
@@ -121,6 +125,8 @@ class Plan:
                 continue
             mode = target.stat().st_mode if target.exists() else None
             replace_file(target.resolve(), content)
+            if path in self.scripts:
+                mode = (mode or target.stat().st_mode) | stat.S_IXUSR
             if mode:
                 target.chmod(mode)
 
@@ -157,12 +163,30 @@ class Plan:
             )
 
     def _mirror_skill(self, entry: Entry, folder: str) -> None:
-        text = skill_text(
-            self.studio, entry, folder.rpartition("/")[2], {"managed_by": self.marker}
-        )
+        files = supporting_files(self.studio, entry)
+        # Such files have no place for a marker, so the skill's own file lists them.
+        marks = {"managed_by": self.marker, LISTED: files and json.dumps(list(files))}
+        text = skill_text(self.studio, entry, folder.rpartition("/")[2], marks)
         if self._want(f"{folder}/SKILL.md", text):
-            for name, content in supporting_files(self.studio, entry).items():
-                self._set(f"{folder}/{name}", content)
+            self._drop_supporting(folder, but=files)
+            for name, content in files.items():
+                path = f"{folder}/{name}"
+                self._set(path, content)
+                if os.access((self.studio.root / entry.path).parent / name, os.X_OK):
+                    self.scripts.add(path)
+                    if not os.access(self.root / path, os.X_OK):
+                        self.changes[path] = content
+
+    def _drop_supporting(self, folder: str, but: Container[str] = ()) -> None:
+        try:
+            text = (contents(self.root / folder / "SKILL.md") or b"").decode()
+            listed = json.loads(frontmatter.parse(text).fields["metadata"][LISTED])
+        except (BadInput, ValueError, KeyError, TypeError):
+            return
+        for file in (self.root / folder).rglob("*"):
+            name = file.relative_to(self.root / folder).as_posix()
+            if name in listed and name not in but and file.is_file():
+                self.changes[f"{folder}/{name}"] = None
 
     def _want(self, path: str, content: bytes) -> bool:
         self.wanted.add(path)
@@ -199,6 +223,8 @@ class Plan:
                     in_use = path in self.wanted or file.parent.name in names
                     if not in_use and self._is_marked(file.read_bytes()):
                         self.changes[path] = None
+                        if kind == "skill":
+                            self._drop_supporting(path.rpartition("/")[0])
 
     def _merge_settings(self, harness: str, layout: Layout) -> None:
         agent = session_agent(self.studio)
