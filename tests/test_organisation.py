@@ -23,8 +23,10 @@ governance: By consent
 channels: Kitchen chat, Signal
 sources: [Recipes]
 """
-STARTUP = """MASTERPLAN.md SOUL.md IDENTITY.md USER.md MEMORY.md views/daily HEARTBEAT.md TOOLS.md
-federation.yaml"""
+STARTUP = (
+    "MASTERPLAN.md SOUL.md IDENTITY.md USER.md MEMORY.md views/daily HEARTBEAT.md TOOLS.md "
+    "federation.yaml"
+)
 
 
 @pytest.fixture
@@ -198,3 +200,26 @@ def test_gaps_come_from_our_graph_and_from_graphify(studio):
     assert found == [("thin", "ovens"), ("stale", "ovens"), ("orphan", alone), ("orphan", "c")]
     studio.write("graphify-out/graph.json", "[]")
     assert "graphify" in studio.refused("improve", "gaps", code=2)
+
+
+def test_a_skill_that_was_mirrored_during_a_trial_is_within_the_boundaries(org):
+    text = "---\nname: pickling\ndescription: Brine\n---\nGo.\n"
+    org.run("sync_harness")
+    org.run("improve", "begin", "Add a skill", by="builder")
+    skill = org.write("vault/skills/pickling/SKILL.md", text)
+    org.run("sync_harness")
+    assert org.run("improve", "finish", by="builder")["reasons"] == []
+    org.run("improve", "begin", "Edit the mirror", by="builder")
+    org.write(".claude/skills/pickling/SKILL.md", text)
+    assert "boundaries" in org.run("improve", "finish", by="builder")["reasons"][0]
+    org.run("improve", "begin", "Drop the skill", by="builder")
+    skill.unlink()
+    org.run("sync_harness")
+    assert org.run("improve", "finish", by="builder")["reasons"] == []
+
+
+def test_what_the_owner_jots_in_the_inbox_is_no_part_of_a_trial(org):
+    org.run("improve", "begin", "Try", by="builder")
+    inbox = org.write("INBOX.md", "- Buy flour\n")
+    finished = org.run("improve", "finish", "--revert", by="builder")
+    assert finished["reasons"] == ["you asked for it"] and inbox.read_text() == "- Buy flour\n"

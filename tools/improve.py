@@ -36,6 +36,7 @@ from common.journal import Change, contents
 from common.studio import Studio
 from rules import inboxes, knowledge, work
 from rules.protection import is_protected
+from sync_harness import true_mirrors
 
 # History, what is derived, and what is not the Studio's.
 LEFT_ALONE = (
@@ -96,6 +97,7 @@ def _begin(studio: Studio, actor: Actor, trial: Path, goal: str) -> Result:
     data = {"goal": goal, "before": metrics(studio)}
     begun = commit(studio, [], Event("tropo.improve.begun", actor, data=data))
     state = {**data, "id": begun["id"], "clock": begun["clock"], "bounds": _boundaries(studio)}
+    state["mirrors"] = sorted(true_mirrors(studio))
     journal.replace_file(trial / "trial.json", json.dumps(state).encode())
     return {**data, "id": begun["id"]}
 
@@ -107,6 +109,9 @@ def _finish(studio: Studio, actor: Actor, trial: Path, forced: bool) -> Result:
     undo, shared = _changes_since(studio, actor, trial / "files", state["clock"])
     allowed, forbidden = state["bounds"]
     touched = sorted([*(change.path for change in undo), *shared])
+    # A mirror only follows its source, and it is the source that must be within the boundaries.
+    removed = {change.path for change in undo if change.before is None}
+    allowed += true_mirrors(studio) | removed.intersection(state.get("mirrors", ()))
     reasons = [
         f"{path} is outside the boundaries"
         for path in touched
@@ -154,7 +159,8 @@ def _changes_since(
     for path in sorted({*_files(copy), *_files(studio.root)}):
         was, now = contents(copy / path), contents(studio.root / path)
         is_same = was is not None and now is not None and content_hash(was) == content_hash(now)
-        if is_same or writers.get(path) == {False}:
+        is_jotted = path == "INBOX.md" and path not in writers  # the owner writes there at any time
+        if is_same or is_jotted or writers.get(path) == {False}:
             continue
         if False in writers.get(path, ()) or (path in writers and _is_record(studio, path)):
             shared.append(path)

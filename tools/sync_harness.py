@@ -88,6 +88,14 @@ def mirror_new_files(studio: Studio) -> None:
     plan.apply()
 
 
+def true_mirrors(studio: Studio) -> set[str]:
+    """The files, of any harness, that are exactly what their sources give."""
+    try:
+        return Plan(studio, ["all"]).current
+    except BadInput:
+        return set()
+
+
 class Plan:
     def __init__(
         self,
@@ -106,6 +114,7 @@ class Plan:
         self.adopted: set[str] = set()
         self.wanted: set[str] = set()
         self.scripts: set[str] = set()
+        self.current: set[str] = set()
         self.owned = json.loads(contents(studio.root / RECORD) or "{}")
         for harness, layout in self.layouts.items():
             self._mirror_all(layout["user"] if user else layout, with_the_rest=not user)
@@ -202,6 +211,8 @@ class Plan:
     def _set(self, path: str, content: bytes) -> None:
         if contents(self.root / path) != content:
             self.changes[path] = content
+        else:
+            self.current.add(path)
 
     def _is_marked(self, content: bytes) -> bool:
         line = rf'(?m)^(?:<!-- |  )?managed_by: "?{self.marker}"?(?: -->)?\r?$'
