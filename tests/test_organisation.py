@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 import shutil
 
@@ -141,7 +142,9 @@ def test_a_principal_promotes_a_custom_skill(studio, tmp_path):
     execute("new_studio", other.root, "--principal", "ada")
     promote = ("promote", "pickling", "--to", other.root)
     assert "principal" in studio.refused(*promote, by="builder")
+    studio.write("vault/skills/pickling/brine.sh", "#!/bin/sh\n").chmod(0o755)
     studio.run(*promote)
+    assert os.access(other.root / "vault/skills/pickling/brine.sh", os.X_OK)
     assert validate(other.root / "vault/skills/pickling") == [] == other.findings()
     assert other.run("query", "--type=skill", "--where=tier=shared")["total"] == 1
     assert other.run("query", "--type=skill", "--where=tier=core")["total"] == 8

@@ -13,6 +13,8 @@ hub: agents
 ---
 """
 
+import os
+import stat
 from pathlib import Path
 
 import keys
@@ -61,7 +63,9 @@ def run(studio: Studio, args: Arguments) -> Result:
     }
     keys.commit_act(studio, [], Event("tropo.skill.promoted", actor, skill.uid, data), key=args.key)
     for name, content in files.items():
-        replace_file(target / name, content)
+        replace_file(file := target / name, content)
+        if os.access((studio.root / skill.path).parent / name, os.X_OK):
+            file.chmod(file.stat().st_mode | stat.S_IXUSR)
     return {**data, "path": str(target)}
 
 
