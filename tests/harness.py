@@ -73,7 +73,7 @@ class StudioFolder:
         command = ["make", "-C", str(self.root), f"SYSTEM_PYTHON={sys.executable}", *arguments]
         return subprocess.run(command, capture_output=True, text=True, **options)
 
-    def create(self, kind, title, by="ada", body=None, **fields):
+    def create(self, kind, title, /, by="ada", body=None, **fields):
         """The new entry's uid. A list value becomes repeated --set."""
         pairs = [(k, v) for k, vs in fields.items() for v in (vs if isinstance(vs, list) else [vs])]
         flags = [f"--set={key}={value}" for key, value in pairs]

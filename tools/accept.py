@@ -26,7 +26,7 @@ from common.entry import Entry
 from common.errors import Refused
 from common.studio import Studio
 from keys import declare_key
-from rules import attention, authority, independence, proof, receipts, work
+from rules import attention, authority, crew, independence, proof, receipts, work
 from transition import land, prepare
 
 _CHOICES = "[a]ccept, [r]eject, [s]kip or [q]uit?"
@@ -105,11 +105,19 @@ def _settle(
 
 def accept(studio: Studio, actor: Actor, entry: Entry, args: Arguments) -> Result:
     """Call it without the lock, since checks may run."""
+    for decision, run in crew.queued(studio).items():
+        if entry.uid in (decision, run["subject"]):
+            return _decide(studio, actor, studio.index.get(decision), args)
     is_work, acts = work.is_work(studio, entry), []
     if is_work and entry.status == "done" and work.story(studio, entry).closing:
         raise Refused(f"{entry.label} is already done.", "See what waits with `make accept`.")
     is_own = is_work and proof.is_own(studio, actor, entry)
-    if is_work and not is_own and any(receipts.shortfalls(studio, entry)):
+    # A run's receipt is for its branch, and what counts now is the repository.
+    if (
+        is_work
+        and not is_own
+        and (crew.unlanded(studio, entry) or any(receipts.shortfalls(studio, entry)))
+    ):
         _verify(studio, actor, entry, args)
         acts.append("verified")
     with studio.locked():
@@ -124,6 +132,19 @@ def accept(studio: Studio, actor: Actor, entry: Entry, args: Arguments) -> Resul
             entry = move.after
             acts.append("closed")
     return {**entry.summary(), "acts": acts}
+
+
+def _decide(studio: Studio, actor: Actor, decision: Entry, args: Arguments) -> Result:
+    """Approve what an unattended run queued, and carry it out at once."""
+    import dispatch
+
+    with studio.locked():
+        if not authority.approval(studio, decision):
+            decision = approve.approve(studio, actor, decision, args.key)
+    results = dispatch.settle(studio, decision.uid)
+    if stuck := [result["why"] for result in results if result["decision"]]:
+        raise Refused(f"It is approved, and did not land: {stuck[0]}", "See `make todo`.")
+    return {**decision.summary(), "acts": ["approved", *(each["outcome"] for each in results)]}
 
 
 def _verify(studio: Studio, actor: Actor, task: Entry, args: Arguments) -> None:

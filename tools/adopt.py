@@ -33,6 +33,8 @@ from keys import commit_act, declare_key
 from rules import adoption, authority
 from rules.adoption import HandEdit
 
+MOST_LINES = 200
+
 Item = HandEdit | Logged
 
 
@@ -173,9 +175,10 @@ def _facts(studio: Studio, item: Item) -> Result:
     sides = (contents(studio.root / data["path"]), _saved(studio, item))
     now, saved = ((side or b"").decode(errors="replace").splitlines() for side in sides)
     diff = [] if data.get("fields") else list(difflib.unified_diff(now, saved, n=0, lineterm=""))
+    shown = diff[2:MOST_LINES] + [f"The rest is in {data['saved']}."] * (len(diff) > MOST_LINES)
     edits = [{"field": n, "was": None, "now": v} for n, v in (data.get("fields") or {}).items()]
     facts = {"id": item["id"], "title": data["path"], "path": data["path"], "reverted": True}
-    return {**facts, "fields": edits, "diff": "\n".join(diff[2:42])}
+    return {**facts, "fields": edits, "diff": "\n".join(shown)}
 
 
 def _account(facts: Result) -> str:

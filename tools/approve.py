@@ -31,6 +31,7 @@ from common.studio import Studio
 from keys import commit_act, declare_key
 from rules import (
     authority,
+    crew,
     decisions,
     evolution,
     independence,
@@ -111,11 +112,17 @@ def reject(
         notices.append(messaging.message(actor, author, text, subject=entry.uid))
     # A commission that has shut down cannot be told, and its role still learns.
     makers = filter(None, map(studio.actors.by_uid, sorted(independence.executors(studio, entry))))
-    for owner in dict.fromkeys(memories.of_actor(m) for m in makers if m.kind != "human"):
+    for owner in dict.fromkeys(_memory_of(maker) for maker in makers if maker.kind != "human"):
         lesson = terminal.shorten(text, memories.MAX_MEMORY)
         changes.append(memory.remembering(studio, owner, actor, [lesson], "correction", entry.uid))
     commit_act(studio, changes, event, *notices, key=key)
     return after
+
+
+def _memory_of(maker: Actor) -> memories.Owner:
+    """The executor's work is done by runs of its role, which read that role's memory."""
+    is_crew = maker.name in (crew.EXECUTOR, crew.DISPATCHER)
+    return memories.of_role(crew.EXECUTOR) if is_crew else memories.of_actor(maker)
 
 
 def _authors(studio: Studio, principal: Actor, entry: Entry) -> list[Actor]:

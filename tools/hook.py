@@ -131,7 +131,7 @@ def describe(result: Result) -> str:
     return str(result["context"])
 
 
-TOOL = Tool(__file__, __doc__, declare, run, describe)
+TOOL = Tool(__file__, __doc__, declare, run, describe, relayed=False)
 
 if __name__ == "__main__":
     TOOL.main()

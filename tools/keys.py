@@ -112,8 +112,8 @@ def _commit_signed(
     if _last_touches(studio, watched) != seen or trust(studio).ring != trusted.ring:
         raise Refused("Someone changed this while it was being signed.", "Run the command again.")
     logged = commit(studio, changes, event._replace(data=data), *further)
-    if trusted.pin and str(studio.root) not in trusted.pin.get("paths", [str(studio.root)]):
-        write_pin(studio, trusted.ring)
+    if trusted.pin:
+        write_pin(studio, trusted.ring, file)
     return logged
 
 
@@ -184,13 +184,18 @@ def _sign(statement: bytes, public: str, file: str | None) -> str:
     return value
 
 
-def write_pin(studio: Studio, ring: Ring, **more: Any) -> None:
-    """A pin that was handed in through TROPO_PIN is never written."""
+def write_pin(studio: Studio, ring: Ring, key_file: str | None = None, **more: Any) -> None:
+    """A pin that was handed in through TROPO_PIN is never written. It lists the files that have
+    signed, so that a confined run can be kept from them."""
     trusted = trust(studio)
     if os.environ.get("TROPO_PIN"):
         return
     paths = sorted({*trusted.pin.get("paths", ()), str(studio.root)})
     pin = {**trusted.pin, "studio": trusted.studio_id, "paths": paths, "keys": ring, **more}
+    used = [str(Path(key_file).expanduser().absolute()).removesuffix(".pub")] if key_file else []
+    pin["key_files"] = sorted({*pin.get("key_files", ()), *used})
+    if pin == trusted.pin:
+        return
     path = Path(trusted.source or signatures.pin_folder() / f"{trusted.studio_id[:16]}.json")
     journal.replace_file(path, json.dumps(pin, indent=1).encode() + b"\n")
     studio.forget_answers()
@@ -259,7 +264,7 @@ def _change(
     event = Event(kind, actor, data={"fingerprint": fingerprint(public), "keys": ring})
     _commit_signed(studio, signers, key, [], event)
     if kind == signatures.KEYS_RESET or not was_unchecked:
-        write_pin(studio, ring)
+        write_pin(studio, ring, key)
 
 
 def _retired(studio: Studio, publics: list[str]) -> Ring:

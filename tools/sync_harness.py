@@ -324,7 +324,9 @@ def session_agent(studio: Studio) -> str:
             raise BadInput(f"`session_agent` names {named}, who is no agent.", "Correct STUDIO.md.")
         return agent.name
     agents = (
-        a.name for a in actors.durable.values() if a.kind == "agent" and not actors.is_tombstone(a)
+        a.name
+        for a in actors.durable.values()
+        if a.kind == "agent" and not actors.is_tombstone(a) and a.name != "dispatcher"
     )
     return next(agents, "unregistered-agent")
 

@@ -17,12 +17,9 @@ hub: test-harness
 
 import hashlib
 import os
-import signal
 import subprocess
 import tempfile
-import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -31,16 +28,16 @@ from common import terminal
 from common.actors import Actor
 from common.changes import new_entry, preview
 from common.cli import Arguments, Parser, Result, Tool, failure, seconds, text_or_stdin
-from common.credentials import find_credentials
+from common.credentials import redacted
 from common.entry import VAULT, Entry
 from common.errors import BadInput, Refused, refuse_if
 from common.events import Event
 from common.studio import Studio
+from formats import processes
 from rules import claims, independence, messaging, proof, receipts, work
 from rules.receipts import BUILD, COLD_BOOT, MISSING, REVIEW
 
 TAIL_BYTES = 2000
-MAX_OUTPUT_BYTES = 2**28
 
 Outcome = dict[str, Any]  # of one check: command, exit_code, stopped, seconds, tail, digest
 
@@ -183,48 +180,17 @@ def run_checks(
 def _run_check(
     command: list[str], folder: Path, environment: Mapping[str, str], limit: float
 ) -> Outcome:
-    started, stopped = time.monotonic(), None
-    with tempfile.TemporaryFile() as output:  # a pipe would be held open by a stray child
-        process = subprocess.Popen(
-            command,
-            cwd=folder,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-        )
-        try:
-            while process.poll() is None and not stopped:
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(0.1)
-                    break
-                if time.monotonic() - started > limit:
-                    stopped = f"it ran past its limit of {limit:g} seconds"
-                elif os.fstat(output.fileno()).st_size > MAX_OUTPUT_BYTES:
-                    stopped = "it printed more than 256 MiB"
-        finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
-        outcome = {"command": command[-1], "exit_code": process.wait(), "stopped": stopped}
+    with tempfile.TemporaryFile() as output:
+        end = processes.supervise(command, folder, environment, output, limit)
         output.seek(0)
         digest = hashlib.file_digest(output, "sha256").hexdigest()
-        elapsed = round(time.monotonic() - started, 2)
-        return {**outcome, "seconds": elapsed, "tail": _tail(output), "digest": digest}
+        return {"command": command[-1], **end._asdict(), "tail": _tail(output), "digest": digest}
 
 
 def _tail(output: IO[bytes]) -> str:
     output.seek(max(0, output.seek(0, os.SEEK_END) - 4 * TAIL_BYTES))
     text = output.read(4 * TAIL_BYTES).decode(errors="replace")
-    for kind, match in list(find_credentials(text)):
-        # Only the start of a private key is matched, so all that follows it goes too.
-        secret = (
-            text[text.find(match[0]) :]
-            if "PRIVATE KEY" in match[0] and match[0] in text
-            else match[0]
-        )
-        text = text.replace(secret, f"[{kind}, left out]")
-    return str(terminal.inert(text[-TAIL_BYTES:])).strip()
+    return str(terminal.inert(redacted(text)[-TAIL_BYTES:])).strip()
 
 
 def has_failed(outcome: Outcome) -> bool:
@@ -344,7 +310,7 @@ def _account(
         parts += ["## Evidence", _as_code(evidence)]
     for number, outcome in enumerate(outcomes, 1):
         parts += [
-            f"## Check {number}: {_ending(outcome)}",
+            f"## Check {number}: {ending(outcome)}",
             _as_code("$ {command}\n{tail}".format(**outcome)),
         ]
     return "\n\n".join(parts)
@@ -354,7 +320,7 @@ def _as_code(text: str) -> str:
     return "\n".join(f"    {line}".rstrip() for line in text.splitlines())
 
 
-def _ending(outcome: Outcome) -> str:
+def ending(outcome: Outcome) -> str:
     return (
         f"stopped, as {outcome['stopped']}"
         if outcome["stopped"]
@@ -370,7 +336,7 @@ def describe(result: Result) -> str:
             if has_failed(outcome)
             else terminal.style("ok  ", "green")
         )
-        lines.append(f"{mark}  {outcome['command']}  ({_ending(outcome)})")
+        lines.append(f"{mark}  {outcome['command']}  ({ending(outcome)})")
         lines += (
             f"      {line}" for line in outcome["tail"].splitlines()[-15:] if has_failed(outcome)
         )

@@ -88,6 +88,7 @@ class Tool(NamedTuple):
     describe: Callable[[Result], str]
     # For the rare tool whose Studio is named by its own arguments, or does not exist yet.
     root: Callable[[Arguments], Path] | None = None
+    relayed: bool = True  # in an unattended run, to its dispatcher
 
     @property
     def name(self) -> str:
@@ -111,7 +112,10 @@ class Tool(NamedTuple):
     def main(self) -> NoReturn:
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
         try:
-            status = self.execute(sys.argv[1:], may_restart=True)
+            spool = self.relayed and os.environ.get("TROPO_SPOOL")
+            argv = sys.argv[1:]
+            is_local = not spool or not {"-h", "--help"}.isdisjoint(argv)
+            status = self.execute(argv, True) if is_local else self._relay(str(spool), argv)
             sys.stdout.flush()
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -120,6 +124,24 @@ class Tool(NamedTuple):
             status = 130
         sys.stderr.flush()
         os._exit(status)  # all is flushed, and tearing Python down is a tenth of a quick command
+
+    def _relay(self, folder: str, argv: list[str]) -> int:
+        """An unattended run reaches the Studio only through its dispatcher."""
+        from common.spool import Spool
+
+        wants_input = any(word == "-" or word.endswith("=-") for word in argv)
+        request = {
+            "tool": self.name,
+            "argv": argv,
+            "stdin": sys.stdin.read() if wants_input else "",
+        }
+        try:
+            answer = Spool(Path(folder)).ask(request)
+        except OSError as error:
+            answer = {"status": 2, "out": "", "err": f"This run has ended: {error}.\nFix: Stop.\n"}
+        sys.stdout.write(answer["out"])
+        sys.stderr.write(answer["err"])
+        return int(answer["status"])
 
     def execute(self, argv: Sequence[str], may_restart: bool = False) -> int:
         """Print the outcome and return the exit code."""

@@ -37,3 +37,13 @@ def find_credentials(text: str) -> Iterator[tuple[str, re.Match[str]]]:
     for kind, fixed_part, shape in _SHAPES:
         if fixed_part in text:
             yield from ((kind, match) for match in re.finditer(shape, text))
+
+
+def redacted(text: str) -> str:
+    """For a program's output, which must be recorded whatever it holds."""
+    for kind, match in list(find_credentials(text)):
+        # Only the start of a private key is matched, so all that follows it goes too.
+        is_key = "PRIVATE KEY" in match[0] and match[0] in text
+        secret = text[text.find(match[0]) :] if is_key else match[0]
+        text = text.replace(secret, f"[{kind}, left out]")
+    return text

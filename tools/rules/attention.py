@@ -7,7 +7,7 @@ from typing import NamedTuple
 from common import clock, terminal
 from common.entry import Entry
 from common.studio import Studio
-from rules import adoption, authority, evolution, messaging, proof, receipts, releases, work
+from rules import adoption, authority, crew, evolution, messaging, proof, receipts, releases, work
 
 HEADINGS = {
     "check": "Work to check",
@@ -23,6 +23,9 @@ _SHOWN = {
     "Shown by": "behaviours",
     "Check": "checks",
     "Delivers": "deliverables",
+    "Action": "action",
+    "Command": "command",
+    "Cost": "cost",
 }
 
 
@@ -40,6 +43,10 @@ def needs(studio: Studio) -> list[Need]:
         need.id: need for need in (*_own_tasks(studio), *_hand_edits(studio), *_approvals(studio))
     }
     found |= {need.id: need for need in _to_check(studio)}  # accepting also approves
+    for decision, run in crew.queued(studio).items():  # the decision stands for its task
+        found.pop(run["subject"], None)
+        if decision in found:
+            found[decision] = found[decision]._replace(command=f"make accept ID={decision}")
     ordered = [*found.values(), *_replies(studio)]
     return sorted(ordered, key=lambda need: list(HEADINGS).index(need.kind))
 
@@ -110,8 +117,10 @@ def evidence(studio: Studio, entry: Entry) -> list[tuple[str, str]]:
         found += [("Lacks", each.message) for each in releases.unfinished(studio, held)]
     if work.is_work(studio, entry) and not story.receipts:
         found.append(("Receipt", "none yet"))
+    if guess := crew.prediction(studio, entry.uid):
+        found.append(("Ghost", f"would {guess['data']['call']}. {guess['data'].get('body', '')}"))
     prose = [part for part in studio.body(entry).split("\n\n") if part.strip() and part[0] != "#"]
-    return found + [("Says", part) for part in (prose[-1:] if story.workers else prose[:3])]
+    return found + [("Says", part) for part in (prose[-1:] if story.workers else prose[:4])]
 
 
 def _replies(studio: Studio) -> Iterator[Need]:
@@ -125,6 +134,8 @@ def _replies(studio: Studio) -> Iterator[Need]:
 
 
 def _own_tasks(studio: Studio) -> Iterator[Need]:
+    for asked in studio.index.select("type = 'request' AND status = 'approved' AND area = 'vault'"):
+        yield _about(asked, "task", "approved, for you to carry out", f"make done ID={asked.uid}")
     unfinished = (
         "type = 'task' AND area = 'vault' AND state = 'active' AND meta_status IS NOT 'Done'"
     )

@@ -1,0 +1,54 @@
+"""Say how far an unattended run may take a task, and where it may write.
+
+Reads the `autonomy` and `repo` of the task's projects, and the task's tags. The level is open (it
+lands), gated (it waits for a decision), locked (a draft for a human to commit) or none.
+
+Example:
+    check_grant 3fa9
+
+---
+uid: "c4ec69a7"
+type: tool
+hub: governance
+---
+"""
+
+from common.cli import Arguments, Parser, Result, Tool
+from common.errors import BadInput
+from common.studio import Studio
+from rules import grants, work
+
+
+def declare(parser: Parser) -> None:
+    parser.add_argument("task", help="a uid, or a unique prefix of one")
+
+
+def run(studio: Studio, args: Arguments) -> Result:
+    task = studio.index.get(args.task)
+    if not work.is_work(studio, task):
+        raise BadInput(f"{task.label} is a {task.type}.", "Name a task: its tags choose its grant.")
+    grant = grants.of_task(studio, task)
+    facts = {name: grant.project and grant.project.text(name) for name in ("start", "tracker")}
+    return {
+        "uid": task.uid,
+        "title": task.title,
+        "level": grant.level,
+        "reason": grant.reason,
+        "blocked": grant.blocked,
+        "project": grant.project and grant.project.uid,
+        "repos": [str(repo) for repo in grant.repos],
+        **{name: value or None for name, value in facts.items()},
+    }
+
+
+def describe(result: Result) -> str:
+    lines = ['{uid} "{title}": {level}, since {reason}'.format(**result)]
+    if result["level"] != grants.NONE:
+        lines.append(f"It may write to: {', '.join(result['repos']) or 'the vault only'}")
+    return "\n".join(lines)
+
+
+TOOL = Tool(__file__, __doc__, declare, run, describe)
+
+if __name__ == "__main__":
+    TOOL.main()

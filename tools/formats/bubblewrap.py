@@ -1,0 +1,50 @@
+"""The command line that confines a program with bubblewrap."""
+
+import functools
+import os
+import shutil
+import subprocess
+from collections.abc import Iterable
+from pathlib import Path
+
+_BASE = (
+    *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
+    *("--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL", "--die-with-parent"),
+)
+# Agents' and daemons' sockets live here, and a read-only mount would not stop a connection.
+_EMPTIED = (Path("/tmp"), Path("/var/tmp"), Path("/run"))
+_RESOLVER = Path("/etc/resolv.conf")
+
+
+def why_not() -> str:
+    """Empty when programs can be confined here."""
+    program = shutil.which("bwrap")
+    return _failure(program) if program else "bubblewrap is not installed"
+
+
+@functools.cache
+def _failure(program: str) -> str:
+    tried = subprocess.run([program, *_BASE, "true"], capture_output=True, text=True, check=False)
+    return f"bubblewrap does not work here: {tried.stderr.strip()}" if tried.returncode else ""
+
+
+def wrapper(
+    writable: Iterable[Path], readable: Iterable[Path], hidden: Iterable[Path]
+) -> list[str]:
+    """All is read-only, and the temporary folders are empty but for what is named."""
+    mounts: dict[Path, list[str]] = {}
+    for path in _present(_EMPTIED):
+        mounts[path] = ["--tmpfs", str(path)]
+    for flag, paths in (("--ro-bind", [*readable, _RESOLVER]), ("--bind", writable)):
+        for path in _present(paths):
+            if path.parent != path and path not in _EMPTIED:
+                mounts[path] = [flag, str(path), str(path)]
+    for path in _present(hidden):
+        cover = ["--tmpfs"] if path.is_dir() else ["--ro-bind", os.devnull]
+        mounts[path] = [*cover, str(path)]
+    outer_first = sorted(mounts, key=lambda path: len(path.parts))
+    return ["bwrap", *_BASE, *(word for path in outer_first for word in mounts[path]), "--"]
+
+
+def _present(paths: Iterable[Path]) -> list[Path]:
+    return [path.resolve() for path in paths if os.path.exists(path)]

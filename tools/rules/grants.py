@@ -1,0 +1,142 @@
+"""How far an unattended run may take a task, and where it may write."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from common.actors import COMMISSION
+from common.entry import VAULT, Entry
+from common.errors import Objection
+from common.studio import Studio
+from rules import WARNING, Check, Problem, Write, authority, work
+
+NONE, LOCKED, GATED, OPEN = LEVELS = ("none", "locked", "gated", "open")  # strictest first
+
+_FORM = 'Write it in quotes, like `autonomy: "gated · open: #docs #tests · locked: #release"`.'
+_CLAUSE = r"(?i)(locked|gated|open)(?:\s*:\s*(#[^\s#,:]+(?:[\s,]+#[^\s#,:]+)*))?"
+
+
+class Clause(NamedTuple):
+    level: str
+    tags: frozenset[str]  # none for the default
+
+
+class Grant(NamedTuple):
+    level: str
+    reason: str
+    project: Entry | None = None
+    repos: tuple[Path, ...] = ()  # the first is the primary; none means the vault only
+    blocked: bool = False  # by a repo that is not on this machine
+
+
+def parse(line: str) -> list[Clause]:
+    """Raises ValueError, with the cause, when any clause is malformed."""
+    clauses = []
+    for text in re.split("[·;]", line):
+        if not (found := re.fullmatch(_CLAUSE, text.strip(), re.ASCII)):
+            raise ValueError(f"{text.strip()!r} is neither a level nor `level: #tag`")
+        tags = re.findall(r"#([^\s,]+)", (found[2] or "").casefold())
+        clauses.append(Clause(found[1].lower(), frozenset(tags)))
+    if sum(not clause.tags for clause in clauses) > 1:
+        raise ValueError("it gives more than one default level")
+    return clauses
+
+
+def level_for(clauses: list[Clause], tags: list[str]) -> str:
+    has = {tag.removeprefix("#").casefold() for tag in tags}
+    levels = [c.level for c in clauses if c.tags & has] or [c.level for c in clauses if not c.tags]
+    return min(levels, key=LEVELS.index, default=NONE)
+
+
+def clauses_of(studio: Studio, project: Entry) -> list[Clause]:
+    """Raises ValueError when the line is closed."""
+    stated = project.fields["autonomy"]
+    typed = re.findall(
+        r"(?im)^[\"']?autonomy[\"']?[ \t]*:[ \t]*(.*(?:\n[ \t]+.*)*)", _header(studio, project)
+    )
+    if not isinstance(stated, str) or len(typed) > 1:
+        raise ValueError("it is not one line of text")
+    if typed and "#" in typed[0] and typed[0].lstrip()[:1] not in "\"'>|":
+        raise ValueError("it has no quotes, so YAML would cut it off at the `#`")
+    return parse(stated)
+
+
+def _header(studio: Studio, project: Entry) -> str:
+    from common import frontmatter
+
+    text = studio.text(project)
+    return text[slice(*(frontmatter.split(text)[0] or (0, 0)))]
+
+
+def projects_of(studio: Studio, task: Entry) -> list[Entry]:
+    """The nearest project on each way up, so that a subtask has its parent's."""
+    found, waiting = {}, task.texts("member_of")
+    for uid in waiting:  # which grows
+        parent = studio.index.find(uid)
+        if parent and parent.type == "project":
+            found[uid] = parent
+        elif parent:
+            waiting += [above for above in parent.texts("member_of") if above not in waiting]
+    return list(found.values())
+
+
+def of_task(studio: Studio, task: Entry) -> Grant:
+    grants = [_of(studio, project, task) for project in projects_of(studio, task)]
+    if not grants:
+        return Grant(NONE, "it is in no project")
+    strictest = min(grants, key=lambda grant: LEVELS.index(grant.level))
+    return strictest._replace(repos=next((g.repos for g in grants if g.repos), ()))
+
+
+def _of(studio: Studio, project: Entry, task: Entry) -> Grant:
+    def closed(reason: str, blocked: bool = False) -> Grant:
+        return Grant(NONE, reason, project, (), blocked)
+
+    if project.area != VAULT or project.fields.get("autonomy") is None:
+        return closed(f"{project.label} has no `autonomy` line")
+    try:
+        level = level_for(clauses_of(studio, project), task.texts("tags"))
+    except ValueError as cause:
+        return closed(f"the `autonomy` line of {project.label} is closed: {cause}. {_FORM}")
+    for name in ("autonomy", "repo"):
+        if not authority.is_authorised(studio, project, name):
+            fix = f"If it is theirs, they run `make adopt ID={project.uid}`"
+            return closed(f"no principal recorded the `{name}` of {project.label}. {fix}")
+    repos = tuple(studio.root / os.path.expanduser(repo) for repo in project.texts("repo"))
+    for repo in repos:
+        if not os.path.isdir(repo):
+            return closed(f"{project.label} is blocked: {repo} is not on this machine", True)
+    verb = "grants" if level != NONE else "has no clause for its tags in"
+    return Grant(level, f"{project.label} {verb} `{project.text('autonomy')}`", project, repos)
+
+
+def no_self_promotion(studio: Studio, write: Write) -> Iterator[Objection]:
+    """A task's tags and projects choose its grant."""
+    actor, task = write.actor, write.before
+    for name in filter(write.changes, ("tags", "member_of")) if actor.kind == COMMISSION else ():
+        if task and work.story(studio, task).workers & {actor.uid, actor.registered_by}:
+            message = f"{actor.name} may not change the `{name}` of its own task."
+            yield Objection(message, "Say in your response what should change.")
+
+
+def sound_line(studio: Studio, write: Write) -> Iterator[Objection]:
+    if write.after.type == "project" and write.changes("autonomy") and write.after.text("autonomy"):
+        try:
+            parse(write.after.text("autonomy"))
+        except ValueError as cause:
+            yield Objection(f"That `autonomy` would never be in force: {cause}.", _FORM)
+
+
+def closed_lines(studio: Studio) -> Iterator[Problem]:
+    granting = "type = 'project' AND area = 'vault' AND json_extract(fields, '$.autonomy') NOTNULL"
+    for project in studio.index.select(granting):
+        try:
+            clauses_of(studio, project)
+        except ValueError as cause:
+            yield Problem(project.path, f"this grants nothing, as {cause}", _FORM, "autonomy")
+
+
+GUARDS = [no_self_promotion, sound_line]
+CHECKS = [Check("grant.malformed", WARNING, "An autonomy line is closed", closed_lines)]

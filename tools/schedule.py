@@ -1,0 +1,289 @@
+"""Run the Studio's jobs at their times. Nothing runs until a principal has enabled it.
+
+`tick` starts whatever is due and is safe to run at any time, as often as you like: a job never
+overlaps itself, and the runs that it missed become one. Have cron, launchd or systemd run it each
+minute; `config` prints what they need.
+
+Example:
+    schedule setup --harness claude-code
+    schedule enable superintendent executor
+    schedule config systemd
+    schedule tick
+
+---
+uid: "5c4ed01e"
+type: tool
+hub: link
+---
+"""
+
+import os
+import shlex
+import sys
+import tempfile
+from contextlib import closing
+from threading import Thread
+
+import dispatch
+import keys
+import run_role
+from common import clock, terminal
+from common.cli import Arguments, Parser, Result, Tool, explain, failure
+from common.commit import commit
+from common.credentials import redacted
+from common.entry import Entry
+from common.errors import BadInput
+from common.events import Event
+from common.studio import Studio
+from create import create
+from edit import edit
+from formats import processes
+from formats.branches import GitFailed, Repository
+from rules import attention, authority, crew, jobs
+
+SYSTEMS = ("cron", "launchd", "systemd")
+
+
+def declare(parser: Parser) -> None:
+    actions = parser.add_subparsers(dest="action")
+    actions.add_parser("list", help="each job, its next time and its last result (the default)")
+    actions.add_parser("tick", help="run what is due, and wait for it")
+    setup = actions.add_parser("setup", help="choose the harness, and add the five jobs, disabled")
+    setup.add_argument("--harness", metavar="NAME", help="claude-code, codex, opencode or gemini")
+    keys.declare_key(setup)
+    for name in ("enable", "disable"):
+        switch = actions.add_parser(name, help=f"{name} jobs")
+        switch.add_argument("jobs", nargs="+", metavar="JOB", help="a name, a uid, or `all`")
+        keys.declare_key(switch)
+    config = actions.add_parser("config", help="print the configuration that runs `tick`")
+    config.add_argument("system", choices=SYSTEMS, help="the scheduler of this machine")
+
+
+def run(studio: Studio, args: Arguments) -> Result:
+    if args.action == "tick":
+        return tick(studio)
+    if args.action == "config":
+        return {"system": args.system, "config": _config(studio, args.system)}
+    if args.action in ("setup", "enable", "disable"):
+        with studio.locked():
+            _change(studio, args)
+    return {"jobs": [_row(studio, job) for job in _jobs(studio)]}
+
+
+def _jobs(studio: Studio) -> list[Entry]:
+    return sorted(studio.index.entries("job"), key=_name)
+
+
+def _name(job: Entry) -> str:
+    return job.text("name") or job.title
+
+
+def _change(studio: Studio, args: Arguments) -> None:
+    actor = studio.actors.acting(args.actor)
+    authority.require_principal(actor, "decide what runs unattended")
+    run_role.enlist(studio, actor)
+    if args.action == "setup":
+        known = [*crew.presets(studio)["harnesses"], *(studio.settings["harnesses"] or ())]
+        if args.harness not in (None, *known):
+            raise BadInput(f"There is no harness {args.harness!r}.", f"Use {', '.join(known)}.")
+        if args.harness:
+            settings = studio.index.get(studio.settings["uid"])
+            edit(studio, actor, settings, {"harness": args.harness}, key=args.key)
+        for job in crew.presets(studio)["jobs"]:
+            if job["name"] not in map(_name, _jobs(studio)):
+                fields = {**job, "role": job["name"]}
+                create(studio, actor, "job", job["name"].capitalize(), fields, key=args.key)
+        return
+    for job in [job for reference in args.jobs for job in _named(studio, reference)]:
+        if args.action == "enable" and job.text("role"):
+            crew.harness(studio)
+        fields = {"enabled": args.action == "enable" or None}
+        edit(studio, actor, studio.index.get(job.uid), fields, key=args.key)
+
+
+def _named(studio: Studio, reference: str) -> list[Entry]:
+    wanted = reference.lower()
+    found = [job for job in _jobs(studio) if wanted in ("all", _name(job).lower(), job.uid)]
+    if not found:
+        raise BadInput(f"There is no job {reference!r}.", "`make crew` adds and lists the jobs.")
+    return found
+
+
+def _row(studio: Studio, job: Entry) -> Result:
+    off, ended = jobs.why_off(studio, job), jobs.last(studio, job, jobs.FINISHED)
+    due = None if off else jobs.due(studio, job)
+    return {
+        "uid": job.uid,
+        "name": _name(job),
+        "cron": job.text("cron"),
+        "enabled": not off,
+        "why_off": off or None,
+        "next": due and due.astimezone(jobs.zone_of(job)).isoformat(timespec="minutes"),
+        "last": ended and {"time": ended["time"], **ended["data"]},
+    }
+
+
+def tick(studio: Studio) -> Result:
+    recovered = list(dispatch.recover(studio))
+    ran: list[Result] = []
+    threads = [
+        Thread(target=_run_if_due, args=(studio, job.uid, ran), daemon=True)
+        for job in _jobs(studio)
+        if _is_due(studio, job)
+    ]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    result = {"ran": sorted(ran, key=lambda each: each["name"]), "recovered": recovered}
+    if failed := [each["name"] for each in ran if each["outcome"] == "failed"]:
+        result |= failure(f"Failed: {', '.join(failed)}.", "`schedule list` says why.")
+    return result
+
+
+def _is_due(studio: Studio, job: Entry) -> bool:
+    due = None if jobs.why_off(studio, job) else jobs.due(studio, job)
+    return due is not None and due <= clock.now()
+
+
+def _run_if_due(shared: Studio, uid: str, ran: list[Result]) -> None:
+    with (
+        closing(Studio(shared.root, shared.tool)) as studio,
+        run_role.holding(studio, f"job-{uid}") as is_free,
+    ):
+        with studio.locked():
+            job = studio.index.get(uid)
+            if not (is_free and _is_due(studio, job)):
+                return
+            started = _start(studio, job)
+        try:
+            data = _carry_out(studio, job)
+        except Exception as error:  # noqa: BLE001 - one job's failure is recorded, and stops no other
+            data = {"outcome": "failed", "detail": explain(error).message}
+        data["detail"] = redacted(data["detail"])[-500:]
+        _record(studio, jobs.FINISHED, uid, data, started)
+        ran.append({"uid": uid, "name": _name(job), **data})
+
+
+def _start(studio: Studio, job: Entry) -> str:
+    begun, ended = (jobs.last(studio, job, kind) for kind in (jobs.STARTED, jobs.FINISHED))
+    if begun and (ended or {}).get("causationid") != begun["id"]:
+        data = {"outcome": "interrupted", "detail": "Its process died."}
+        _record(studio, jobs.FINISHED, job.uid, data, begun["id"])
+    return _record(studio, jobs.STARTED, job.uid, {}, None)
+
+
+def _record(studio: Studio, kind: str, uid: str, data: Result, cause: str | None) -> str:
+    with studio.locked():
+        by = studio.actors.party(crew.DISPATCHER)
+        return str(commit(studio, [], Event(kind, by, uid, data, causationid=cause))["id"])
+
+
+def _carry_out(studio: Studio, job: Entry) -> Result:
+    role, query = job.text("role"), job.text("query") or run_role.ROUTINE
+    if not role:
+        return _run_command(studio, job.text("command"))
+    crew.harness(studio)
+    if role == crew.EXECUTOR:
+        runs = dispatch.dispatch(studio)
+        detail = ", ".join(f"{each['uid']} {each['outcome']}" for each in runs)
+        return {"outcome": "done" if runs else "idle", "detail": detail}
+    if role == "ghost":
+        waiting = (need for need in attention.needs(studio) if need.kind in ("approve", "decide"))
+        unguessed = [f"- {n.id} {n.title}" for n in waiting if not crew.prediction(studio, n.id)]
+        if not unguessed:
+            return {"outcome": "idle", "detail": ""}
+        query += "\n\nThese wait:\n" + "\n".join(unguessed[:20])
+    elif role == "maintenance":
+        query += f"\n\nCI status:\n{_ci_status(studio)}"
+    session = run_role.run_role(studio, role, query)
+    facts = {name: session[name] for name in ("cost", "transcript", "unconfined")}
+    detail = session["fault"] or session["response"][:500]
+    return {"outcome": "failed" if session["fault"] else "done", "detail": detail, **facts}
+
+
+def _run_command(studio: Studio, command: str) -> Result:
+    environment = {**os.environ, "TROPO_ACTOR": crew.DISPATCHER, "TROPO_STUDIO": str(studio.root)}
+    with tempfile.TemporaryFile() as output:
+        limit = studio.settings["run_seconds"]
+        ending = processes.supervise(["sh", "-c", command], studio.root, environment, output, limit)
+        output.seek(max(0, output.seek(0, os.SEEK_END) - 2000))
+        detail = ending.stopped or output.read().decode(errors="replace").strip()
+    return {"outcome": "failed" if ending.exit_code else "done", "detail": detail}
+
+
+def _ci_status(studio: Studio) -> str:
+    """Read here, because a run has no credentials."""
+    lines = []
+    for project in studio.index.entries("project"):
+        is_live = project.meta_status != "Done" and authority.is_authorised(studio, project, "repo")
+        for repo in project.texts("repo") if is_live else ():
+            try:
+                listed = Repository(studio.root / os.path.expanduser(repo)).gh("run", "list", "-L5")
+            except GitFailed as error:
+                listed = f"Unknown: {error.message}"
+            lines.append(f"{project.label}, {repo}:\n{redacted(listed[:2000]) or 'No runs.'}")
+    return "\n\n".join(lines[:30]) or "No project has a repository."
+
+
+def _config(studio: Studio, system: str) -> str:
+    """A scheduler's PATH is bare, so this one is written in, or the harness would not be found."""
+    command = [sys.executable, str(studio.kernel / "tools/schedule.py"), "tick"]
+    path, name = os.environ.get("PATH", ""), f"tropo-{studio.settings['uid']}"
+    log = studio.root / ".tropo-local/tick.log"
+    if system == "cron":
+        line = f"PATH={shlex.quote(path)} {shlex.join(command)} >>{shlex.quote(str(log))} 2>&1"
+        return "# Add this with `crontab -e`.\n* * * * * " + line.replace("%", r"\%")
+    if system == "launchd":
+        import plistlib
+
+        agent = {"Label": name, "ProgramArguments": command, "StartInterval": 60}
+        agent |= {"EnvironmentVariables": {"PATH": path}, "StandardErrorPath": str(log)}
+        how = f"<!-- Save as ~/Library/LaunchAgents/{name}.plist, and `launchctl load` it. -->"
+        return f"{plistlib.dumps(agent).decode()}{how}"
+
+    def quoted(word: str) -> str:
+        return '"' + word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%") + '"'
+
+    started = " ".join(quoted(word).replace("$", "$$") for word in command)
+    return (
+        f"# ~/.config/systemd/user/{name}.service\n[Service]\nType=oneshot\n"
+        f"Environment={quoted(f'PATH={path}')}\nExecStart={started}\n\n"
+        f"# ~/.config/systemd/user/{name}.timer\n[Timer]\nOnCalendar=minutely\n\n"
+        f"[Install]\nWantedBy=timers.target\n\n# systemctl --user enable --now {name}.timer"
+    )
+
+
+def describe(result: Result) -> str:
+    if "config" in result:
+        return str(result["config"])
+    if "ran" in result:  # silent when nothing was due, as cron likes it
+        return "\n".join("{name}: {outcome}. {detail}".format(**job) for job in result["ran"])
+    rows = [("Job", "When", "Next", "Last")]
+    for job in result["jobs"]:
+        last = job["last"] and "{0} {outcome} {detail}".format(
+            job["last"]["time"][:16], **job["last"]
+        )
+        rows.append(
+            (
+                job["name"],
+                job["cron"],
+                job["why_off"] or job["next"],
+                terminal.shorten(last or "", 70),
+            )
+        )
+    if not result["jobs"]:
+        return "There are no jobs. Add the crew's with `make crew HARNESS=NAME`."
+    lines = [terminal.table(rows)]
+    if not any(job["enabled"] for job in result["jobs"]):
+        lines.append(
+            "Nothing runs yet. Try `make dispatch SMOKE=yes`, then `make crew ENABLE=all`."
+        )
+    lines.append("Jobs run only where a scheduler calls `tick`: see `make crew CONFIG=cron`.")
+    return "\n".join(lines)
+
+
+TOOL = Tool(__file__, __doc__, declare, run, describe)
+
+if __name__ == "__main__":
+    TOOL.main()
