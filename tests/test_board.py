@@ -63,12 +63,12 @@ def test_scopes_filters_and_pages(studio, work):
 
 
 def test_a_typed_done_is_claimed_and_unverified(studio):
-    studio.write("vault/capsules/job.capsule.md", GATED_TYPE)
-    typed, closed = studio.create("job", "typed"), studio.create("job", "closed")
+    studio.write("vault/capsules/chore.capsule.md", GATED_TYPE)
+    typed, closed = studio.create("chore", "typed"), studio.create("chore", "closed")
     studio.run("edit", closed, "--set", "status=done")
     studio.hand_edit(typed, "status: new", "status: done")
     studio.run("edit", typed, "--append", "A tool's edit does not hide it.")
-    saved = studio.create("board", "Jobs", types="job")
+    saved = studio.create("board", "Chores", types="chore")
     board = studio.run("board", saved)
     assert (board["unverified"], board["percent_done"]) == (1, 50)
     (done,) = (column for column in board["columns"] if column["name"] == "done")

@@ -20,8 +20,10 @@ def cited_commands(text):
 @pytest.mark.parametrize("path", PROMPTS, ids=lambda path: path.stem)
 def test_every_command_that_a_role_or_action_cites_parses(path):
     commands = cited_commands(path.read_text())
-    assert commands
+    assert commands or path.stem == "branch-reviewer"  # it is given no Studio to call
     for tool, *arguments in commands:
+        if tool == "git":
+            continue
         assert tool in TOOLS
         importlib.import_module(tool).TOOL.parse(arguments)
 

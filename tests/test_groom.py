@@ -62,8 +62,8 @@ def test_a_uid_that_yaml_would_read_as_a_number_gets_quotes(studio):
 
 
 def test_groom_proves_nothing_and_leaves_locked_entries(studio):
-    studio.write("vault/capsules/job.capsule.md", GATED_TYPE)
-    task = studio.create("job", "Mine", by="builder")
+    studio.write("vault/capsules/chore.capsule.md", GATED_TYPE)
+    task = studio.create("chore", "Mine", by="builder")
     studio.hand_edit(task, "status: new", "status: complete")
     locked = studio.hand_entry("type: note\ntags: a, b")
     studio.run("approve", locked, "--lock")
@@ -86,8 +86,8 @@ def test_judgment_cases_become_one_task_a_check(studio):
 
 
 def test_a_copy_gets_its_own_uid_and_none_of_the_original_s_proof(studio):
-    studio.write("vault/capsules/job.capsule.md", GATED_TYPE)
-    task = studio.create("job", "Done once")
+    studio.write("vault/capsules/chore.capsule.md", GATED_TYPE)
+    task = studio.create("chore", "Done once")
     studio.run("edit", task, "--set", "status=done")
     original = studio.file(task).read_bytes()
     copy = studio.write(f"vault/files/{task} copy.md", original)
@@ -130,9 +130,9 @@ def test_undo_leaves_a_value_that_was_changed_again(studio):
 
 
 def test_a_migration_goes_round_no_gate(studio):
-    studio.write("vault/capsules/job.capsule.md", GATED_TYPE)
-    studio.create("job", "T", checks="false")
-    migrate = ("groom", "--apply", "--type", "job")
+    studio.write("vault/capsules/chore.capsule.md", GATED_TYPE)
+    studio.create("chore", "T", checks="false")
+    migrate = ("groom", "--apply", "--type", "chore")
     assert studio.run(*migrate, "--rename", "checks=old", by="builder")["skipped_total"] == 1
     assert studio.run(*migrate, "--backfill", "due=soon")["skipped_total"] == 1
     assert "cannot be migrated" in studio.refused(*migrate, "--backfill", "status=done")
