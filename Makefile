@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := help
-.PHONY: help studio test test-slow lint bench docs
+.PHONY: help studio demo test test-slow lint bench docs
 
 PYTHON ?= python3
 BIN := .venv/bin
@@ -17,6 +17,9 @@ studio: ## Make a Studio: DIR=~/acme [NAME="Acme"] [PRINCIPAL=ada] [AGENT=naviga
 	@$(if $(filter DIR,$(typed)),,$(error DIR is missing. For example: make studio DIR=~/acme))
 	@$(PYTHON) tools/new_studio.py --install $(call option,NAME,--name=) \
 		$(call option,PRINCIPAL,--principal=) $(call option,AGENT,--agent=,--agent=navigator) -- "$$DIR"
+
+demo: $(INSTALLED) ## Watch a scripted crew work in a new Studio [DIR=where to keep it]
+	@PYTHONPATH=tools $(BIN)/python -m demo $(call option,DIR,-- )
 
 test: $(INSTALLED) ## Install what the tests need and run them
 	$(BIN)/pytest -q -n auto -m "not slow"

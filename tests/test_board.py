@@ -74,7 +74,7 @@ def test_a_typed_done_is_claimed_and_unverified(studio):
     (done,) = (column for column in board["columns"] if column["name"] == "done")
     states = [card["proof"]["state"] for card in done["cards"]]
     assert states == ["claimed-unverified", "closed-by-person"]
-    assert "claimed, unverified" in studio.make("board", "OF=Jobs").stdout
+    assert "claimed, unverified" in studio.make("board", "OF=Chores").stdout
 
 
 @pytest.mark.parametrize("columns", [60, 80, 200])
