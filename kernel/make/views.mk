@@ -1,4 +1,4 @@
-.PHONY: todo done
+.PHONY: todo done dashboard
 
 todo: ## See what needs you, after acting on the boxes that you ticked in TODO.md
 	@$(call tool,todo)
@@ -6,3 +6,6 @@ todo: ## See what needs you, after acting on the boxes that you ticked in TODO.m
 done: ## Close a task of your own: ID=3fa9
 	@$(call need,ID,make done ID=3fa9)
 	@$(call tool,transition) -- "$$ID" done
+
+dashboard: ## Build the dashboard and open it in your browser: [OPEN=no]
+	@$(call tool,dashboard) $(if $(filter no n false 0,$(OPEN)),,--open)

@@ -1,6 +1,7 @@
 """All that needs a human, for TODO.md and the dashboard."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -119,7 +120,8 @@ def evidence(studio: Studio, entry: Entry) -> list[tuple[str, str]]:
         found.append(("Receipt", "none yet"))
     if guess := crew.prediction(studio, entry.uid):
         found.append(("Ghost", f"would {guess['data']['call']}. {guess['data'].get('body', '')}"))
-    prose = [part for part in studio.body(entry).split("\n\n") if part.strip() and part[0] != "#"]
+    parts = map(str.strip, re.sub(r"(?m)^(#+ .*|---+)$", "", studio.body(entry)).split("\n\n"))
+    prose = [part for part in parts if part]
     return found + [("Says", part) for part in (prose[-1:] if story.workers else prose[:4])]
 
 

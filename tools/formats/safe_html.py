@@ -1,0 +1,73 @@
+"""Turn anyone's markdown into HTML that runs nothing and fetches nothing from a network."""
+
+import posixpath
+import re
+from collections.abc import Callable
+from functools import cache
+from html import escape
+from typing import Any
+from urllib.parse import quote, unquote
+
+_OUTSIDE = re.compile(r"(?i)https?://|mailto:")
+_NOT_A_PATH = re.compile(r"[^/]*:|[/#?]|$|.*\\")
+_ENTRY_FILE = re.compile(r"(?:.*/)?([0-9a-f]{8})\.md")
+_WIKI_LINK = re.compile(r"\[\[([0-9a-f]{8})(?:#[^\]|\n]{0,200})?(?:\|([^\]\n]{1,200}))?\]\]")
+_COMMENT = re.compile(r"<p>&lt;!--[^<]*--&gt;</p>\n")
+
+
+def from_markdown(text: str, folder: str, to_root: str) -> str:
+    """`folder` is where the text is, from a root; `to_root` leads from the page to that root.
+
+    A link to `UID.md` or `[[UID]]` leads to `#/entry/UID`.
+    """
+
+    def located(target: str) -> str | None:
+        path = unquote(target.partition("#")[0])
+        joined = posixpath.normpath(posixpath.join(folder, path))
+        if _NOT_A_PATH.match(path) or joined.startswith(".."):
+            return None
+        entry = _ENTRY_FILE.fullmatch(path)
+        return f"#/entry/{entry[1]}" if entry else f"{to_root}/{quote(joined)}"
+
+    html: str = _parser().render(text, {"located": located})
+    html = html.replace("<li>[ ] ", "<li>☐ ").replace("<li>[x] ", "<li>☑ ")
+    return _COMMENT.sub("", html)
+
+
+@cache
+def _parser() -> Any:
+    from markdown_it import MarkdownIt
+
+    parser = MarkdownIt("js-default")  # tables and strikethrough; raw HTML stays text
+    parser.inline.ruler.before("link", "wiki_link", _wiki_link)
+    parser.add_render_rule("link_open", _link)
+    parser.add_render_rule("image", _image)
+    return parser
+
+
+def _wiki_link(state: Any, silent: bool) -> bool:
+    found = _WIKI_LINK.match(state.src, state.pos, state.posMax)
+    if found:
+        if not silent:
+            state.push("link_open", "a", 1).attrs["href"] = f"{found[1]}.md"
+            state.push("text", "", 0).content = found[2] or found[1]
+            state.push("link_close", "a", -1)
+        state.pos = found.end()
+    return bool(found)
+
+
+def _anchor(target: str, located: Callable[[str], str | None]) -> str:
+    address = target if _OUTSIDE.match(target) else located(target)
+    return f'<a href="{escape(address)}" rel="noreferrer">' if address else "<a>"
+
+
+def _link(renderer: Any, tokens: Any, at: int, options: Any, env: Any) -> str:
+    return _anchor(tokens[at].attrs["href"], env["located"])
+
+
+def _image(renderer: Any, tokens: Any, at: int, options: Any, env: Any) -> str:
+    """A picture from elsewhere would tell its host who is reading, so it becomes a link."""
+    source, label = tokens[at].attrs["src"], escape(tokens[at].content)
+    if (address := env["located"](source)) and not address.startswith("#"):
+        return f'<img src="{escape(address)}" alt="{label}" loading="lazy">'
+    return f"{_anchor(source, env['located'])}{label or 'picture'}</a>"
