@@ -1,0 +1,100 @@
+"""Run the real tools for scripted actors, hold each to its exit code, and narrate."""
+
+import contextlib
+import importlib
+import io
+import json
+import os
+import shlex
+import tempfile
+import textwrap
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import TextIO
+from unittest import mock
+
+from common import terminal
+from common.cli import Bug, Result
+
+_WIDTH = 100
+_COLOURS = {"ada": "yellow", "mason": "cyan", "vera": "blue"}
+
+
+class Stage:
+    def __init__(self, root: Path, out: TextIO | None) -> None:
+        self.root, self.out = root, out
+        self.uids: dict[str, str] = {}  # by the name that the script uses
+        self.opened = self.time = datetime.now(UTC)
+
+    def set_clock(self, days_ago: float) -> None:
+        self.time = self.opened - timedelta(days=days_ago)
+
+    def run(self, actor: str, tool: str, *arguments: str) -> Result:
+        """A command off stage, which must succeed."""
+        result: Result = json.loads(self._execute(actor, tool, (*arguments, "--json"), 0))
+        return result
+
+    def show(self, actor: str, tool: str, *arguments: str, code: int = 0, only: str = "") -> None:
+        """A command and its output. `only` names the one section of a long output to print."""
+        output = self._execute(actor, tool, arguments, code)
+        command = shlex.join([tool, *arguments]).replace("\n", "\n    ")
+        self._print(f"  {self._styled(f'{actor}$', _COLOURS[actor])} {command}")
+        lines = _section(output, only) if only else output.splitlines()
+        for line in filter(None, lines):
+            colour = "red" if code else "green"
+            self._print(*(self._styled(part, colour) for part in _wrapped(line)))
+
+    def chapter(self, title: str) -> None:
+        self._print("", self._styled(title, "bold"))
+
+    def say(self, text: str) -> None:
+        self._print(*textwrap.wrap(text, _WIDTH))
+
+    def write(self, path: str, text: str) -> None:
+        (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / path).write_text(text, encoding="utf-8")
+
+    def _execute(self, actor: str, tool: str, arguments: tuple[str, ...], expected: int) -> str:
+        self.time = min(self.time + timedelta(minutes=2), self.opened)
+        argv, output = [*arguments, "--studio", str(self.root), "--as", actor], io.StringIO()
+        with contextlib.redirect_stdout(output), contextlib.redirect_stderr(output):
+            code = importlib.import_module(tool).TOOL.execute(argv)
+        if code != expected:
+            raise Bug(
+                f"The demo stopped: `{shlex.join([tool, *arguments])}` exited with {code}, "
+                f"not {expected}.\n{output.getvalue().strip()}",
+                f"Report this output. The unfinished Studio is in {self.root}.",
+            )
+        return output.getvalue()
+
+    def _styled(self, text: str, name: str) -> str:
+        return terminal.style(text, name) if self.out and self.out.isatty() else text
+
+    def _print(self, *lines: str) -> None:
+        if self.out:
+            print(*lines, sep="\n", file=self.out, flush=True)
+
+
+@contextlib.contextmanager
+def set_stage(root: Path, out: TextIO | None) -> Iterator[Stage]:
+    """The tools get the script's clock, and see none of the user's settings or key pins."""
+    stage = Stage(root, out)
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("TROPO_")}
+    with (
+        tempfile.TemporaryDirectory() as config,
+        mock.patch.dict(os.environ, kept | {"XDG_CONFIG_HOME": config}, clear=True),
+        mock.patch("common.clock.now", lambda: stage.time),
+    ):
+        yield stage
+
+
+def _wrapped(line: str) -> list[str]:
+    return textwrap.wrap(
+        line, _WIDTH, initial_indent=" " * 4, subsequent_indent=" " * 8, break_on_hyphens=False
+    )
+
+
+def _section(output: str, heading: str) -> list[str]:
+    start = output.index(heading)
+    return ["[…]", *output[start:].partition("\n## ")[0].splitlines(), "[…]"]
