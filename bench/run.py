@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import itertools
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import write_activation
+from bench import first_page
 from bench.generate import Generator
 from common import database, environment, terminal
 from common.errors import Refused
@@ -29,6 +31,8 @@ class Job(NamedTuple):
 
 def jobs(studio: Studio) -> Iterator[Job]:
     note = studio.index.entries("note")[0]
+    task = studio.index.select("type = 'task' AND status IN ('new', 'accepted')")[0]
+    moves = itertools.cycle(["accepted", "new"][:: 1 if task.status == "new" else -1])
     numbers = itertools.count(time.time_ns())
 
     def with_no_index() -> list[str]:
@@ -40,6 +44,10 @@ def jobs(studio: Studio) -> Iterator[Job]:
             file.write("One more line.\n")
         return ["validate"]
 
+    def with_no_views(tool: str) -> list[str]:
+        shutil.rmtree(studio.root / "views", ignore_errors=True)
+        return [tool]
+
     def with_no_live_generation() -> list[str]:
         with contextlib.suppress(Refused):
             write_activation.TOOL.call(studio, "close", "builder", "--as=ada")
@@ -48,17 +56,23 @@ def jobs(studio: Studio) -> Iterator[Job]:
     yield Job("search", 5, lambda: ["query", "launch"])
     yield Job("show", 5, lambda: ["show", note.uid])
     yield Job("board", 5, lambda: ["board"])
+    yield Job("next task", 5, lambda: ["next_task"])
+    yield Job("check messages", 4, lambda: ["check_messages"])
     yield Job("query events", 4, lambda: ["query_events", "--type", "tropo.message.sent"])
     yield Job(
         "emit an event", 8, lambda: ["emit_event", "tropo.message.sent", "--to=scout", "--body=Hi"]
     )
     yield Job("create", 17, lambda: ["create", "task", "One more"])
     yield Job("edit", 17, lambda: ["edit", note.uid, f"--set=tags=t{next(numbers)}"])
+    yield Job("transition", 17, lambda: ["transition", task.uid, next(moves), "--as=ada"])
     yield Job("boot", 30, with_no_live_generation)
     yield Job("rebuild --only", 12, lambda: ["rebuild", "--only", note.uid])
     yield Job("rebuild --index-only, from nothing", 60, with_no_index)
     yield Job("validate --no-cache", 110, lambda: ["validate", "--no-cache"])
     yield Job("validate, one file changed", 30, with_one_file_changed)
+    yield Job("rebuild, with no views yet", 250, lambda: with_no_views("rebuild"))
+    yield Job("dashboard, from nothing", 400, lambda: with_no_views("dashboard"))
+    yield Job("dashboard, again", 400, lambda: ["dashboard"])
 
 
 def measure(command: list[str]) -> tuple[float, float]:
@@ -102,7 +116,7 @@ def report(root: Path, runs: int, only: str, judged: bool) -> bool:
             tool, *arguments = job.command()
             bare += [measure([python, "-c", "pass"])[0] for _ in range(3)]
             timed.append(
-                measure([python, f"{root}/.tropo/tools/{tool}.py", *arguments, "--as=builder"])
+                measure([python, f"{root}/.tropo/tools/{tool}.py", "--as=builder", *arguments])
             )
         seconds, megabytes = min(timed[1:])  # the first run warms the caches
         ratio = seconds / min(bare)
@@ -111,6 +125,8 @@ def report(root: Path, runs: int, only: str, judged: bool) -> bool:
         figures = (f"{seconds * 1000:.0f}", f"{min(bare) * 1000:.1f}", f"{ratio:.1f}")
         rows.append((job.name, *figures, target, f"{megabytes:.0f}"))
     print(terminal.table(rows))
+    if "dashboard" in chosen[-1].name:
+        first_page.report(root, runs=3)
     return held or not judged
 
 

@@ -294,17 +294,18 @@ def _told(studio: Studio, event: Logged, page: str = "") -> Result:
 
 
 def _threads(studio: Studio) -> Result:
-    """A conversation is a thread, and so is all that happened to one entry."""
+    """All that was said about one entry is a thread, and so is all that was done to it."""
     mail = "type IN (?1, ?2, ?3)"
+    topic = "SELECT subject FROM events AS first WHERE first.id = coalesce(each.thread, each.id)"
     keys = {
-        "conversations": (mail, "coalesce(thread, id)"),
+        "conversations": (mail, f"coalesce(({topic}), thread, id)"),
         "work": (f"NOT {mail}", "coalesce(subject, type)"),
     }
     found: Result = {}
     for name, (condition, key) in keys.items():
         sql = f"""SELECT json_group_array(number) FROM
-            (SELECT * FROM events WHERE {condition} ORDER BY clock) GROUP BY {key}
-            ORDER BY max(clock) DESC, {key}"""
+            (SELECT * FROM events WHERE {condition} ORDER BY clock) AS each GROUP BY {key}
+            ORDER BY max(clock) DESC, max(id)"""
         threads = [json.loads(numbers) for (numbers,) in studio.log.database.rows(sql, _MAIL)]
         shown = [_thread(studio, numbers) for numbers in threads[:THREADS]]
         found[name] = {"threads": shown, "total": len(threads)}

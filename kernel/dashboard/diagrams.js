@@ -46,7 +46,7 @@ function neighbourhood(entry, page, byUid) {
 }
 
 function pipelineDiagram(run) {
-  const GAP = 16, STEP = 70, SWING = 40;
+  const GAP = 16, STEP = 70;
   const depths = new Map();
   const depthOf = (id) => {
     if (!depths.has(id)) {
@@ -58,7 +58,8 @@ function pipelineDiagram(run) {
   const rows = [];
   for (const step of run.steps) (rows[depthOf(step.id)] ??= []).push(step);
   const span = (row) => row.length * (BOX.width + GAP) - GAP;
-  const width = Math.max(...rows.map(span)) + 2 * SWING;
+  const passesRows = run.edges.some(([from, to]) => depthOf(to) - depthOf(from) > 1);
+  const width = Math.max(...rows.map(span)) + (passesRows ? 80 : 0);
   const places = new Map(rows.flatMap((row, depth) => row.map((step, at) => (
     [step.id, [(width - span(row)) / 2 + at * (BOX.width + GAP), depth * STEP]]))));
   const edges = run.edges.map(([from, to]) => {

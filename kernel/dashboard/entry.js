@@ -21,7 +21,7 @@ pages.entry = async (summary, uid) => {
   const shelf = uid.slice(0, digits);
   const [page, html] = (await Promise.all([load(`pages-${shelf}`), load(`bodies-${shelf}`)])).map((all) => all[uid]);
   const linked = (text) => (byUid.has(text) ? entryLink(text, byUid.get(text).title) : text);
-  const fields = page.fields.filter(([name, lines]) => lines.length && !SHOWN_ABOVE.has(name));
+  const fields = page.fields.filter(([name, lines]) => lines.length && !SHOWN_ABOVE.has(name) && `${name} ${lines}` !== "state active");
   const relatives = (title, { uids, total }) => total && section([title, h("span.count", number(total))],
     entryRows(uids.map((other) => byUid.get(other))), more(uids.length, total));
   const graph = neighbourhood(entry, page, byUid);

@@ -28,7 +28,9 @@ function needCard(need) {
     const tone = label === "Receipt" && (/^pass[^;]*$/.test(text) ? "pass" : text.startsWith("fail") ? "fail" : "warning");
     return tone ? badge(tone, text) : ["Check", "Ran", "Command"].includes(label) ? h("code", text) : text;
   };
-  const lines = need.evidence.map((line, at) => [need.evidence[at - 1]?.[0] === line[0] ? "" : line[0], marked(line)]);
+  const ran = need.evidence.filter(([label]) => label === "Ran").map(([, text]) => text.replace(/ \(exit [^()]*\)$/, ""));
+  const evidence = need.evidence.filter(([label, text]) => label !== "Check" || !ran.includes(text));
+  const lines = evidence.map((line, at) => [evidence[at - 1]?.[0] === line[0] ? "" : line[0], marked(line)]);
   if (need.says) lines.push(["Says", rendered("div.excerpt", need.says)]);
   return h("article.card.need",
     h("div", h("h3", need.uid ? entryLink(need.uid, need.title) : need.title), h("p.detail", capital(need.detail)), command(need.command)),

@@ -126,7 +126,7 @@ function eventList(events, withEntry = true) {
   return h("ol.events", events.map((event) => h("li",
     avatar(event.by),
     h("div",
-      h("p", h("strong", event.by), ` ${event.deed}`, event.to && ` → ${event.to}`,
+      h("p", h("strong", event.by), ` ${event.deed}`, event.to && ` to ${event.to}`,
         withEntry && event.about && [" · ", entryLink(...event.about)],
         " ", event.asks && badge("warning", "reply required")),
       event.said && h("p.said", event.said),

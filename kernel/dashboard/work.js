@@ -13,12 +13,15 @@ function boardCard(card) {
 }
 
 function kanban(board) {
-  const columns = board.columns.filter((column) => column.total);
-  if (!columns.length) return empty("No work on this board", 'Add some with make task TEXT="…".');
-  return h("div.kanban", { tabindex: 0, role: "group", "aria-label": "Columns" }, columns.map((column) => h("section",
-    h("h2", capital(column.name), h("span.count", number(column.total))),
-    column.cards.map(boardCard),
-    more(column.cards.length, column.total, "board --offset 50"))));
+  if (!board.total) return empty("No work on this board", 'Add some with make task TEXT="…".');
+  const title = (column) => [capital(column.name), h("span.count", number(column.total))];
+  const cards = (column) => [column.cards.map(boardCard), more(column.cards.length, column.total, "board --offset 50")];
+  const columns = board.columns.filter((column) => column.total), dropped = columns.find((column) => column.name === "cancelled");
+  return [
+    h("div.kanban", { tabindex: 0, role: "group", "aria-label": "Columns" },
+      columns.filter((column) => column !== dropped).map((column) => section(title(column), cards(column)))),
+    dropped && h("details.dropped", h("summary", title(dropped)), cards(dropped)),
+  ];
 }
 
 pages.board = async (summary, uid = "all") => {
@@ -45,7 +48,7 @@ pages.runs = async (summary, uid) => {
   const choice = (each) => h("a.card.run", { href: `#/runs/${each.run}`, "aria-current": each === run && "page" },
     h("span.title", each.title), h("small", `${each.pipeline}, ${each.finished} of ${count(each.step_count, "step")} `, badge(each.status)),
     progress((100 * each.finished) / each.step_count, `${each.finished} steps finished`));
-  const coupled = run.coupled.map((other) => [h("a", { href: `#/runs/${other.run}` }, other.pipeline), ` (${other.status}) `]);
+  const coupled = run.coupled.map((other, at) => [at && " and ", h("a", { href: `#/runs/${other.run}` }, other.pipeline), ` (${other.status})`]);
   const notes = run.steps.filter((step) => step.note).map((step) => [step.id, step.note]);
   return [
     heading("Pipelines", "A step is verified only by someone else's receipt, and approved only by a principal."),
