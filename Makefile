@@ -35,6 +35,9 @@ lint: $(INSTALLED) ## Run ruff on everything and mypy on the source
 bench: $(INSTALLED) ## Time the tools against a bare Python start [ENTRIES=3400]
 	@PYTHONPATH=tools $(BIN)/python -m bench.run $(if $(ENTRIES),--entries $(ENTRIES))
 
+docs: $(INSTALLED) ## Write docs/reference.md from the source
+	@PYTHONPATH=tools $(BIN)/python docs/write_reference.py
+
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --upgrade "pip>=25.1"

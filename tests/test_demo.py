@@ -1,4 +1,3 @@
-import importlib
 import io
 import os
 import shlex
@@ -8,14 +7,9 @@ from collections import Counter
 
 import pytest
 
+import demo
 from common.cli import Bug
 from harness import REPO, StudioFolder
-
-
-@pytest.fixture
-def demo(monkeypatch):
-    monkeypatch.syspath_prepend(REPO)
-    return importlib.import_module("demo")
 
 
 def play(*arguments, **variables):
@@ -50,7 +44,7 @@ def test_the_story_is_told_and_its_next_command_works(tmp_path, home):
 
 
 @pytest.mark.slow
-def test_the_studio_is_sound_and_has_work_for_its_principal(demo, tmp_path, advance, capsys):
+def test_the_studio_is_sound_and_has_work_for_its_principal(tmp_path, advance, capsys):
     studio = StudioFolder(demo.build(tmp_path))
     assert capsys.readouterr().out == ""
     assert studio.findings() == []
@@ -62,7 +56,7 @@ def test_the_studio_is_sound_and_has_work_for_its_principal(demo, tmp_path, adva
     assert studio.errors() == []
 
 
-def test_a_beat_that_goes_otherwise_stops_the_demo(demo, studio):
+def test_a_beat_that_goes_otherwise_stops_the_demo(studio):
     task, out = studio.create("task", "Mine"), io.StringIO()
     with demo.set_stage(studio.root, out) as stage, pytest.raises(Bug, match="with 0, not 1"):
         stage.show("ada", "transition", task, "done", code=1)

@@ -72,7 +72,9 @@ def test_unknown_names_and_playbooks_that_a_tool_runs_are_refused(studio):
     assert "boot" in studio.refused("run_playbook", "done", uid, "self-diagnostic", by="builder")
 
 
-@pytest.mark.parametrize("name", ["cold-boot-test", "fleet-operations", "onboarding"])
+@pytest.mark.parametrize(
+    "name", ["cold-boot-test", "fleet-operations", "onboarding", "share-a-skill"]
+)
 def test_a_kernel_playbook_runs_to_its_end(studio, name):
     position, seen = studio.run("run_playbook", "start", name), set()
     while position["next"]:

@@ -1,0 +1,88 @@
+"""Write docs/reference.md from the tools, the checks and the make targets themselves."""
+
+import argparse
+import importlib
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import validate
+from common.cli import Tool
+from formats import command_schema
+
+REPO = Path(__file__).resolve().parents[1]
+PAGE = REPO / "docs/reference.md"
+INTRODUCTION = """# Reference
+
+`make docs` writes this page from the source, and a test fails when it is out of date.
+It lists the [make targets](#make-targets), the [tools](#tools) and the [checks](#checks).
+
+Run a tool as `python3 STUDIO/.tropo/tools/NAME.py`, or as `tropo NAME` if you installed the
+package. Every tool also takes:
+
+| Flag | Meaning |
+|---|---|
+| `--json` | Print one object, also on failure: `{"error": {"message", "fix"}}` |
+| `--studio DIR` | The Studio. Else `$TROPO_STUDIO`, the script's own, or the one you are in |
+| `--as NAME` | Who acts. Else `$TROPO_ACTOR` |
+
+The exit code is 0 when done, 1 when a gate refused or errors were found, 2 for bad usage or input,
+and 3 for a bug."""
+
+
+def page() -> str:
+    names = sorted(script.stem for script in REPO.glob("tools/*.py"))
+    checks = [(f"`{c.id}`", c.severity, c.summary) for c in validate.all_checks()]
+    parts = [
+        INTRODUCTION,
+        "## Make targets",
+        "In a Studio. They act as the principal unless `TROPO_ACTOR` is set.",
+        _table(("Target", "What it does"), sorted(_targets())),
+        "## Tools",
+        " · ".join(f"[{name}](#{name})" for name in names),
+        *(part for name in names for part in _tool(importlib.import_module(name).TOOL)),
+        "## Checks",
+        f"`validate` runs these {len(checks)}. One that goes by strictness is an error for a strict"
+        " type and a warning for a loose one.",
+        _table(("Check", "Severity", "Finds that"), checks),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _targets() -> Iterator[tuple[str, str]]:
+    for file in REPO.glob("kernel/make/*.mk"):
+        for name, text in re.findall(r"(?m)^([a-z-]+):.*## (.*)", file.read_text("utf-8")):
+            yield f"`{name}`", text
+
+
+def _tool(tool: Tool) -> Iterator[str]:
+    yield f"### {tool.name}"
+    prose = (tool.doc or "").partition("\n---")[0].strip()
+    yield re.sub(r"(?m)^(\S.*:)\n(?=    )", r"\1\n\n", prose)  # so that examples show as code
+    rows: list[tuple[str, ...]] = []
+    commands = list(command_schema.commands(tool.parser(), lambda words, action: False))
+    shared = commands[0].levels[0]
+    rows += map(_argument, shared.values())
+    for command in filter(lambda each: each.words, commands):
+        rows.append((f"**{' '.join(command.words)}**", command.summary))
+        rows += (_argument(a) for name, a in command.arguments.items() if name not in shared)
+    if rows:
+        yield _table(("Argument", "Meaning"), rows)
+
+
+def _argument(action: argparse.Action) -> tuple[str, str]:
+    choices = "|".join(map(str, action.choices or ()))
+    value = str(action.metavar or choices or action.dest.upper()) if action.nargs != 0 else ""
+    value += "…" if action.nargs in ("*", "+") else ""
+    value = f"[{value}]" if action.nargs in ("?", "*") else value
+    return f"`{' '.join([*action.option_strings[-1:], value]).strip()}`", action.help or ""
+
+
+def _table(head: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
+    lines = [head, ("---",) * len(head), *rows]
+    escaped = ([cell.replace("|", r"\|") for cell in line] for line in lines)
+    return "\n".join(f"| {' | '.join(line)} |" for line in escaped)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), "utf-8")
