@@ -1,92 +1,22 @@
 """End to end on real repositories, with a shell script as the harness."""
 
 import json
-import os
 import shutil
 import subprocess
-import sys
 import time
 
 import pytest
 
-from common import editing
 from formats import bubblewrap
-from harness import REPO, git
+from harness import git
+from scripted_crew import SEVERE, Crew, wait_for
 
-SEVERE = """review pass '{"severity": "High", "text": "It opens a port."}'"""
 needs_bubblewrap = pytest.mark.skipif(bool(bubblewrap.why_not()), reason=bubblewrap.why_not())
-
-
-class Crew:
-    def __init__(self, studio, home, monkeypatch):
-        self.studio, self.home, self.monkeypatch = studio, home, monkeypatch
-        self.repo, self.remote = self.repository("site"), home / "remote.git"
-        git(home, "init", "-q", "--bare", self.remote)
-        git(self.repo, "remote", "add", "origin", self.remote)
-        git(self.repo, "push", "-q", "origin", "main")
-        (home / "state").mkdir()
-        (home / "bin").mkdir()
-        monkeypatch.setenv("PYTHON", sys.executable)
-        monkeypatch.setenv("PATH", f"{home}/bin:{os.environ['PATH']}")
-        self.program("gh", "echo not logged in >&2; exit 1")
-        scripted = {"command": [str(REPO / "tests/scripted_harness.sh")], "state": ["~/state"]}
-        self.configure(harness="scripted", harnesses={"scripted": scripted | {"cost": "usd"}})
-        self.script("executor", """echo made >made.txt; echo '{"usd": 0.25}'""")
-        self.script("branch-reviewer", "review pass")
-
-    def repository(self, name):
-        git(self.home, "init", "-qb", "main", name)
-        self.commit(self.home / name, "README", "One\n")
-        return self.home / name
-
-    def commit(self, repo, name, text):
-        (repo / name).write_text(text)
-        git(repo, "add", name)
-        git(repo, "commit", "-qm", name)
-
-    def configure(self, **settings):
-        text = (self.studio.root / "STUDIO.md").read_text()
-        self.studio.write("STUDIO.md", editing.with_fields(text, settings))
-        self.studio.run("adopt", "--all")
-
-    def script(self, role, text):
-        (self.home / f"{role}.sh").write_text(text + "\n")
-
-    def program(self, name, text):
-        (self.home / "bin" / name).write_text(f"#!/bin/sh\n{text}\n")
-        (self.home / "bin" / name).chmod(0o755)
-
-    def unconfine(self):
-        self.program("bwrap", "echo no namespaces >&2; exit 1")
-
-    def task(self, autonomy="open", checks="test -f made.txt", project=None, **fields):
-        fields.setdefault("repo", self.repo)
-        self.project = project or self.studio.create("project", "Site", autonomy=autonomy, **fields)
-        given = {"member_of": self.project, "owner": "executor", "checks": checks}
-        return self.studio.create("task", "Make it; $(touch x)", **given)
-
-    def once(self):
-        (result,) = self.studio.run("dispatch")["runs"]
-        assert self.studio.findings() == []
-        return result
-
-    def status(self, uid):
-        return self.studio.fields(uid)["status"]
-
-    def has_landed(self):
-        return "made.txt" in git(self.repo, "ls-tree", "--name-only", "main")
 
 
 @pytest.fixture
 def crew(studio, home, monkeypatch):
     return Crew(studio, home, monkeypatch)
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def test_open_work_is_reviewed_checked_and_lands(studio, crew):
@@ -234,6 +164,7 @@ def test_a_dirty_checkout_and_then_a_conflict_lose_nothing(studio, crew):
     assert crew.once()["outcome"] == "landed"
 
 
+@pytest.mark.slow
 def test_several_repositories_and_none(studio, crew):
     api = crew.repository("api")
     crew.script("executor", "touch made.txt ../api/made.txt")
@@ -247,6 +178,7 @@ def test_several_repositories_and_none(studio, crew):
     assert studio.fields(note["uid"])["created_by"].startswith("executor-")
 
 
+@pytest.mark.slow
 def test_a_run_acts_only_as_itself(studio, crew):
     task = crew.task("gated · open: #docs")
     calls = [
@@ -347,6 +279,7 @@ def test_a_killed_dispatcher_leaves_nothing_running_and_is_cleared_up_after(stud
     assert studio.run("commission", "list")["total"] == 0
 
 
+@pytest.mark.slow
 def test_two_dispatchers_run_three_at_most_and_one_in_a_project(studio, crew):
     crew.script("executor", "touch made-$TROPO_RUN; sleep 1")
     for _ in range(4):
@@ -415,3 +348,36 @@ def test_a_preset_whose_program_is_absent_says_so(studio, monkeypatch):
     studio.run("schedule", "setup", "--harness", "gemini")
     monkeypatch.setattr(shutil, "which", lambda name: None)
     assert "not on the PATH" in studio.refused("run_role", "arbiter")
+
+
+def test_a_severe_finding_that_was_mended_still_reaches_the_owner(studio, crew):
+    first = SEVERE.replace("pass", "fail")
+    crew.script("executor", "echo more >>made.txt")
+    crew.script(
+        "branch-reviewer", f"if [ $(wc -l <made.txt) = 1 ]; then {first}; else review pass; fi"
+    )
+    crew.task()
+    result = crew.once()
+    assert (result["outcome"], crew.has_landed()) == ("queued", False)
+    assert "opens a port" in studio.run("show", result["decision"])["body"]
+
+
+@pytest.mark.parametrize(
+    ("preset", "program"),
+    [("claude-code", "claude"), ("codex", "codex"), ("opencode", "opencode"), ("gemini", "gemini")],
+)
+def test_a_preset_gets_its_prompt_by_stdin_or_file_and_no_boot_hook(studio, crew, preset, program):
+    """The program is a script of the same name."""
+    seen = '{ echo "$TROPO_RUN"; echo "$@"; cat; cat "$TROPO_SCRATCH/prompt.md"; } >~/state/seen'
+    crew.program(program, seen)
+    crew.configure(harness=preset, harnesses={preset: {"state": ["~/state"]}})
+    assert "without a response" in studio.refused("run_role", "arbiter", "Count $(spoons)")
+    run, words, given = (crew.home / "state/seen").read_text().split("\n", 2)
+    assert run and "spoons" not in words and "{" not in words
+    assert given.count("Count $(spoons)") == 2
+
+
+def test_a_reviewer_is_offered_no_tool_and_cannot_change_what_lands(crew):
+    crew.script("branch-reviewer", "echo mine >made.txt; tool create note Mine || review pass")
+    crew.task()
+    assert crew.once()["outcome"] == "landed" and (crew.repo / "made.txt").read_text() == "made\n"

@@ -135,3 +135,51 @@ def test_an_outward_action_is_only_ever_a_request(studio):
     assert studio.run("todo")["needs"][0]["command"] == f"make done ID={uid}"
     studio.run("transition", uid, "done")
     assert not (studio.root / "sent").exists() and studio.findings() == []
+
+
+def test_a_request_that_changed_after_its_approval_is_asked_about_again(studio):
+    uid = studio.create("request", "Pay", action="purchase", command="pay 10", by="builder")
+    studio.run("approve", uid)
+    studio.run("edit", uid, "--set", "command=pay 1000", by="builder")
+    assert studio.run("todo")["needs"][0]["command"] == f"make approve ID={uid}"
+    studio.run("approve", uid)
+    assert studio.run("transition", uid, "done")["status"] == "done"
+
+
+def test_a_parent_that_cannot_be_read_closes_the_grant(studio):
+    wide, narrow = (studio.create("project", n, autonomy=n) for n in ("open", "locked"))
+    task = studio.create("task", "T", member_of=[wide, narrow])
+    studio.hand_edit(narrow, "status:", "tags: [unclosed\nstatus:")
+    found = studio.run("check_grant", task)
+    assert found["level"] == "none" and narrow in found["reason"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("tags: #release", "none"),
+        ("tags: docs #release", "none"),
+        ("tags:\n- docs\n- #release", "none"),
+        ('tags: "#docs #release"', "locked"),
+        ('tags: ["#docs", "#release"]', "locked"),
+        ("tags: [docs]  # for the site", "open"),
+        ("tags: e\u0301te\u0301", "locked"),
+    ],
+)
+def test_a_tag_typed_by_hand_does_not_slip_past_its_clause(studio, typed, expected):
+    project = studio.create("project", "P", autonomy="open · locked: #release #été")
+    task = studio.hand_entry(f'type: task\ntitle: T\nstatus: new\nmember_of: "{project}"\n{typed}')
+    assert studio.run("check_grant", task)["level"] == expected
+
+
+def test_the_guard_restores_a_file_that_became_a_folder_or_a_link(studio):
+    files = [studio.root / name for name in ("Makefile", "AGENTS.md")]
+    before = [file.read_bytes() for file in files]
+    studio.run("guard", "begin")
+    files[0].unlink()
+    studio.write("Makefile/inner", "Mine")
+    files[1].rename(studio.root / "elsewhere.md")
+    files[1].symlink_to("absent.md")
+    studio.run("guard", "end")
+    assert [file.read_bytes() for file in files] == before
+    assert [kept.read_text() for kept in studio.root.glob("recycle/**/inner")] == ["Mine"]

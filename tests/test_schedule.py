@@ -95,3 +95,12 @@ def test_each_schedulers_configuration_runs_the_tick(studio, monkeypatch):
     assert shlex.join(command) in cron and "odd 100%%" in systemd and "100\\%" in cron
     line = cron.rpartition("* * * * * ")[2].replace("\\%", "%")
     assert subprocess.run(["sh", "-c", line], cwd="/").returncode == 0
+
+
+def test_a_job_that_was_enabled_without_schedule_says_what_it_lacks(studio, advance):
+    uid = studio.create("job", "Count", cron="* * * * *", command="touch ran", enabled="yes")
+    advance(minutes=2)
+    assert studio.run("schedule", "tick")["ran"] == []
+    assert "ENABLE" in studio.run("schedule")["jobs"][0]["why_off"]
+    studio.run("schedule", "enable", uid)
+    assert studio.run("schedule", "tick")["ran"][0]["outcome"] == "done"

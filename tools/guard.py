@@ -34,7 +34,7 @@ from common.errors import BadInput
 from common.events import Event, Logged
 from common.journal import Change
 from common.studio import Studio
-from rules import adoption, authority
+from rules import adoption, authority, crew
 from rules.protection import is_protected
 
 SNAPSHOTS = f"{journal.LOCAL}/guard"
@@ -76,7 +76,7 @@ def named_in_log(studio: Studio, name: str | None) -> Actor:
 
 def begin(studio: Studio, name: str) -> str:
     with studio.locked():
-        patterns = [".tropo", *studio.settings["protected"]]
+        patterns = [".tropo", f"vault/roles/{crew.REVIEWER}.md", *studio.settings["protected"]]
         briefs = {e.uid: e._asdict() for e in _briefs(studio)}
         facts = {"clock": studio.log.clock(), "patterns": patterns, "briefs": briefs}
         packed = io.BytesIO()
@@ -141,7 +141,9 @@ class _Comparison:
             *_guarded(self.studio.root, patterns),
             *(p for p in kept if is_protected(p, patterns)),
         }
-        taken = [self._put_back(path, self._before(path)) for path in sorted(paths)]
+        # What was added goes first, since it may stand where something must go back.
+        in_turn = sorted(paths, key=lambda path: (path in kept, path))
+        taken = [self._put_back(path, self._before(path)) for path in in_turn]
         self.studio.refresh()
         for data in filter(None, taken):
             self._log([], None, data)
@@ -204,6 +206,10 @@ class _Comparison:
         if before is None:
             file.unlink(missing_ok=True)
         else:
+            if file.is_dir() and not file.is_symlink():
+                aside = self.studio.root / self._place(path)
+                aside.parent.mkdir(parents=True, exist_ok=True)
+                file.rename(aside)
             journal.replace_file(file, before)
         facts = {"path": path, "saved": saved, "hash": _hash(now), "restored": _hash(before)}
         return {**facts, "adoptable": not is_kernel}

@@ -22,23 +22,25 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from threading import Thread
 from typing import Any, NamedTuple
 
 import commission
 import guard
 from common import journal
 from common.actors import Actor
-from common.cli import Arguments, Parser, Result, Tool, failure, text_or_stdin
+from common.cli import Arguments, Parser, Result, Tool, explain, failure, text_or_stdin
 from common.commit import commit
+from common.credentials import redacted
 from common.errors import Refused, TropoError
-from common.spool import Message, Spool
+from common.spool import Message, Spool, read_untrusted
 from common.studio import Studio
 from formats import branches, bubblewrap, processes
 from register_actor import registration
-from rules import authority, commissions, crew, signatures
+from rules import authority, commissions, crew, crew_prompts, grants, signatures
 
 RUNS = f"{journal.LOCAL}/runs"
 ROUTINE = "Do your role's routine work for this Studio now."
@@ -88,12 +90,8 @@ def run_role(studio: Studio, role: str, query: str) -> Result:
     crew.harness(studio), commissions.role(studio, role)
     with place_for(studio) as place:
         projects = studio.index.entries("project")
-        place.context = [
-            Path(repo).expanduser()
-            for p in projects
-            for repo in p.texts("repo")
-            if authority.is_authorised(studio, p, "repo")
-        ]
+        granted = (p for p in projects if authority.is_authorised(studio, p, "repo"))
+        place.context = [repo for project in granted for repo in grants.repos_of(studio, project)]
         actor = place.commission(crew.DISPATCHER, role, query)
         session = place.converse(actor, commission.prompt(studio, actor), [place.folder("work")])
     return {
@@ -102,6 +100,27 @@ def run_role(studio: Studio, role: str, query: str) -> Result:
         "fault": session.fault or ("" if session.response else "it ended without a response"),
         "unconfined": bubblewrap.why_not() or None,
     }
+
+
+def side_by_side(studio: Studio, jobs: Sequence[Callable[[Studio], None]]) -> None:
+    """Each has a thread and a Studio of its own. A failure is raised once all have ended."""
+    failures: list[Exception] = []
+
+    def carry_out(job: Callable[[Studio], None]) -> None:
+        try:
+            with closing(Studio(studio.root, studio.tool)) as own:
+                job(own)
+        except Exception as error:  # noqa: BLE001 - raised again in the main thread
+            failures.append(error)
+
+    threads = [Thread(target=carry_out, args=(job,), daemon=True) for job in jobs]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    studio.refresh()
+    if failures:
+        raise failures[0]
 
 
 @contextmanager
@@ -145,7 +164,7 @@ class Place:
 
     def __init__(self, studio: Studio, run: str, root: Path) -> None:
         self.studio, self.run, self.root = studio, run, root
-        self.record = studio.root / RUNS / run
+        self.record, self.work = studio.root / RUNS / run, root / "work"
         self.context: Sequence[Path] = ()  # what stays readable even under a temporary folder
 
     def folder(self, purpose: str) -> Path:
@@ -183,19 +202,49 @@ class Place:
         confined = bubblewrap.wrapper(writable, readable, self._secrets())
         return [*confined, *scrubbed, "TMPDIR=/tmp"]
 
-    def execute(self, command: Sequence[str], folder: Path, also: Sequence[Path]) -> str:
-        """Run one of our own commands in a folder that a run has had. Returns its complaint."""
-        environment = {**os.environ, **branches.identity(crew.EXECUTOR)}
-        with tempfile.TemporaryFile() as output:
-            confined = [*self.wrapper([folder, *also]), *command]
-            ending = processes.supervise(confined, folder, environment, output, 600)
-            output.seek(0)
-            said = output.read(400).decode(errors="replace").strip()
-        return ending.stopped or said or "it failed" if ending.exit_code else ""
+    def collect(self, branch: branches.Branch, message: str) -> None:
+        """Bring each clone's work into its repository. A clone that will not go is kept whole."""
+        faults = []
+        for number, folder in enumerate(branch.folders(self.work)):
+            if folder.is_dir() and (said := self._bring_back(branch, number, folder, message)):
+                kept = shutil.move(folder, self.record / folder.name)
+                faults.append(f"Its work could not be committed, and is in {kept}: {said}")
+        if faults:
+            raise Refused(" ".join(faults), "Copy what you want from there.")
 
-    def keep(self, folder: Path) -> Path:
-        """Move a folder to the run's record, where it outlasts the run."""
-        return Path(shutil.move(folder, self.record / folder.name))
+    def _bring_back(self, branch: branches.Branch, number: int, folder: Path, message: str) -> str:
+        """Returns what went wrong."""
+        bundle = self.folder("bundle") / "branch.bundle"
+        packing = branches.packing(branch.name, branch.bases[number]["commit"], message, bundle)
+        environment = {**os.environ, **branches.identity(crew.EXECUTOR)}
+        try:
+            with tempfile.TemporaryFile() as output:
+                confined = [*self.wrapper([folder, bundle.parent]), *packing]
+                ending = processes.supervise(confined, folder, environment, output, 600)
+                output.seek(0)
+                said = output.read(400).decode(errors="replace").strip()
+            if ending.exit_code:
+                return ending.stopped or said or "it failed"
+            branch.take(number, bundle)
+        except (TropoError, OSError) as error:
+            return explain(error).message
+        return ""
+
+    def review(
+        self, folders: Sequence[Path], task: str, diff: str, checks: str = ""
+    ) -> tuple[Session, crew.Review | None]:
+        """By a fresh process, which is told only this and is offered no tool."""
+        studio, out = self.studio, self.folder("scratch") / "review.json"
+        reviewer = self.commission(crew.DISPATCHER, crew.REVIEWER, task.partition("\n")[0])
+        prompt = crew_prompts.review_prompt(studio, reviewer.name, task, diff, checks, out)
+        session, review = self.converse(reviewer, prompt, folders, out.parent), None
+        with suppress(OSError):
+            review = None if session.fault else crew.read_review(read_untrusted(out))
+        if review:
+            with studio.locked():
+                verdict = "PASS" if review.passed else "FAIL"
+                commission.respond(studio, reviewer, redacted(f"{verdict}: {review.account}"))
+        return session, review
 
     def _secrets(self) -> list[Path]:
         studio = self.studio
@@ -231,7 +280,7 @@ class Place:
         (scratch / "spool").mkdir()
         paths = {"{prompt}": scratch / "prompt.md", "{scratch}": scratch, "{folder}": folders[0]}
         command = [_filled(word, paths) for word in harness.command]
-        state = [Path(folder).expanduser() for folder in harness.state]
+        state = [self.studio.root / os.path.expanduser(folder) for folder in harness.state]
         wrapper = self.wrapper([*folders, scratch, *state], [Path(command[0]).resolve().parent])
         environment = {**os.environ, **branches.identity(actor.name), "TROPO_RUN": self.run}
         environment |= {"TROPO_ACTOR": actor.name, "TROPO_STUDIO": str(self.studio.root)}
@@ -248,7 +297,7 @@ class Place:
                 folders[0],
                 environment,
                 output,
-                self.studio.settings["run_seconds"],
+                crew.time_limit(self.studio),
                 given,
                 lambda: spool.serve(lambda asked: _relay(self.studio, actor, asked, may_act)),
             )

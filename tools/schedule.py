@@ -21,8 +21,7 @@ import os
 import shlex
 import sys
 import tempfile
-from contextlib import closing
-from threading import Thread
+from functools import partial
 
 import dispatch
 import keys
@@ -126,15 +125,8 @@ def _row(studio: Studio, job: Entry) -> Result:
 def tick(studio: Studio) -> Result:
     recovered = list(dispatch.recover(studio))
     ran: list[Result] = []
-    threads = [
-        Thread(target=_run_if_due, args=(studio, job.uid, ran), daemon=True)
-        for job in _jobs(studio)
-        if _is_due(studio, job)
-    ]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
+    due = [job.uid for job in _jobs(studio) if _is_due(studio, job)]
+    run_role.side_by_side(studio, [partial(_run_if_due, uid=uid, ran=ran) for uid in due])
     result = {"ran": sorted(ran, key=lambda each: each["name"]), "recovered": recovered}
     if failed := [each["name"] for each in ran if each["outcome"] == "failed"]:
         result |= failure(f"Failed: {', '.join(failed)}.", "`schedule list` says why.")
@@ -146,11 +138,8 @@ def _is_due(studio: Studio, job: Entry) -> bool:
     return due is not None and due <= clock.now()
 
 
-def _run_if_due(shared: Studio, uid: str, ran: list[Result]) -> None:
-    with (
-        closing(Studio(shared.root, shared.tool)) as studio,
-        run_role.holding(studio, f"job-{uid}") as is_free,
-    ):
+def _run_if_due(studio: Studio, uid: str, ran: list[Result]) -> None:
+    with run_role.holding(studio, f"job-{uid}") as is_free:
         with studio.locked():
             job = studio.index.get(uid)
             if not (is_free and _is_due(studio, job)):
@@ -205,7 +194,7 @@ def _carry_out(studio: Studio, job: Entry) -> Result:
 def _run_command(studio: Studio, command: str) -> Result:
     environment = {**os.environ, "TROPO_ACTOR": crew.DISPATCHER, "TROPO_STUDIO": str(studio.root)}
     with tempfile.TemporaryFile() as output:
-        limit = studio.settings["run_seconds"]
+        limit = crew.time_limit(studio)
         ending = processes.supervise(["sh", "-c", command], studio.root, environment, output, limit)
         output.seek(max(0, output.seek(0, os.SEEK_END) - 2000))
         detail = ending.stopped or output.read().decode(errors="replace").strip()

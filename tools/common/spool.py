@@ -14,6 +14,12 @@ PATIENCE_SECONDS = 300
 
 Message = dict[str, Any]
 
+_TOO_LARGE = {
+    "status": 2,
+    "out": "",
+    "err": "A run's call, or its answer, may not exceed 4 MiB.\nFix: Send or ask for less.\n",
+}
+
 
 def read_untrusted(name: str | Path, folder: int | None = None) -> bytes:
     """A plain file of bounded size. A link could lead to what its writer may not read."""
@@ -23,6 +29,10 @@ def read_untrusted(name: str | Path, folder: int | None = None) -> bytes:
         return os.read(descriptor, MAX_BYTES) if is_plain else b""
     finally:
         os.close(descriptor)
+
+
+def _fits(message: Message) -> bool:
+    return len(json.dumps(message)) <= MAX_BYTES
 
 
 class Spool:
@@ -35,6 +45,8 @@ class Spool:
         os.close(self.folder)
 
     def ask(self, request: Message) -> Message:
+        if not _fits(request):
+            return _TOO_LARGE
         name, deadline = os.urandom(8).hex(), time.monotonic() + PATIENCE_SECONDS
         self._put(f"{name}.request", request)
         while time.monotonic() < deadline:
@@ -48,7 +60,9 @@ class Spool:
         for name in os.listdir(self.folder):
             if name.endswith(".request"):
                 with suppress(OSError, ValueError, TypeError, KeyError, RecursionError):
-                    self._put(f"{name.removesuffix('.request')}.answer", answer(self._take(name)))
+                    said = answer(self._take(name))
+                    place = f"{name.removesuffix('.request')}.answer"
+                    self._put(place, said if _fits(said) else _TOO_LARGE)
 
     def _put(self, name: str, message: Message) -> None:
         draft = os.urandom(8).hex()

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from common.entry import Entry
+from common.entry import VAULT, Entry
 from common.errors import BadInput, Objection, Refused
 from common.events import Logged
 from common.studio import Studio, remembered
@@ -57,6 +57,7 @@ def harness(studio: Studio, reviewing: bool = False) -> Harness:
     for name in ("harness", "review_harness", "harnesses", "hidden"):
         if stored and not authority.is_authorised(studio, stored, name):
             raise Refused(f"No principal recorded `{name}` in STUDIO.md.", "Run `make adopt`.")
+    time_limit(studio)
     own = settings["harnesses"] if isinstance(settings["harnesses"], dict) else {}
     known = presets(studio)["harnesses"] | own
     name = str((reviewing and settings["review_harness"]) or settings["harness"] or "")
@@ -75,6 +76,13 @@ def harness(studio: Studio, reviewing: bool = False) -> Harness:
         raise Refused(f"{command[0]}, which runs {name}, is not on the PATH.", "Install it.")
     command[0] = os.path.abspath(program)
     return Harness(name, command, state, str(stated.get("cost", "")))
+
+
+def time_limit(studio: Studio) -> int:
+    seconds = studio.settings["run_seconds"]
+    if type(seconds) is not int or seconds < 1:
+        raise BadInput("`run_seconds` is not a whole number above 0.", "Correct it in STUDIO.md.")
+    return seconds
 
 
 def _words(value: Any) -> list[str]:
@@ -118,6 +126,8 @@ def queued(studio: Studio) -> dict[str, Logged]:
         event["data"]["decision"]: event
         for event in found
         if (task := studio.index.find(event.get("subject", "")))
+        and (decision := studio.index.find(event["data"]["decision"]))
+        and decision.area == VAULT
         and task.status != "active"
         and unlanded(studio, task) == event
     }
@@ -143,6 +153,13 @@ def closes_only_once_landed(studio: Studio, write: Write) -> Iterator[Objection]
         yield Objection(message, f"They run `make accept ID={task.uid}`.")
 
 
+def reviewer_is_the_owners(studio: Studio, write: Write) -> Iterator[Objection]:
+    sides = (entry for entry in (write.before, write.after) if entry and entry.type == "role")
+    if not write.actor.principal and any(e.text("name").lower() == REVIEWER for e in sides):
+        message = f"Only a principal may change the role {REVIEWER}, which judges the crew's work."
+        yield Objection(message, "Draft the change as a note, and ask the principal to make it.")
+
+
 def prediction(studio: Studio, uid: str) -> Logged | None:
     """The ghost's first word on an entry, if it came before any principal's."""
     for event in studio.log.history(uid):
@@ -154,4 +171,4 @@ def prediction(studio: Studio, uid: str) -> Logged | None:
     return None
 
 
-GUARDS = [closes_only_once_landed]
+GUARDS = [closes_only_once_landed, reviewer_is_the_owners]

@@ -9,7 +9,7 @@ from common.entry import Entry
 from common.errors import Objection
 from common.events import Logged
 from common.studio import Studio
-from rules import WARNING, Check, Problem, Write, authority
+from rules import WARNING, Check, Problem, Write, authority, crew
 
 STARTED, FINISHED = "tropo.job.started", "tropo.job.finished"
 
@@ -65,6 +65,8 @@ def why_off(studio: Studio, job: Entry) -> str:
     names = authority.authority_fields(studio, "job")
     if not all(authority.is_authorised(studio, job, name) for name in names):
         return "edited by hand: run `make adopt`"
+    if not studio.actors.find(crew.DISPATCHER):  # in whose name its runs are recorded
+        return f"not set up: run `make crew ENABLE={job.uid}`"
     return fault(studio, job)
 
 
