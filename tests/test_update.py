@@ -174,6 +174,22 @@ def test_bad_sources_are_refused(studio, source, tmp_path):
     assert files(studio) == before
 
 
+def test_a_damaged_source_or_a_linked_file_stops_it(studio, source, tmp_path):
+    before = files(studio)
+    source.write("capsules/task.capsule.md", "---\ntype: [\n---\n")
+    assert "task.capsule.md cannot be read" in studio.refused("update_kernel", source.root)
+    (studio.root / HUB).symlink_to((studio.root / HUB).rename(tmp_path / "mine.md"))
+    assert "symbolic link" in studio.refused("update_kernel", source.root, "--replace-edited")
+    shutil.rmtree(source.root / "playbooks")
+    assert "has no playbooks" in studio.refused("update_kernel", source.root, code=2)
+    assert files(studio) == before
+
+
+def test_any_spelling_of_dry_is_a_preview(studio, source):
+    made = studio.make("update", f"FROM={source.root}", "DRY=True", stdin=subprocess.DEVNULL)
+    assert "Preview" in made.stdout and not studio.events("tropo.kernel")
+
+
 def test_another_studio_is_a_source_and_upstream_is_the_default(studio, source, tmp_path):
     other = StudioFolder(shutil.copytree(studio.root, tmp_path / "other"))
     other.run("update_kernel", source.root)

@@ -17,6 +17,7 @@ hub: governance
 """
 
 import io
+import json
 import os
 import re
 import shutil
@@ -49,11 +50,13 @@ UPDATER = f"{journal.LOCAL}/updater"  # common/__init__.py runs this copy after 
 VERSION, REQUIREMENTS = ".tropo/VERSION", ".tropo/requirements.txt"
 FORMAT_SOURCE, TEMPLATE = ".tropo/tools/common/commit.py", ".tropo/vault_template/"
 MIGRATED_FOLDERS = ("vault", "agents", "recycle")
+PARTS = ("tools", "capsules", "playbooks", "make", "vault_template")  # of every kernel
 TRIAL_SECONDS = 600
 MAX_MIGRATED = 4000  # one event must list them all
 SHOWN = 15
 
 _TOOL_PATH = r"\.tropo/tools/\w+\.py"
+_REPORT_IT = "Use another source, or report this to the kernel's maintainers."
 _NAME_A_SOURCE = "Name a checkout, an installed package or another Studio: `make update FROM=DIR`."
 
 
@@ -170,6 +173,9 @@ def _read_source(given: Path) -> Source:
             message = f"The kernel in {given} is not as shipped: {(altered or [MANIFEST])[0]}."
             raise Refused(message, "Run `make validate` there and mend it, or use another source.")
         files = {path: files[path] for path in hashes}
+    for part in PARTS:  # or the update would take it for removed
+        if not any(path.startswith(f".tropo/{part}/") for path in files):
+            raise BadInput(f"The kernel in {given} has no {part}.", "Use a complete copy of it.")
     stated = re.search(rb"(?m)^FORMAT = (\d+)", files.get(FORMAT_SOURCE, b""))
     version = frontmatter.decode(files.get(VERSION, b"")).strip()
     if not (stated and version):
@@ -210,8 +216,12 @@ def _migrations(source: Source, stored_format: int) -> list[str]:
 
 
 def _differences(studio: Studio, wanted: Mapping[str, bytes | None]) -> list[Change]:
-    changes = (written(studio, path, content) for path, content in sorted(wanted.items()))
-    return [change for change in changes if change.before != change.after]
+    every = (written(studio, path, content) for path, content in sorted(wanted.items()))
+    changes = [change for change in every if change.before != change.after]
+    fix = "Remove the link, and run this again; what it points to is left alone."
+    links = (change.path for change in changes if (studio.root / change.path).is_symlink())
+    refuse_if(Objection(f"{path} is a symbolic link.", fix) for path in links)
+    return changes
 
 
 def _hash(content: bytes | None) -> str | None:
@@ -275,8 +285,7 @@ def _try_out(
             (trial / "STUDIO.md").write_bytes(
                 editing.with_fields(text, {"format": number}).encode()
             )
-        for tool, *flags in (("validate", "--list"), ("query", "--limit=1")):
-            _run_in(trial, source, f"The new {tool} fails", f".tropo/tools/{tool}.py", *flags)
+        _require_readable(trial, source)
         migrated = _owned_files(trial) if migrations else {}
     if migrated.get(LOG) != owned.get(LOG):
         fix = "Tell the kernel's maintainers: a migration changes files and never history."
@@ -290,7 +299,18 @@ def _try_out(
     return [Change(path, owned.get(path), migrated.get(path)) for path in paths]
 
 
-def _run_in(trial: Path, source: Source, failure: str, *arguments: str) -> None:
+def _require_readable(trial: Path, source: Source) -> None:
+    """A capsule that cannot be read takes the gates of its type with it."""
+    _run_in(trial, source, "The new validate fails", ".tropo/tools/validate.py", "--list")
+    query = ".tropo/tools/query.py"
+    answer = _run_in(trial, source, "The new query fails", query, "--limit=1", "--json")
+    for broken in json.loads(answer)["unreadable"]:
+        if broken["path"] in source.files:
+            message = "The new {path} cannot be read, so nothing was updated: {message}."
+            raise Refused(message.format(**broken), _REPORT_IT)
+
+
+def _run_in(trial: Path, source: Source, failure: str, *arguments: str) -> str:
     places = {"TROPO_STUDIO": str(trial), "PYTHONPATH": str(trial / ".tropo/tools")}
     try:
         done = subprocess.run(
@@ -309,12 +329,13 @@ def _run_in(trial: Path, source: Source, failure: str, *arguments: str) -> None:
         )
     if done.returncode:
         lines = [line for line in done.stderr.splitlines() if line and not line.startswith("Fix:")]
-        cause = lines[-1] if lines else f"exit code {done.returncode}"
-        fix = "Use another source, or report this to the kernel's maintainers."
+        cause = lines[-1] if lines else done.stdout[-300:].strip() or f"exit code {done.returncode}"
+        fix = _REPORT_IT
         if "ModuleNotFoundError" in cause or "Python package" in cause:
             wanted = kernel_files(source.folder).get(REQUIREMENTS)
             fix = f"If it needs a new package: `{sys.executable} -m pip install -r {wanted}`."
         raise Refused(f"{failure}, so nothing was updated: {cause}", fix)
+    return done.stdout
 
 
 def _kept_files(
