@@ -28,9 +28,9 @@ from common.actors import Actor
 from common.changes import appended, edited, mint_uid, new_entry
 from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
 from common.commit import commit
-from common.entry import VAULT, Entry, is_uid
+from common.entry import OWN, VAULT, Entry, is_uid
 from common.errors import BadInput, Refused, refuse_if
-from common.events import Event
+from common.events import LOG, Event
 from common.journal import Change
 from common.studio import Studio
 from rules import independence, pipelines, receipts, runs
@@ -92,13 +92,20 @@ def run(studio: Studio, args: Arguments) -> Result:
     with studio.locked():
         act = Act(studio, studio.actors.acting(args.actor))
         if args.command == "start":
-            above = studio.index.get(args.project).uid if args.project else None
+            above = _project(studio, args.project) if args.project else None
             current = act.start(pipelines.named(studio, args.pipeline), args.title, above)
         else:
             current = runs.get(studio, args.run)
             _carry_out(act, current, args)
         act.land()
     return position(studio, current)
+
+
+def _project(studio: Studio, reference: str) -> str:
+    entry = studio.index.get(reference)
+    if (entry.type, entry.area) != ("project", VAULT):
+        raise BadInput(f"{entry.label} is not a live project.", "See `query --type project`.")
+    return entry.uid
 
 
 def _carry_out(act: "Act", current: Run, args: Arguments) -> None:
@@ -181,9 +188,17 @@ class Act:
         if step.produces and not (made and made.type == step.produces and made.area == VAULT):
             fix = f"Write one with `create {step.produces} TITLE`, and give it as --entry UID."
             raise Refused(f"`{step.id}` must produce a {step.produces}.", fix)
-        project = self.studio.index.get(current.project)
-        listed = project._replace(fields={"deliverables": deliverables, "member_of": [project.uid]})
+        if made and made.area not in (VAULT, OWN):
+            raise BadInput(f"{made.label} is {made.area}.", "Name a live entry of this Studio.")
+        listed = runs.delivery(self.studio.index.get(current.project), deliverables)
         folder = receipts.folder_of(self.studio, listed)
+        log = (self.studio.root / LOG).resolve()
+        for name in deliverables:
+            if not name.strip() or log.is_relative_to(
+                (folder / os.path.expanduser(name)).resolve()
+            ):
+                message = f"The deliverable {name!r} is blank, or holds the ever-changing log."
+                raise BadInput(message, "Name the files or folders that the step made.")
         for name, digest in receipts.deliverable_hashes(self.studio, listed, folder).items():
             if digest == receipts.MISSING:
                 raise BadInput(f"{name} does not exist.", f"Give its path from {folder}.")
@@ -236,14 +251,19 @@ class Act:
 
     def record(self, current: Run, act: str, **facts: Any) -> None:
         """Apply one act, open the gates that it makes ready, and end those that it settles."""
-        were_open, status = _open_gates(current), current.status
+        were_open, status = runs.open_gates(current), current.status
         data = {"act_id": os.urandom(8).hex(), **facts}
         current.take_in(act, data, self.actor.uid)
         self.executors = {}
         if opened := self._open_ready(current):
-            data |= {"opened": opened, "executors": self.executors}
+            terms = {
+                gate: runs.terms_hash(self.studio, current, current.steps[name])
+                for name, gate in opened.items()
+                if current.steps[name].kind == VERIFICATION
+            }
+            data |= {"opened": opened, "executors": self.executors, "terms": terms}
             current.gates |= opened
-        self._set_status(were_open - _open_gates(current), "closed")
+        self._set_status(were_open - runs.open_gates(current), "closed")
         if current.status != status:
             self._set_status([current.uid], current.status)
             self._set_status([current.project], current.status)
@@ -268,8 +288,7 @@ class Act:
 
     def _verification(self, current: Run, step: Step, title: str) -> str:
         studio = self.studio
-        made = current.products(step.of)
-        made += [d for n in step.of for d in current.outcomes[n].get("deliverables", ())]
+        made = current.products(step.of) + current.deliverables(step.of)
         specs = [studio.index.get(uid) for uid in current.products([step.criteria_from])]
         criteria = [line for spec in specs for line in spec.texts("acceptance_criteria")]
         checks = [line for spec in specs for line in spec.texts(step.fires or "checks")]
@@ -305,12 +324,6 @@ class Act:
                 self.changes.append(edited(self.studio, entry, {"status": status}))
 
 
-def _open_gates(current: Run) -> set[str]:
-    asked = [*current.gates.items(), *((n, skip["gate"]) for n, skip in current.skips.items())]
-    is_live = current.status != "cancelled"
-    return {uid for name, uid in asked if is_live and not current.is_finished(name)}
-
-
 def _account(studio: Studio, current: Run, step: Step) -> str:
     """What the verifier or the principal reads. A cold tester is told nothing of the work."""
     lines = []
@@ -334,12 +347,22 @@ def position(studio: Studio, current: Run) -> Result:
         }
         for step in (ready if current.status == "active" else ())
     ]
-    return {**runs.view(studio, current), "next": found}
+    problems = list(runs.lapsed(studio, current)) if current.status == "active" else []
+    for name in (str(each["step"]) for each in found):
+        if runs.evidence(studio, current, name) or runs.is_outdated(studio, current, name):
+            problems += runs.unmet(studio, current, name)
+    told = [problem._asdict() for problem in dict.fromkeys(problems)]
+    return {**runs.view(studio, current), "next": found, "problems": told}
 
 
 def _how(studio: Studio, current: Run, step: Step) -> list[str]:
-    if current.state(step.id) == "failed":
-        return [f"run_pipeline retry {current.uid} {step.id}"]
+    skipping = []
+    if asked := current.skips.get(step.id):
+        waits = any(runs.unapproved(studio, asked["gate"]))
+        after = f", after `make approve ID={asked['gate']}`" if waits else ""
+        skipping = [f"run_pipeline skip {current.uid} {step.id}   # instead{after}"]
+    if current.state(step.id) == "failed" or runs.is_outdated(studio, current, step.id):
+        return [f"run_pipeline retry {current.uid} {step.id}", *skipping]
     needed = runs.subjects(current, step.id) if any(runs.unmet(studio, current, step.id)) else []
     first = [
         f"{runs.verify_command(step, entry)}   # by someone who did not do the work"
@@ -348,7 +371,7 @@ def _how(studio: Studio, current: Run, step: Step) -> list[str]:
         for entry in filter(None, map(studio.index.find, needed))
     ]
     flag = " --entry UID" if step.produces else ""
-    return [*first, f"run_pipeline complete {current.uid} {step.id}{flag}"]
+    return [*first, f"run_pipeline complete {current.uid} {step.id}{flag}", *skipping]
 
 
 def mermaid(shown: Result) -> str:
@@ -378,10 +401,18 @@ def describe(result: Result) -> str:
         lines.append(terminal.table(([s[c] or "" for c in columns] for s in result["steps"]), "  "))
     lines += (f"Coupled: {{run}} {{pipeline}}, {progress}".format(**r) for r in result["coupled"])
     for step in result.get("next", ()):
-        lines += ["", terminal.style(f"Now: {step['step']}", "bold"), step["instructions"], ""]
+        lines += ["", terminal.style(f"Now: {step['step']}", "bold")]
+        lines += [step["instructions"], ""] if step["instructions"] else []
         lines += (f"  {command}" for command in step["commands"])
-    if result["status"] == "active" and result["finished"] == result["step_count"]:
-        lines.append(f"Every step is finished. Next: run_pipeline close {result['run']}")
+    lines += ("\n{message}\nFix: {fix}".format(**each) for each in result.get("problems", ()))
+    if result["status"] == "paused":
+        lines.append(f"Next: run_pipeline resume {result['run']}")
+    elif result["status"] == "active" and result["finished"] == result["step_count"]:
+        left = (
+            f"next {r['run']}" for r in result["coupled"] if r["status"] in ("active", "paused")
+        )
+        command = next(left, f"close {result['run']}")
+        lines.append(f"Every step is finished. Next: run_pipeline {command}")
     return "\n".join(lines)
 
 

@@ -47,10 +47,20 @@ def templates(studio: Studio) -> dict[str, Entry]:
 
 
 def named(studio: Studio, name: str) -> Entry:
+    # Asked first, or a slip in the Studio's own version would quietly start the kernel's.
+    for broken in studio.index.unreadable():
+        if broken["path"].endswith(f"/{slug(name)}.pipeline.md"):
+            raise BadInput("{path}:{line}: {message}.".format(**broken), broken["fix"])
     found = templates(studio)
     for key, entry in found.items():
         if slug(name) in (slug(key), entry.uid):
             return entry
+    for entry in (
+        *found.values(),
+        *studio.index.select("type = 'pipeline' AND area != 'recycled'"),
+    ):
+        if slug(name) in (name_of(entry), slug(entry.title)):
+            return entry  # if it has no steps, `steps_of` says so
     raise BadInput(f"No pipeline is called {name!r}.", f"Use one of: {', '.join(found)}.")
 
 
@@ -65,6 +75,9 @@ def steps_of(studio: Studio, template: Entry) -> dict[str, Step]:
 
 def coupled_to(studio: Studio, template: Entry, above: Sequence[str] = ()) -> list[Entry]:
     """The pipelines that a run of this one starts. Raises BadInput if that would never end."""
+    for slip in ("couple", "coupled", "coupling", "couples_to"):
+        if slip in template.fields:  # a loose type keeps unknown keys, and this one drops a gate
+            raise BadInput(f"In {template.path}, `{slip}` must be `couples`.", _HELP)
     chain = [*above, name_of(template)]
     if chain[-1] in above:
         raise BadInput(f"These pipelines start each other: {' -> '.join(chain)}.", _HELP)

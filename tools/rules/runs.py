@@ -4,17 +4,18 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from common.entry import RECYCLED, Entry
+from common.entry import RECYCLED, Entry, sha256
 from common.errors import BadInput, Objection
 from common.events import Logged
 from common.studio import Studio
-from rules import ERROR, Check, Problem, Write, authority, pipelines, receipts, work
+from rules import ERROR, Check, Problem, Write, authority, pipelines, receipts, specs, work
 from rules.pipelines import APPROVAL, VERIFICATION, WORK, Step
 
 RUN, GATE, EVENTS = "pipeline-run", "pipeline-gate", "tropo.pipeline."
 FINISHED = {WORK: "done", VERIFICATION: "verified", APPROVAL: "approved"}
 STATUS_AFTER = {"paused": "paused", "resumed": "active", "cancelled": "cancelled", "closed": "done"}
 _JUDGED = {"approval", "rejected"}  # between which a principal moves a gate
+_TERMS = ("acceptance_criteria", "behaviours", "behaviors", "checks")
 _FILING = {"state", "tags", "refs", "owner", "description", "modified"}
 
 
@@ -33,6 +34,7 @@ class Run:
         self.coupled: dict[str, str] = {}  # pipeline -> run
         self.outcomes: dict[str, dict[str, Any]] = {}  # step -> state, by, note, entry…
         self.gates: dict[str, str] = {}  # step -> the entry to verify or approve
+        self.terms: dict[str, str] = {}  # gate -> `terms_hash` when it opened
         self.skips: dict[str, dict[str, str]] = {}  # step -> gate and reason, once asked for
         self.hands: dict[str, set[str]] = {name: set() for name in self.steps}  # in any attempt
         self.acts: list[str] = []
@@ -50,6 +52,7 @@ class Run:
         elif act == "skip-asked":
             self.skips[data["step"]] = {"gate": data["gate"], "reason": data["note"]}
         self.gates |= data.get("opened", {})
+        self.terms |= data.get("terms", {})
         self.coupled |= data.get("coupled", {})
 
     @property
@@ -66,6 +69,9 @@ class Run:
 
     def products(self, names: list[str]) -> list[str]:
         return [uid for name in names if (uid := self.outcomes.get(name, {}).get("entry"))]
+
+    def deliverables(self, names: list[str]) -> list[str]:
+        return [d for name in names for d in self.outcomes.get(name, {}).get("deliverables", ())]
 
 
 def replay(studio: Studio, uid: str) -> Run | None:
@@ -103,6 +109,31 @@ def family(studio: Studio, run: Run) -> list[Run]:
     return [run, *(member for other in others for member in family(studio, other))]
 
 
+def head(studio: Studio, run: Run) -> Run:
+    """The run that started this one, however indirectly, or else itself."""
+    parent = replay(studio, run.start["parent"]) if run.start["parent"] else None
+    return head(studio, parent) if parent else run
+
+
+def delivery(project: Entry, deliverables: list[str]) -> Entry:
+    """A stand-in through which `receipts` finds and hashes what the steps of a run made."""
+    return project._replace(fields={"deliverables": deliverables, "member_of": [project.uid]})
+
+
+def terms_hash(studio: Studio, run: Run, step: Step) -> str:
+    """Of what the entries that a gate judges or copies from promise. A receipt binds only their
+    titles and bodies."""
+    names = sorted({*_TERMS, *(other.fires for other in run.steps.values() if other.fires)})
+    entries = map(studio.index.find, run.products([*step.of, step.criteria_from]))
+    terms = [[entry.texts(name) for name in names] for entry in entries if entry]
+    return "v1:" + sha256(json.dumps(terms).encode())
+
+
+def is_outdated(studio: Studio, run: Run, name: str) -> bool:
+    pinned = run.terms.get(run.gates.get(name, ""))
+    return pinned is not None and pinned != terms_hash(studio, run, run.steps[name])
+
+
 def subjects(run: Run, name: str) -> list[str]:
     """What is verified or approved at a step: its gate, or the entries that it approves."""
     step = run.steps[name]
@@ -129,6 +160,25 @@ def unapproved(studio: Studio, uid: str) -> Iterator[Objection]:
         yield Objection(message, f"Ask the principal to run `make approve ID={uid}`.")
 
 
+def _is_approved_in_turn(studio: Studio, run: Run, name: str, entry: Entry) -> bool:
+    """An approval from another run, or from before the review that precedes it, is not this one."""
+    act, before = authority.approval(studio, entry), run.steps[name].after
+    last = {run.outcomes[other]["act_id"] for other in before if other in run.outcomes}
+    turn = (e["clock"] for e in studio.log.history(run.uid) if e["data"].get("act_id") in last)
+    return act is not None and act["clock"] > max(turn, default=0)
+
+
+def _unapproved_step(studio: Studio, run: Run, name: str, uid: str) -> Iterator[Objection]:
+    entry = studio.index.find(uid)
+    if (faults := list(unapproved(studio, uid))) or entry is None:
+        yield from faults
+    elif entry.type != GATE and not _is_approved_in_turn(studio, run, name, entry):
+        message = f"{entry.label} was approved before the turn of `{name}` came."
+        yield Objection(message, f"Ask the principal to run `make approve ID={uid}`.")
+    else:
+        yield from specs.incomplete(studio, entry)
+
+
 def unmet(studio: Studio, run: Run, name: str) -> Iterator[Objection]:
     """Nothing, when the receipt or approval that a step needs stands now."""
     step = run.steps[name]
@@ -141,9 +191,14 @@ def unmet(studio: Studio, run: Run, name: str) -> Iterator[Objection]:
     for uid in subjects(run, name):
         gate = studio.index.find(uid)
         if step.kind == APPROVAL:
-            yield from unapproved(studio, uid)
+            yield from _unapproved_step(studio, run, name, uid)
         elif (faults := list(_not_as_opened(studio, uid, gate))) or gate is None:
             yield from faults
+        elif is_outdated(studio, run, name):
+            yield Objection(
+                f"The criteria, behaviours or checks behind `{name}` changed since it opened.",
+                f"Put them back, or open a new gate with `run_pipeline retry {run.uid} {name}`.",
+            )
         else:
             fix = f"Someone who did not do the work runs `{verify_command(step, gate)}`."
             for objection in receipts.shortfalls(studio, gate):
@@ -151,6 +206,39 @@ def unmet(studio: Studio, run: Run, name: str) -> Iterator[Objection]:
             for written in evidence(studio, run, name):
                 if step.instrument not in ("", *written["data"]["instruments"]):
                     yield Objection(f"`{name}` needs a {step.instrument} receipt.", fix)
+                elif step.instrument == receipts.COLD_BOOT and _knew(studio, run, name, written):
+                    message = f"{written['actorname']} had worked on {run.label}, so was not cold."
+                    yield Objection(message, f"A new tester runs `{verify_command(step, gate)}`.")
+
+
+def _knew(studio: Studio, run: Run, name: str, written: Logged) -> bool:
+    """A gate's executors are fixed as it opens, and miss the parallel steps and coupled runs."""
+    members = family(studio, head(studio, run))
+    uids = {uid for member in members for uid in (member.uid, *member.gates.values())}
+    return any(
+        event["actor"] == written["actor"]
+        and event["clock"] < written["clock"]
+        and event["type"] in (f"{EVENTS}completed", work.RECEIPT_WRITTEN)
+        and (event["subject"], event["data"].get("step")) != (run.uid, name)
+        for uid in uids - {run.gates[name]}
+        for event in studio.log.history(uid)
+    )
+
+
+def withdrawn(studio: Studio, run: Run) -> Iterator[Objection]:
+    """What a closed run rested on, and no longer does. Its deliverables may have moved on."""
+    for name, step in run.steps.items():
+        if run.state(name) != "verified":
+            yield from unmet(studio, run, name)
+            continue
+        gate, written = studio.index.find(run.gates[name]), evidence(studio, run, name)
+        yield from _not_as_opened(studio, run.gates[name], gate)
+        passes = [event for event in written if event["data"]["verdict"] == "pass"]
+        if gate and not any(receipts.is_genuine(studio, event) for event in passes):
+            yield Objection(
+                f"The latest receipt for `{name}` of {run.label} is a fail, changed or missing.",
+                f"Someone who did not do the work runs `{verify_command(step, gate)}`.",
+            )
 
 
 def verify_command(step: Step, gate: Entry) -> str:
@@ -185,16 +273,22 @@ def may_finish(studio: Studio, run: Run, name: str) -> Iterator[Objection]:
             fix = f"`run_pipeline next {run.uid}` says what can be done now."
             yield Objection(f"`{name}` comes after `{other}`, which is {run.state(other)}.", fix)
     for other in pipelines.upstream(run.steps, name):
-        if run.state(other) in ("approved", "skipped"):
+        # Nor does an approval build on a verification of something that has since changed.
+        is_relied_on = run.state(other) == "verified" and run.steps[name].kind == APPROVAL
+        if is_relied_on or run.state(other) in ("approved", "skipped"):
             yield from unmet(studio, run, other)
+
+
+def lapsed(studio: Studio, run: Run) -> Iterator[Objection]:
+    for name in filter(run.is_finished, run.steps):
+        yield from unmet(studio, run, name)
 
 
 def may_close(studio: Studio, run: Run) -> Iterator[Objection]:
     if left := [name for name in run.steps if not run.is_finished(name)]:
         message = f"{run.label} has unfinished steps: {', '.join(left)}."
         yield Objection(message, f"`run_pipeline next {run.uid}` says what can be done now.")
-    for name in filter(run.is_finished, run.steps):
-        yield from unmet(studio, run, name)
+    yield from lapsed(studio, run)
     for pipeline, uid in run.coupled.items():
         other = replay(studio, uid)
         if other is None or other.status != "done":
@@ -249,7 +343,7 @@ def awaiting_approval(studio: Studio) -> Iterator[Entry]:
         for name, step in run.steps.items() if run else ():
             if run and step.kind == APPROVAL and run.state(name) == "ready":
                 found = filter(None, map(studio.index.find, run.products(step.of)))
-                yield from (each for each in found if not authority.approval(studio, each))
+                yield from (e for e in found if not _is_approved_in_turn(studio, run, name, e))
 
 
 def only_the_engine_moves_runs(studio: Studio, write: Write) -> Iterator[Objection]:
@@ -272,6 +366,24 @@ def typed_progress(studio: Studio) -> Iterator[Problem]:
             yield Problem(entry.path, message, f"Set it back to `{run.status}`.", "status")
         if run:
             yield from _typed_lines(studio, run)
+        if run and run.status in ("active", "paused"):
+            yield from _typed_gates(studio, run)
+
+
+def open_gates(run: Run) -> set[str]:
+    asked = [*run.gates.items(), *((name, skip["gate"]) for name, skip in run.skips.items())]
+    return {uid for name, uid in asked if run.status != "cancelled" and not run.is_finished(name)}
+
+
+def _typed_gates(studio: Studio, run: Run) -> Iterator[Problem]:
+    uids = [*run.gates.values(), *(skip["gate"] for skip in run.skips.values())]
+    for gate in filter(None, map(studio.index.find, uids)):
+        for fault in _not_as_opened(studio, gate.uid, gate):
+            yield Problem(gate.path, fault.message.rstrip("."), fault.fix)
+        status = work.story(studio, gate).status
+        if gate.uid in open_gates(run) and gate.status != status:
+            message = f"`{gate.status}` was typed by hand: the gate is still open"
+            yield Problem(gate.path, message, f"Set it back to `{status}`.", "status")
 
 
 def _typed_lines(studio: Studio, run: Run) -> Iterator[Problem]:

@@ -10,7 +10,15 @@ from rules import ERROR, WARNING, Check, Problem, Write, evolution, work
 from rules.playbooks import sections
 
 _LABEL = r"(?:[A-Za-z]{1,3}-?)?\d{1,3}"
-_PLACEHOLDER = r"\b(?:TODO|TBD|TBC|FIXME|XXX)\b|(?i:lorem ipsum|fill (?:this |me )?in\b)|\?\?\?"
+_PLACEHOLDER = "|".join(
+    (
+        r"\b(?:TODO|TBD|TBC|FIXME|XXX)\b(?!\.\w)|\?\?\?",  # TODO.md is a file
+        r"(?i:lorem ipsum|fill (?:this|me) in\b|[\[(<]fill in\b)",
+        # These are ordinary words inside a sentence, so they count only as a whole line.
+        r"(?im:^\W*(?:todo|tbd|fill in|placeholder|to be (?:written|decided|determined))\W*$)",
+        r"(?m:^(?:<[\w ]+ [\w ]+>|\[[\w ]+\])$)",
+    )
+)
 _PAIRING = 'Begin each behaviour with the criteria that it shows, as in "C1: …" or "1, 2: …".'
 
 
@@ -47,16 +55,25 @@ def _stub(body: str, lines: list[str]) -> Iterator[Objection]:
     for name, text in sections(body).items():
         if not _says_something(text):
             yield Objection(f"it is a stub: the section `{name}` is empty", write)
-    for text in (body, *lines):
+    unlabelled = {text: re.sub(rf"^(?:{_LABEL}|[\s,])*[:.)]\s*", "", text) for text in lines}
+    for text in (body, *unlabelled.values()):
         if found := re.search(_PLACEHOLDER, re.sub(r"(?s)```.*?```|`[^`\n]*`", "", text)):
-            yield Objection(f"it is a stub: it has the placeholder {found[0]!r}", write)
-    for text in lines:
-        if not _says_something(re.sub(rf"^(?:{_LABEL}|[\s,])*[:.)]", "", text)):
+            yield Objection(f"it is a stub: it has the placeholder {found[0].strip()!r}", write)
+    for text, rest in unlabelled.items():
+        if not _says_something(rest):
             yield Objection(f"it is a stub: {text!r} says nothing", write)
 
 
 def _says_something(text: str) -> bool:
     return bool(re.search(r"[^\W_]", re.sub(r"(?m)^#.*", "", text)))
+
+
+def incomplete(studio: Studio, entry: Entry) -> Iterator[Objection]:
+    """For a spec that was locked by hand, and so never met the guard below."""
+    if entry.type in evolution.family(studio, "spec"):
+        for fault in faults(studio, entry, studio.body(entry)):
+            fix = f"Have a principal run `approve {entry.uid} --unlock`. {fault.fix}"
+            yield Objection(f"{entry.label} is incomplete: {fault.message}.", fix)
 
 
 def locks_only_when_whole(studio: Studio, write: Write) -> Iterator[Objection]:
