@@ -106,6 +106,7 @@ def _build(studio: Studio, actor: Actor, found: Contents) -> Result:
         "shipped": False,
         "built_hash": fields["built_hash"],
         "deliverables": shipment,
+        "changed_since": sorted(set().union(*releases.changed_since(studio, found).values())),
         "missing": [objection._asdict() for objection in releases.unfinished(studio, found)],
     }
 
@@ -113,6 +114,7 @@ def _build(studio: Studio, actor: Actor, found: Contents) -> Result:
 def _ship(studio: Studio, actor: Actor, found: Contents, outcomes: list[verify.Outcome]) -> Result:
     release, sign_off = found.release, authority.approval(studio, found.release)
     assert sign_off
+    changed = releases.changed_since(studio, found)
     facts: dict[str, Any] = {
         "release": release,
         "version": release.text("version"),
@@ -126,7 +128,7 @@ def _ship(studio: Studio, actor: Actor, found: Contents, outcomes: list[verify.O
         "summary": Markdown(studio.body(release)),
         "tasks": list(_tasks(studio, found)),
         "others": [entry for entry in found.entries if not work.is_work(studio, entry)],
-        "runs": [(run, list(_steps(studio, run))) for run in found.runs],
+        "runs": [(run, list(_steps(studio, run, changed))) for run in found.runs],
         "link": lambda entry: link(entry.title, entry.path, "vault/files"),
     }
     pages = {"notes": mint_uid(studio), "evidence": mint_uid(studio)}
@@ -140,6 +142,7 @@ def _ship(studio: Studio, actor: Actor, found: Contents, outcomes: list[verify.O
         )
     stamp = {"status": "shipped", "shipped_at": facts["time"], **pages}
     data = {**pages, "approval": sign_off["id"], "deliverables": facts["deliverables"]}
+    data["runs"] = [run.uid for run in found.runs]
     data["checks"] = [{k: v for k, v in each.items() if k != "tail"} for each in outcomes]
     event = Event(releases.SHIPPED, actor, release.uid, data)
     commit(studio, [edited(studio, release, stamp), *changes], event)
@@ -160,14 +163,16 @@ def _tasks(studio: Studio, found: Contents) -> Iterator[Result]:
         }
 
 
-def _steps(studio: Studio, run: runs.Run) -> Iterator[Result]:
+def _steps(studio: Studio, run: runs.Run, changed: dict[str, list[str]]) -> Iterator[Result]:
     for step in runs.view(studio, run)["steps"]:
+        if names := changed.get(run.gates.get(step["id"], "")):
+            step["state"] += f", {', '.join(names)} changed since"
         yield {**step, "grounds": [_ground(e) for e in runs.evidence(studio, run, step["id"])]}
 
 
 def _ground(event: Logged) -> str:
     data = event["data"]
-    what = f"{data['verdict']} (receipt {data['receipt']})" if "receipt" in data else "approved"
+    what = f"{data['verdict']} in receipt {data['receipt']}" if "receipt" in data else "approved"
     return f"{what} by {event['actorname']}, event {event['digest'][:12]}"
 
 
@@ -175,6 +180,7 @@ def describe(result: Result) -> str:
     label = '{uid} "{title}"'.format(**result)
     if "built_hash" in result:
         lines = [f"Built {label}: {terminal.count(len(result['deliverables']), 'deliverable')}."]
+        lines += (f"Changed since it was verified: {name}" for name in result["changed_since"])
         lines += (f"Before it can ship: {each['message']}" for each in result["missing"])
         lines.append(
             f"Next: `make approve ID={result['uid']}`, then `ship_release {result['uid']}`."

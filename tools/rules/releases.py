@@ -17,35 +17,42 @@ class Contents(NamedTuple):
     release: Entry
     entries: list[Entry]  # its tasks, and the specs, decisions and documents that it includes
     runs: list[runs.Run]  # with those that are coupled to them
-    gates: list[Entry]
-
-    @property
-    def checked(self) -> list[Entry]:
-        """All that has checks or deliverables. A spec's checks are its gate's."""
-        tasks = [e for e in self.entries if e.type == "task" and e.status != "cancelled"]
-        return [self.release, *tasks, *self.gates]
+    gates: list[Entry]  # but for those that a principal let a run skip
+    checked: list[Entry]  # all that has checks or deliverables; a spec's checks are its gate's
 
 
 def contents(studio: Studio, release: Entry) -> Contents:
     plans = filter(None, map(studio.index.find, release.texts("plan")))
     named = [uid for holder in (release, *plans) for uid in holder.texts("includes")]
-    targeted = "type = 'task' AND area = 'vault' AND lower(json_extract(fields, '$.target')) = ?"
-    entries = studio.index.select(targeted, release.text("version").lower(), order="title, uid")
-    own = [
-        run
-        for run in runs.all_runs(studio)
-        if run.uid in release.texts("runs") or release.uid in run.products(list(run.steps))
-    ]
-    family = {member.uid: member for run in own for member in runs.family(studio, run)}
-    named += [uid for run in family.values() for uid in run.products(list(run.steps))]
+    targeted = """type IN (SELECT value FROM json_each(?)) AND area = 'vault'
+        AND lower(json_extract(fields, '$.target')) = ?"""
+    kinds, version = json.dumps(work.types(studio)), release.text("version").lower()
+    entries = studio.index.select(targeted, kinds, version, order="title, uid")
+    family = _runs_behind(studio, release)
+    named += [uid for run in family for uid in run.products(list(run.steps))]
     entries += filter(None, map(studio.index.find, named))
-    gates = (studio.index.find(uid) for run in family.values() for uid in run.gates.values())
-    return Contents(
-        release,
-        list({entry.uid: entry for entry in entries if entry.uid != release.uid}.values()),
-        list(family.values()),
-        list(filter(None, gates)),
-    )
+    entries = list({entry.uid: entry for entry in entries if entry.uid != release.uid}.values())
+    passed = (uid for r in family for name, uid in r.gates.items() if r.state(name) != "skipped")
+    gates = list(filter(None, map(studio.index.find, passed)))
+    tasks = [e for e in entries if work.is_work(studio, e) and e.status != "cancelled"]
+    made = [
+        runs.delivery(project, run.deliverables(list(run.steps)))
+        for run in family
+        if (project := studio.index.find(run.project))
+    ]
+    return Contents(release, entries, family, gates, [release, *tasks, *gates, *made])
+
+
+def _has_cut(run: runs.Run, release: Entry) -> bool:
+    return release.uid in run.products(list(run.steps))
+
+
+def _runs_behind(studio: Studio, release: Entry) -> list[runs.Run]:
+    """Whole families, so that a finished doc run cannot stand in for the dev run above it."""
+    own = [r for r in runs.all_runs(studio) if _has_cut(r, release) and r.status != "cancelled"]
+    own += filter(None, (runs.replay(studio, uid) for uid in release.texts("runs")))
+    families = (runs.family(studio, runs.head(studio, run)) for run in own)
+    return list({run.uid: run for family in families for run in family}.values())
 
 
 def checks(studio: Studio, found: Contents) -> dict[Path, list[str]]:
@@ -90,10 +97,20 @@ def unfinished(studio: Studio, found: Contents) -> Iterator[Objection]:
             f"Name one with `edit {release.uid} --set runs=UID`, or have a principal run"
             f" `edit {release.uid} --set without_pipeline=yes`.",
         )
+    yield from _misnamed(studio, found)
+    yield from _already_shipped(studio, found)
     for run in found.runs:
-        if run.status != "done":
-            fix = f"`run_pipeline next {run.uid}` says what is left."
-            yield Objection(f"The {run.pipeline} run {run.label} is {run.status}, not done.", fix)
+        if run.status == "done":
+            yield from runs.withdrawn(studio, run)
+            continue
+        fix = f"`run_pipeline next {run.uid}` says what is left."
+        if run.status == "cancelled":
+            fix = f"Take it out of the `runs` of {release.uid}, and name one that was finished."
+            if (
+                parent := runs.replay(studio, run.start["parent"] or "")
+            ) and parent.status == "active":
+                fix = f"Start another with `run_pipeline retry {parent.uid} {run.pipeline}`."
+        yield Objection(f"The {run.pipeline} run {run.label} is {run.status}, not done.", fix)
     tasks = [entry for entry in found.entries if work.is_work(studio, entry)]
     for uid in sorted(proof.unfinished(studio, (task.uid for task in tasks))):
         fix = "Finish it, or take it out of this release."
@@ -101,6 +118,52 @@ def unfinished(studio: Studio, found: Contents) -> Iterator[Objection]:
     for name, digest in shipment(studio, found).items():
         if digest == receipts.MISSING:
             yield Objection(f"The deliverable {name} does not exist.", "Restore it.")
+
+
+def _misnamed(studio: Studio, found: Contents) -> Iterator[Objection]:
+    """What was meant to be in the release must not drop out of it unnoticed."""
+    release = found.release
+    for holder in (release, *filter(None, map(studio.index.find, release.texts("plan")))):
+        for field in ("runs", "plan", "includes"):
+            for uid in holder.texts(field):
+                is_run = field == "runs"
+                if not (runs.replay(studio, uid) if is_run else studio.index.find(uid)):
+                    what = "no run that `run_pipeline` started" if is_run else "not in this Studio"
+                    fix = f"Correct it, or run `edit {holder.uid} --remove {field}={uid}`."
+                    yield Objection(f"`{field}` of {holder.label} names {uid}, {what}.", fix)
+
+
+def _already_shipped(studio: Studio, found: Contents) -> Iterator[Objection]:
+    """A run proves the releases that it cut, or else one release."""
+    release = found.release
+    cut = {runs.head(studio, run).uid for run in found.runs if _has_cut(run, release)}
+    borrowed = [run for run in found.runs if not run.start["parent"] and run.uid not in cut]
+    for event in studio.log.of_type(SHIPPED):
+        earlier = studio.index.find(event["subject"])
+        if earlier is None or earlier.uid == release.uid:
+            continue
+        if all(earlier.texts(name) == release.texts(name) for name in ("version", "member_of")):
+            yield Objection(
+                f"Version {release.text('version')} has already shipped, as {earlier.label}.",
+                "Give this one another `version`, or make it a member of its own project.",
+            )
+        for run in borrowed:
+            if run.uid in event["data"].get("runs", ()):
+                yield Objection(
+                    f"The run {run.label} has already shipped, in {earlier.label}.",
+                    f"Take it out of `runs`, and run `run_pipeline start {run.pipeline}`.",
+                )
+
+
+def changed_since(studio: Studio, found: Contents) -> dict[str, list[str]]:
+    """By task or gate, the deliverables that are no longer what its verifier saw."""
+    judged = [*(e for e in found.entries if work.is_work(studio, e)), *found.gates]
+    return {
+        entry.uid: changed
+        for entry in judged
+        for written in work.story(studio, entry).receipts[-1:]
+        if (changed := receipts.changed_deliverables(studio, entry, written))
+    }
 
 
 def unsigned(studio: Studio, found: Contents) -> Iterator[Objection]:
@@ -154,9 +217,22 @@ def changed_evidence(studio: Studio) -> Iterator[Problem]:
                 yield Problem(change["path"], message, "Restore it from git.")
 
 
+def changed_after_shipping(studio: Studio) -> Iterator[Problem]:
+    for event in studio.log.of_type(SHIPPED):
+        release = studio.index.find(event["subject"])
+        for sign_off in studio.log.select("id = ?", event["data"].get("approval")):
+            if release and (
+                release.status != "shipped"
+                or authority.content_digest(studio, release) != sign_off["data"]["content"]
+            ):
+                message = "this release was changed by hand after it shipped"
+                yield Problem(release.path, message, "Restore it from git.")
+
+
 GATES = {"by-ship-release": by_ship_release}
 GUARDS = [shipped_stays]
 CHECKS = [
     Check("release.typed", ERROR, "A release was marked built or shipped by hand", typed_states),
     Check("release.evidence", WARNING, "A release's evidence page was changed", changed_evidence),
+    Check("release.changed", WARNING, "A shipped release was changed", changed_after_shipping),
 ]
