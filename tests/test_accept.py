@@ -160,3 +160,71 @@ def test_work_handed_in_with_files_only_is_pointed_out_and_can_be_accepted(studi
     assert "cannot judge" in studio.refused("verify", uid, by="builder")
     studio.run("accept", "--all")
     assert studio.findings() == []
+
+
+def test_finished_work_that_is_rejected_goes_back_to_its_holder(studio):
+    uid = handed_in(studio, checks="true")
+    studio.run("accept", uid)
+    studio.run("approve", uid, "--reject", "Too dear")
+    assert "claimed by builder" in studio.refused("next_task", uid, "--claim", by="checker")
+    studio.run("transition", uid, "review", by="builder")
+    assert studio.run("accept", uid)["settled"][0]["acts"] == ["verified", "closed"]
+
+
+def test_rejecting_unclaimed_work_does_not_claim_it(studio):
+    uid = studio.create("task", "Hours")
+    studio.hand_edit(uid, "status: new", "status: review")
+    studio.run("approve", uid, "--reject", "Too dear")
+    assert studio.run("next_task", uid, "--claim", by="builder")["claimed"]
+
+
+def test_a_rejection_voids_the_pass_of_work_that_was_never_handed_in(studio):
+    uid = studio.create("task", "Hours", checks="true")
+    studio.run("next_task", uid, "--claim", by="builder")
+    studio.run("verify", uid, by="checker")
+    studio.run("approve", uid, "--reject", "Too dear")
+    assert "no receipt" in studio.refused("transition", uid, "done", by="builder")
+
+
+def test_a_reviewers_fail_is_overruled_only_by_name(studio):
+    uid = handed_in(studio, checks="true")
+    studio.run("verify", uid, "--verdict", "fail", "--evidence", "Rude.", by="checker", code=1)
+    assert "checker judged it a fail" in studio.refused("accept", "--all")
+    assert studio.run("accept", uid)["settled"][0]["status"] == "done"
+
+
+def test_accept_runs_the_checks_of_work_that_nobody_claimed(studio):
+    uid = studio.create("task", "Hours", checks="test -f hours")
+    studio.hand_edit(uid, "status: new", "status: review")
+    assert "test -f hours" in studio.refused("accept", "--all")
+    studio.write("hours", "9 to 5")
+    assert studio.run("accept", "--all")["settled"][0]["acts"] == ["closed"]
+
+
+def test_cancelled_work_gets_no_receipt_and_done_typed_over_blocked_can_be_accepted(studio):
+    blocked, cancelled = handed_in(studio), handed_in(studio)
+    studio.run("transition", cancelled, "cancelled")
+    assert "is cancelled" in studio.refused("accept", cancelled)
+    studio.hand_edit(cancelled, "status: cancelled", "status: done")
+    assert "was cancelled" in studio.refused("accept", cancelled)
+    assert studio.events("tropo.receipt") == []
+    studio.run("transition", cancelled, "accepted")
+    for status in ("active", "blocked"):
+        studio.run("transition", blocked, status, by="builder")
+    studio.hand_edit(blocked, "status: blocked", "status: done")
+    studio.run("accept", blocked)
+    assert studio.findings() == []
+
+
+def test_the_walk_survives_input_that_ends_at_the_reason(studio):
+    handed_in(studio)
+    assert "1 waiting" in at_a_terminal(studio, "accept", "r\n\x04")
+
+
+def test_a_locked_entry_that_was_deleted_can_be_unlocked(studio):
+    uid = studio.create("document", "Terms")
+    studio.run("approve", uid, "--lock")
+    studio.file(uid).unlink()
+    assert f"approve {uid} --unlock" in studio.findings("lock.changed")[0]["fix"]
+    assert '"Terms" (removed)' in studio.text("approve", uid, "--unlock").out
+    assert studio.findings() == []

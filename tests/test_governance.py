@@ -191,3 +191,29 @@ def test_amendments_and_grooming_work_in_a_signed_studio(studio, tmp_path, monke
     assert [fix["kind"] for fix in studio.run("groom", "--apply")["fixes"]] == ["shape", "ratchet"]
     studio.run("groom", "--ratchet", "graph.dangling", "--apply")
     assert studio.findings() == []
+
+
+@pytest.mark.parametrize("how", ["deleted", "retyped", "typed, then deleted"])
+def test_a_contract_removed_by_hand_is_an_error_until_that_is_adopted(studio, how):
+    if how.startswith("typed"):
+        uid = studio.hand_entry("type: contract\ntitle: Terms\nstatus: active\nwriters: builder")
+        studio.run("adopt", uid)
+    else:
+        uid = studio.create("contract", "Terms", folder="clients", file_names="*.pdf")
+    assert studio.findings() == []
+    if how == "retyped":
+        studio.hand_edit(uid, "type: contract", "type: document")
+    else:
+        studio.file(uid).unlink()
+    assert [finding["check"] for finding in studio.errors()] == ["contract.removed"]
+    assert [need["id"] for need in studio.run("todo")["needs"]] == [uid]
+    assert "principal" in studio.refused("adopt", uid, by="builder")
+    assert "this contract is gone" in studio.text("adopt", uid).out
+    assert studio.errors() == []
+
+
+def test_a_retired_contract_may_be_deleted(studio):
+    uid = studio.create("contract", "Terms", require="title")
+    studio.run("transition", uid, "retired")
+    studio.file(uid).unlink()
+    assert studio.findings() == []

@@ -178,3 +178,27 @@ def test_every_other_act_of_a_principal_is_signed_too(studio, key):
         assert "signature" in studio.refused(*call)
         studio.run(*call, "--key", key)
     assert studio.findings() == []
+
+
+def test_a_note_promoted_straight_to_done_is_signed(studio, key):
+    promote = ("triage", "promote", studio.create("note", "Call"), "--set", "status=done")
+    assert "signature" in studio.refused(*promote)
+    studio.run(*promote, "--key", key)
+    assert studio.findings() == []
+
+
+def test_an_approval_soundly_signed_by_a_strangers_key_is_void(
+    studio, make_key, tmp_path, monkeypatch
+):
+    uid, theirs = studio.create("decision", "Mine"), make_key("stranger")
+    copy = StudioFolder(shutil.copytree(studio.root, tmp_path / "copy"))
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setenv("XDG_CONFIG_HOME", str(tmp_path / "elsewhere"))
+        copy.run("keys", "add", "ada", "--key", theirs)
+        copy.run("approve", uid, "--key", theirs)
+    studio.run("keys", "add", "ada", "--key", make_key("ada"))
+    for kind in ("tropo.key.added", "tropo.approval.granted"):
+        append(studio, copy.events(kind)[0])
+        studio.create("note", "Meanwhile")  # `append` derives its id from the last line's
+    assert "approval" in studio.refused("transition", uid, "accepted", by="builder")
+    assert "not ada's" in studio.findings("log.unsigned")[0]["message"]

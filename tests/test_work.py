@@ -46,6 +46,7 @@ def test_the_whole_walk(studio, task):
     assert studio.fields(receipt)["verifier"] == "checker"
     assert "is done" in unread(studio, "ada") and "failed" in unread(studio, "builder")
     studio.write("out.txt", "changed later")
+    assert "verified, changed since" in studio.text("board").out
     assert studio.findings() == []
     studio.hand_edit(task, "It says right", "It says anything")
     assert [finding["check"] for finding in studio.errors()] == ["task.requirements-changed"]
@@ -335,3 +336,81 @@ def test_with_a_key_a_principal_signs_for_a_task_made_done(studio, tmp_path, mon
     monkeypatch.setenv("TROPO_KEY", str(key))
     studio.create("task", "T", status="done")
     assert studio.errors() == []
+
+
+def test_checks_alone_do_not_answer_a_judged_fail(studio, task):
+    studio.run("transition", task, "review", by="builder")
+    studio.run("verify", task, "--verdict", "fail", "--evidence", "Rude.", by="checker", code=1)
+    for status in ("active", "review"):
+        studio.run("transition", task, status, by="builder")
+        assert "judged" in studio.refused("verify", task, by="checker")
+    assert "--verdict pass" in studio.refused("transition", task, "done", by="builder")
+    studio.run("verify", task, *JUDGED, by="checker")
+    finish(studio, task)
+
+
+@pytest.mark.parametrize("check", ["[ -f absent ]", "! test -f STUDIO.md", '"a\\0b"', '" "'])
+def test_a_check_that_cannot_be_run_is_not_passed_over(studio, check):
+    uid = studio.hand_entry(f"type: task\ntitle: T\nstatus: new\nchecks:\n- exit 0\n- {check}")
+    studio.run("next_task", uid, "--claim", by="builder")
+    for flags in ((), ("--dry-run",)):
+        assert "cannot be used" in studio.refused("verify", uid, *flags, by="checker")
+
+
+def test_a_deliverable_that_holds_the_records_is_explained(studio):
+    uid = studio.create("task", "T", owner="builder", checks="true", deliverables=".")
+    assert "own records" in studio.refused("verify", uid, by="checker")
+    studio.run("edit", uid, "--set", "deliverables=STUDIO.md")
+    finish(studio, uid)
+
+
+def test_checks_do_not_run_in_a_repo_that_was_typed_in(studio, tmp_path):
+    project = studio.create("project", "P")
+    uid = studio.create("task", "T", owner="builder", member_of=project, checks="test -d studio")
+    studio.hand_edit(project, "type: project", f"type: project\nrepo: {tmp_path}")
+    assert f"make adopt ID={project}" in studio.refused("verify", uid, by="checker")
+    studio.run("adopt", project)
+    finish(studio, uid)
+
+
+def test_skipping_the_claim_does_not_make_an_agent_someone_else(studio):
+    uid = studio.create("task", "T", checks="true")
+    studio.run("edit", uid, "--append", "Did it.", by="builder")
+    assert "Nobody claimed" in studio.refused("verify", uid, by="builder")
+    finish(studio, uid)
+
+
+def test_claimed_work_cannot_slip_away_as_another_type(studio, task):
+    studio.hand_edit(task, "type: task", "type: note")
+    assert [finding["check"] for finding in studio.errors()] == ["task.retyped"]
+    studio.hand_edit(task, "type: note", "type: task")
+    studio.run("transition", task, "cancelled")
+    studio.hand_edit(task, "type: task", "type: note")
+    assert studio.findings("task") == []
+
+
+def test_work_reopened_by_hand_needs_a_new_pass(studio, task):
+    finish(studio, task)
+    studio.hand_edit(task, "status: done", "status: active")
+    studio.run("transition", task, "review", by="builder")
+    assert "no receipt" in studio.refused("transition", task, "done", by="builder")
+
+
+def test_load_bearing_work_with_no_checks_is_told_a_command_that_works(studio):
+    uid = studio.create("task", "T", owner="builder", load_bearing="yes")
+    assert "--instrument build --verdict" in studio.refused("transition", uid, "done")
+    studio.run("verify", uid, "--instrument", "build", *JUDGED, by="checker")
+    assert "no build" not in studio.refused("transition", uid, "done")
+
+
+def test_an_owner_who_cannot_act_is_a_warning(studio):
+    studio.create("task", "Known", owner="@Checker")
+    studio.create("task", "Over", owner="nobody", status="cancelled")
+    assert studio.findings() == []
+    typo = studio.create("task", "Typo", owner="buidler")
+    (finding,) = studio.findings()
+    assert (finding["check"], finding["severity"]) == ("task.unknown-owner", "warning")
+    assert "buidler" in finding["message"]
+    studio.run("edit", typo, "--set", "owner=builder")
+    studio.run("register_actor", "checker", "--superseded-by", "builder")
+    assert ["no longer act" in f["message"] for f in studio.findings("task")] == [True]

@@ -23,7 +23,7 @@ from common import terminal
 from common.actors import Actor
 from common.cli import Arguments, Parser, Result, Tool, failure, text_or_stdin
 from common.entry import Entry
-from common.errors import Refused
+from common.errors import Objection, Refused, refuse_if
 from common.studio import Studio
 from keys import declare_key
 from rules import attention, authority, crew, independence, proof, receipts, work
@@ -53,6 +53,7 @@ def run(studio: Studio, args: Arguments) -> Result:
             settled.append(accept(studio, actor, studio.index.get(args.uid), args))
         for entry, reason in _chosen(studio, asks) if not args.uid else ():
             try:
+                refuse_if(() if asks else _needs_a_look(studio, entry))
                 settled.append(_settle(studio, actor, entry, reason, args))
             except Refused as refusal:
                 refusals.append(refusal)
@@ -86,8 +87,26 @@ def _chosen(studio: Studio, asks: bool) -> Iterator[tuple[Entry, str | None]]:
             return
         if answer == "a":
             yield entry, None
-        elif answer == "r" and (reason := input("What should be different? ").strip()):
+        elif answer == "r" and (reason := _ask_why()):
             yield entry, reason
+
+
+def _ask_why() -> str:
+    try:
+        return input("What should be different? ").strip()
+    except EOFError:
+        return ""
+
+
+def _needs_a_look(studio: Studio, task: Entry) -> Iterator[Objection]:
+    """A principal may overrule a reviewer, but not unawares."""
+    story = work.story(studio, task)
+    if (failed := story.criticism) and failed in story.receipts:
+        yield Objection(
+            f"{task.label} was left: {failed['actorname']} judged it a fail.",
+            f"Read `show {failed['data']['receipt']}`. To overrule it, run"
+            f" `make accept ID={task.uid}`.",
+        )
 
 
 def _settle(
@@ -111,7 +130,11 @@ def accept(studio: Studio, actor: Actor, entry: Entry, args: Arguments) -> Resul
     is_work, acts = work.is_work(studio, entry), []
     if is_work and entry.status == "done" and work.story(studio, entry).closing:
         raise Refused(f"{entry.label} is already done.", "See what waits with `make accept`.")
+    if is_work:
+        _require_closable(studio, entry)
     is_own = is_work and proof.is_own(studio, actor, entry)
+    if is_own and entry.fields.get("checks"):
+        _require_passing_checks(studio, entry)
     # A run's receipt is for its branch, and what counts now is the repository.
     if (
         is_work
@@ -145,6 +168,27 @@ def _decide(studio: Studio, actor: Actor, decision: Entry, args: Arguments) -> R
     if stuck := [result["why"] for result in results if result["decision"]]:
         raise Refused(f"It is approved, and did not land: {stuck[0]}", "See `make todo`.")
     return {**decision.summary(), "acts": ["approved", *(each["outcome"] for each in results)]}
+
+
+def _require_closable(studio: Studio, task: Entry) -> None:
+    """Asked first, so that no check runs and no receipt is written in vain."""
+    if task.status == "done" and work.story(studio, task).status == "cancelled":
+        fix = f"To take it up again, run `transition {task.uid} accepted`."
+        raise Refused(f"{task.label} was cancelled before `done` was typed.", fix)
+    onward = studio.capsule(task.type).moves.get(task.status)
+    if onward and task.status in ("blocked", "cancelled") and "done" not in onward:
+        fix = f"First use `transition` to move it to one of: {', '.join(onward)}."
+        raise Refused(f"{task.label} is {task.status}.", fix)
+
+
+def _require_passing_checks(studio: Studio, task: Entry) -> None:
+    """Work that nobody claimed looks like a person's own, even if an agent handed it in by hand."""
+    if failed := list(filter(verify.has_failed, verify.try_checks(studio, task))):
+        causes = "; ".join(f"`{each['command']}` ({verify.ending(each)})" for each in failed)
+        raise Refused(
+            f"{task.label} was not accepted, as its checks fail: {causes}.",
+            f"To close it on your word all the same, run `make done ID={task.uid}`.",
+        )
 
 
 def _verify(studio: Studio, actor: Actor, task: Entry, args: Arguments) -> None:

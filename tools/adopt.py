@@ -34,6 +34,7 @@ from rules import adoption, authority
 from rules.adoption import HandEdit
 
 MOST_LINES = 200
+_WHOLE_FILE = {"uid": "a new file, with no uid yet", adoption.REMOVAL: "this contract is gone"}
 
 Item = HandEdit | Logged
 
@@ -85,6 +86,9 @@ def _named(studio: Studio, reference: str) -> Item:
     taken = [e for e in adoption.reverted(studio) if e["id"].startswith(reference.lower())]
     if len(taken) == 1 and len(reference) >= 4:
         return taken[0]
+    gone = [e for e in adoption.removed_contracts(studio) if e.uid.startswith(reference.lower())]
+    if len(gone) == 1 and len(reference) >= 4:
+        return HandEdit(gone[0], [adoption.REMOVAL])
     entry = studio.index.get(reference)
     for edit in adoption.pending(studio):
         if edit.entry.path == entry.path:
@@ -107,6 +111,9 @@ def _settle(studio: Studio, actor: Actor, item: Item, args: Arguments) -> None:
 
 def adopt(studio: Studio, actor: Actor, edit: HandEdit, key: str | None = None) -> None:
     """Needs the lock."""
+    if edit.fields == [adoption.REMOVAL]:
+        _adopt_removal(studio, actor, edit.entry, key)
+        return
     entry = studio.peek_path(edit.entry.path)
     if entry is None or entry.hash != edit.entry.hash:
         raise Refused(f"{edit.entry.label} changed after it was shown.", "Run `make adopt` again.")
@@ -118,8 +125,15 @@ def adopt(studio: Studio, actor: Actor, edit: HandEdit, key: str | None = None) 
         entry = _with_uid(studio, actor, entry)
     given = {name: as_recorded(entry.fields.get(name)) for name in names}
     record = {"path": entry.path, "uid": entry.uid, "before": entry.hash, "after": entry.hash}
-    data = {"changes": [{**record, "set": given}]}
+    data = {"type": entry.type, "changes": [{**record, "set": given}]}
     commit_act(studio, [], Event(authority.ADOPTED, actor, entry.uid, data), key=key)
+
+
+def _adopt_removal(studio: Studio, actor: Actor, gone: Entry, key: str | None) -> None:
+    if gone not in adoption.removed_contracts(studio):
+        raise Refused(f"{gone.label} changed after it was shown.", "Run `make adopt` again.")
+    data = {"type": gone.type, adoption.REMOVAL: gone.path}
+    commit_act(studio, [], Event(authority.ADOPTED, actor, gone.uid, data), key=key)
 
 
 def _with_uid(studio: Studio, actor: Actor, entry: Entry) -> Entry:
@@ -187,7 +201,7 @@ def _account(facts: Result) -> str:
     lines = ['{id} "{title}"{0}'.format(origin, **facts)]
     for edit in facts["fields"]:
         was, now = (json.dumps(edit[side], ensure_ascii=False) for side in ("was", "now"))
-        change = "a new file, with no uid yet" if edit["field"] == "uid" else f"{was} -> {now}"
+        change = _WHOLE_FILE.get(edit["field"], f"{was} -> {now}")
         lines.append(f"  {edit['field']}: {change.replace('null', 'nothing')}")
     return "\n".join([*lines, *(f"  {line}" for line in facts["diff"].splitlines())])
 

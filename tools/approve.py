@@ -35,6 +35,7 @@ from rules import (
     decisions,
     evolution,
     independence,
+    locks,
     memories,
     messaging,
     signatures,
@@ -62,6 +63,8 @@ def run(studio: Studio, args: Arguments) -> Result:
     with studio.locked():
         actor = studio.actors.acting(args.actor)
         authority.require_principal(actor, "approve, reject, lock or unlock")
+        if args.unlock and locks.is_gone_while_locked(studio, args.uid):
+            return _unlock_removed(studio, actor, args.uid, args.key)
         entry = studio.index.get(args.uid)
         if entry.area not in (VAULT, OWN):
             raise Refused(f"{entry.label} is {entry.area}.", "Name a live entry of this Studio.")
@@ -149,6 +152,14 @@ def unlock(studio: Studio, actor: Actor, entry: Entry, key: str | None = None) -
     change = edited(studio, entry, fields)
     commit_act(studio, [change], Event(authority.UNLOCKED, actor, entry.uid), key=key)
     return preview(studio, change)
+
+
+def _unlock_removed(studio: Studio, actor: Actor, uid: str, key: str | None) -> Result:
+    commit_act(studio, [], Event(authority.UNLOCKED, actor, uid), key=key)
+    title = studio.log.recorded(uid).get("title")
+    facts = {"uid": uid, "title": title.value if title else uid, "status": "removed"}
+    signed = signatures.trust(studio).is_signed
+    return {**facts, "act": "unlocked", "locked": False, "signed": signed}
 
 
 def _changes(

@@ -117,6 +117,8 @@ def prepare(
     if is_work and entry.status == target != story.status and not story.imported:
         # The status was typed by hand, so the gates have yet to be passed.
         recorded = story.status or studio.capsule(entry.type).start
+        if (recorded, target) == ("blocked", "done"):
+            recorded = "active"  # or no receipt could ever make the typed `done` good
         before = entry._replace(status=recorded, fields={**entry.fields, "status": recorded})
     held = claims.hold(studio, before) if is_work else None
     if is_work and target == "active":

@@ -19,6 +19,7 @@ hub: work
 import os
 from typing import Any
 
+import keys
 from common import terminal
 from common.actors import Actor
 from common.changes import edited, new_entry
@@ -32,7 +33,7 @@ from common.journal import Change, contents
 from common.studio import Studio
 from create import assignments, creatable, create
 from formats import loose_text
-from rules import inboxes, writes
+from rules import Write, authority, inboxes, writes
 
 INBOX = "INBOX.md"
 BATCH = 100  # notes in one event
@@ -59,6 +60,7 @@ def declare(parser: Parser) -> None:
         action.add_argument("--type", default=kind, help=f"default: {kind}")
         action.add_argument("--to", metavar="PROJECT", help="its project or hub")
         action.add_argument("--set", action="append", default=[], metavar="K=V", help="a field")
+        keys.declare_key(action)
     dismiss = actions.add_parser("dismiss", help="close a note that needs nothing more")
     dismiss.add_argument("uid")
 
@@ -189,7 +191,7 @@ def _add(studio: Studio, actor: Actor, args: Arguments) -> Entry:
     if not jotting.title:
         raise BadInput("There is no text to capture.", 'Give some: `make note TEXT="…"`.')
     kind, fields = _given(studio, args)
-    return create(studio, actor, kind, jotting.title, fields, jotting.body or None)
+    return create(studio, actor, kind, jotting.title, fields, jotting.body or None, args.key)
 
 
 def _route(studio: Studio, actor: Actor, args: Arguments) -> Entry:
@@ -224,7 +226,10 @@ def _promote(studio: Studio, actor: Actor, args: Arguments) -> Entry:
     closed = edited(studio, note, {"status": "done", "superseded_by": entry.uid})
     writes.allow(studio, actor, note, closed)
     event = Event("tropo.entry.created", actor, entry.uid, {"promoted_from": note.uid})
-    commit(studio, [born, closed], event)
+    if authority.needs_signature(studio, Write(actor, None, entry)):
+        keys.commit_as(studio, [born, closed], event, key=args.key)
+    else:
+        commit(studio, [born, closed], event)
     return entry
 
 

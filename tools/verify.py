@@ -68,7 +68,7 @@ def declare(parser: Parser) -> None:
 def run(studio: Studio, args: Arguments) -> Result:
     entry = studio.index.get(args.uid)
     if args.dry_run:
-        outcomes = run_checks(studio, entry.texts("checks"), workplace(studio, entry), args.timeout)
+        outcomes = try_checks(studio, entry, args.timeout)
         verdict = "fail" if any(map(has_failed, outcomes)) else "pass" if outcomes else None
         result = {
             "uid": entry.uid,
@@ -107,10 +107,18 @@ def verify(
     key: str | None = None,
 ) -> Result:
     """Call it without the lock: the checks may be slow."""
+    refuse_if(receipts.unusable_requirements(studio, entry))
     _require_judgment(entry, verdict, evidence, instrument)
+    refuse_if(() if verdict else receipts.unanswered_criticism(studio, entry))
     subject = look_at(studio, verifier, entry, instrument=instrument)
     outcomes = run_checks(studio, entry.texts("checks"), subject.folder, timeout)
     return record(studio, verifier, subject, outcomes, verdict, evidence, instrument, key)
+
+
+def try_checks(studio: Studio, entry: Entry, timeout: float | None = None) -> list[Outcome]:
+    """Run the checks and record nothing."""
+    refuse_if(receipts.unusable_requirements(studio, entry))
+    return run_checks(studio, entry.texts("checks"), workplace(studio, entry), timeout)
 
 
 def _require_judgment(
@@ -126,6 +134,7 @@ def _require_judgment(
 
 
 def workplace(studio: Studio, entry: Entry) -> Path:
+    refuse_if(receipts.typed_repos(studio, entry))
     folder = receipts.folder_of(studio, entry)
     if not folder.is_dir():
         fix = "Clone it there, or ask a principal to correct the project's `repo`."
@@ -146,11 +155,13 @@ def look_at(
     refuse_if(
         [
             *independence.objections(studio, verifier, entry),
+            *receipts.unusable_requirements(studio, entry),
             *(proof.requirements_as_claimed(studio, entry) if work.is_work(studio, entry) else ()),
             *(receipts.comes_cold(studio, verifier, entry) if instrument == COLD_BOOT else ()),
         ]
     )
     folder, claim = folder or workplace(studio, entry), work.story(studio, entry).claim
+    refuse_if(receipts.self_defeating(studio, entry, folder))
     return Subject(
         entry,
         folder,
@@ -213,6 +224,7 @@ def record(
         raise ValueError("a receipt needs the outcome of every check")
     absent = [name for name, digest in subject.deliverables.items() if digest == MISSING]
     instruments = [*([BUILD] if outcomes else []), *([instrument or REVIEW] if verdict else [])]
+    judged = verdict
     verdict = "fail" if absent or verdict == "fail" or any(map(has_failed, outcomes)) else "pass"
     now = receipts.deliverable_hashes(studio, subject.entry, subject.folder)
     commissioner = independence.commissioners(studio).get(verifier.uid)
@@ -234,6 +246,7 @@ def record(
     body = _account(subject, outcomes, absent, evidence)
     with studio.locked():
         entry = _still_as_judged(studio, verifier, subject, now)
+        refuse_if(() if judged else receipts.unanswered_criticism(studio, entry))
         title = f"{verdict.capitalize()}: {terminal.shorten(entry.title, 100)}"
         change = new_entry(studio, verifier, "receipt", title, fields, body)
         receipt = preview(studio, change)
@@ -241,6 +254,7 @@ def record(
         data = {
             "receipt": receipt.uid,
             "verdict": verdict,
+            "judged": judged,
             "instruments": fields["instruments"],
             "criteria": fields["criteria_hash"],
             "deliverables": subject.deliverables,

@@ -7,9 +7,10 @@ from common.entry import VAULT, Entry
 from common.errors import Objection
 from common.events import Logged
 from common.studio import Studio
-from rules import WARNING, Check, Problem, authority, proof, work
+from rules import ERROR, WARNING, Check, Problem, authority, proof, work
 
 REVERTED, DISMISSED = "tropo.guard.reverted", "tropo.guard.dismissed"
+REMOVAL = "removal"  # in place of a field's name, when the whole entry is gone
 
 
 class HandEdit(NamedTuple):
@@ -21,7 +22,8 @@ def pending(studio: Studio) -> list[HandEdit]:
     found: dict[str, HandEdit] = {}
     for entry, names in (*authority.awaiting_adoption(studio), *_of_work(studio), *_other(studio)):
         found.setdefault(entry.path, HandEdit(entry, [])).fields.extend(names)
-    return sorted(found.values(), key=lambda edit: (edit.entry.title, edit.entry.path))
+    edits = [*found.values(), *(HandEdit(gone, [REMOVAL]) for gone in removed_contracts(studio))]
+    return sorted(edits, key=lambda edit: (edit.entry.title, edit.entry.path))
 
 
 def _of_work(studio: Studio) -> Iterator[HandEdit]:
@@ -42,6 +44,28 @@ def _other(studio: Studio) -> Iterator[HandEdit]:
         was_in_force = contract.status == "retired" and studio.log.history(contract.uid)
         if was_in_force and not authority.is_authorised(studio, contract, "status"):
             yield HandEdit(contract, ["status"])
+
+
+def removed_contracts(studio: Studio) -> Iterator[Entry]:
+    """Each contract that the log has in force and the vault no longer holds, as last recorded."""
+    sql = "SELECT DISTINCT subject FROM events WHERE type IN (?, ?) AND instr(line, ?)"
+    made = ["tropo.entry.created", authority.ADOPTED, '"type":"contract"']
+    present = {contract.uid for contract in studio.index.entries("contract")}
+    unreadable = {file["path"] for file in studio.index.unreadable()}
+    for uid in sorted({uid for (uid,) in studio.log.database.rows(sql, made)} - present - {None}):
+        facts: dict[str, Any] = {}
+        for event in studio.log.history(uid):
+            if not authority.stands(studio, event):
+                continue
+            if event["type"] == authority.ADOPTED:
+                facts |= {"type": event["data"].get("type"), REMOVAL: REMOVAL in event["data"]}
+            for change in event["data"].get("changes", ()):
+                if change.get("uid") == uid:
+                    facts |= {**change.get("set", {}), "path": change["path"], REMOVAL: False}
+        is_over = facts.get("status") == "retired" or facts.get(REMOVAL)
+        if facts.get("type") == "contract" and not is_over and facts["path"] not in unreadable:
+            title = str(facts.get("title") or uid)
+            yield Entry(uid, "contract", title, "", "active", None, VAULT, facts["path"], "", {})
 
 
 def needs_verifying(studio: Studio, edit: HandEdit) -> bool:
@@ -92,6 +116,14 @@ def unadopted(studio: Studio) -> Iterator[Problem]:
             yield Problem(entry.path, message, fix, name)
 
 
+def unadopted_removals(studio: Studio) -> Iterator[Problem]:
+    for gone in removed_contracts(studio):
+        message = f"the contract {gone.label} was removed by hand, so its terms bind nobody"
+        fix = f"Restore it from git, or have a principal run `make adopt ID={gone.uid}`."
+        yield Problem(gone.path, message, fix)
+
+
 CHECKS = [
-    Check("authority.unadopted", WARNING, "A hand edit waits for a principal's word", unadopted)
+    Check("authority.unadopted", WARNING, "A hand edit waits for a principal's word", unadopted),
+    Check("contract.removed", ERROR, "A contract in force was removed by hand", unadopted_removals),
 ]

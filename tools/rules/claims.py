@@ -147,5 +147,22 @@ def double_claims(studio: Studio) -> Iterator[Problem]:
         yield Problem(entry.path, f"{name}'s claim does not count: {why}", fix, "status")
 
 
+def absent_owners(studio: Studio) -> Iterator[Problem]:
+    """`next_task` offers such work to nobody, and no to-do list shows it."""
+    sql = """SELECT json_extract(fields, '$.owner') AS owner, uid, path FROM entries
+        WHERE type IN (SELECT value FROM json_each(?)) AND area = 'vault' AND state = 'active'
+        AND meta_status IS NOT 'Done' AND owner != ''"""
+    for name, uid, path in studio.index.database.rows(sql, [json.dumps(work.types(studio))]):
+        owner, fix = work.named(studio, str(name)), f"Run `edit {uid} --set owner=NAME`"
+        if owner is None:
+            message = f"the owner {name!r} is not one registered actor"
+            yield Problem(path, message, f"{fix}, or add them with `register_actor`.", "owner")
+        elif owner.uid in _departed(studio):
+            yield Problem(path, f"the owner {owner.name} can no longer act", f"{fix}.", "owner")
+
+
 GUARDS = [respects_claim]
-CHECKS = [Check("task.claimed-twice", WARNING, "Two clones claimed one task", double_claims)]
+CHECKS = [
+    Check("task.claimed-twice", WARNING, "Two clones claimed one task", double_claims),
+    Check("task.unknown-owner", WARNING, "Open work belongs to nobody who can act", absent_owners),
+]

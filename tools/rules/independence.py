@@ -39,7 +39,17 @@ def objections(studio: Studio, actor: Actor, entry: Entry) -> Iterator[Objection
             f"Nobody claimed {entry.label}, and its owner {owner!r} is not one registered actor.",
             f"Whoever did the work runs `next_task {entry.uid} --claim`; or ask a principal.",
         )
+    elif not (doers or owner) and _may_have_done(studio, actor, entry):
+        yield Objection(
+            f"Nobody claimed {entry.label}, and {actor.name} wrote to it, so may have done it.",
+            f"Whoever did the work runs `next_task {entry.uid} --claim`; or ask someone else.",
+        )
     yield from apart_from(studio, actor, doers, entry.label)
+
+
+def _may_have_done(studio: Studio, actor: Actor, task: Entry) -> bool:
+    is_author = work.is_work(studio, task) and actor.uid in work.story(studio, task).authors
+    return is_author and not work.is_person(studio, actor.uid)
 
 
 def apart_from(

@@ -18,6 +18,11 @@ def _locks(studio: Studio) -> dict[str, str]:
     return {uid: digest for uid, digest in held.items() if digest}
 
 
+def is_gone_while_locked(studio: Studio, uid: str) -> bool:
+    entry = studio.index.find(uid)
+    return (entry is None or entry.area == RECYCLED) and uid in _locks(studio)
+
+
 def changed_locks(studio: Studio) -> Iterator[Problem]:
     for uid, digest in _locks(studio).items():
         entry = studio.index.find(uid)

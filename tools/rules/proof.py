@@ -1,5 +1,6 @@
 """Done is proven: the gates on the way there, and what each finished task rests on."""
 
+import json
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -235,10 +236,23 @@ def moved_goalposts(studio: Studio) -> Iterator[Problem]:
             yield Problem(task.path, message, _undo(task), name)
 
 
+def _retyped(studio: Studio) -> Iterator[Problem]:
+    """Another type has no gates, so it would take claimed work off the board unproven."""
+    once_claimed = "uid IN (SELECT subject FROM events WHERE type = ?) AND +area = 'vault'"
+    other = "type NOT IN (SELECT value FROM json_each(?))"
+    kinds = json.dumps(work.types(studio))
+    for entry in studio.index.select(f"{once_claimed} AND {other}", work.CLAIMED, kinds):
+        if work.story(studio, entry).status in work.HELD:
+            fix = f"Put the type back. To drop the work, run `transition {entry.uid} cancelled`."
+            message = f"this was claimed as work, and then made a {entry.type} by hand"
+            yield Problem(entry.path, message, fix, "type")
+
+
 GATES = {"verified": verified, "dependencies_done": dependencies_done}
 GUARDS = [requirements_stay]
 CHECKS = [
     Check("task.typed-review", WARNING, "Work was handed in and nobody told", typed_reviews),
+    Check("task.retyped", ERROR, "Claimed work was given another type by hand", _retyped),
     Check("task.unproven-done", ERROR, "A task is done and nothing proves it", unproven_done),
     Check(
         "task.requirements-changed",

@@ -9,7 +9,7 @@ from typing import Any
 from common.actors import Actor
 from common.entry import RECYCLED, Entry, content_hash, is_uid, sha256
 from common.errors import BadInput, Objection
-from common.events import Logged
+from common.events import LOG, Logged
 from common.studio import Studio
 from rules import ERROR, Check, Problem, Write, authority, independence, work
 
@@ -42,14 +42,83 @@ def seal(receipt: Entry, body: str) -> str:
 
 def folder_of(studio: Studio, entry: Entry) -> Path:
     """Where the work is done: the `repo` of the nearest project above it, or else the Studio."""
+    repos = (repo for parent in _up_to_repo(studio, entry) for repo in parent.texts("repo"))
+    return studio.root / os.path.expanduser(next(repos, ""))
+
+
+def _up_to_repo(studio: Studio, entry: Entry) -> Iterator[Entry]:
+    """The entry's ancestors, nearest first, as far as the first that has a `repo`."""
     level, seen = entry.texts("member_of"), set()
     while level:
         seen.update(level)
         parents = [parent for parent in map(studio.index.find, level) if parent]
-        for repo in (repo for parent in parents for repo in parent.texts("repo")):
-            return studio.root / os.path.expanduser(repo)
+        for parent in parents:
+            yield parent
+            if parent.texts("repo"):
+                return
         level = [uid for parent in parents for uid in parent.texts("member_of") if uid not in seen]
-    return studio.root
+
+
+def typed_repos(studio: Studio, entry: Entry) -> Iterator[Objection]:
+    """Checks prove nothing in a folder that whoever did the work may have chosen."""
+    for parent in _up_to_repo(studio, entry):
+        if parent.type == "project" and not authority.is_authorised(studio, parent, "repo"):
+            fix = f"Put it back, or have a principal run `make adopt ID={parent.uid}`."
+            yield Objection(f"The `repo` of {parent.label} was changed by hand.", fix)
+
+
+def unusable_requirements(studio: Studio, entry: Entry) -> Iterator[Objection]:
+    """An item that was passed over in silence would count as met."""
+    fix = f"Put it in quotes in {entry.path}; if it is claimed, a principal then runs `make adopt`."
+    for check in _negations(studio.text(entry)) if entry.fields.get("checks") else ():
+        yield Objection(f"The check `{check}` cannot be used: YAML drops its bare `!`.", fix)
+    for name in ("checks", "deliverables"):
+        stated = entry.fields.get(name)
+        for item in filter(None, stated if isinstance(stated, list) else [stated]):
+            if not isinstance(item, str) or not item.strip() or "\0" in item:
+                yield Objection(
+                    f"`{name}` of {entry.label} holds {json.dumps(item)}, which cannot be used.",
+                    fix,
+                )
+
+
+def _negations(text: str) -> Iterator[str]:
+    """The checks whose `!` was read as a YAML tag, so that they would test the opposite."""
+    if "!" not in text:
+        return
+    from common import frontmatter
+
+    document = frontmatter.parse(text, with_nodes=True)
+    offset = document.span[0] if document.span else 0
+    for key, (_, node) in document.nodes.items():
+        if frontmatter.field_name(key) == "checks":
+            for item in node.value if node.id == "sequence" else [node]:
+                typed = text[offset + item.start_mark.index : offset + item.end_mark.index]
+                if typed.startswith("!"):
+                    yield typed
+
+
+def self_defeating(studio: Studio, entry: Entry, folder: Path) -> Iterator[Objection]:
+    """Writing the receipt would change such a deliverable, so no pass could ever stand."""
+    written = (studio.root / LOG, studio.root / "vault/files")
+    for name in entry.texts("deliverables"):
+        path = os.path.realpath(folder / os.path.expanduser(name))
+        if any(place.is_relative_to(path) for place in written):
+            yield Objection(
+                f"The deliverable `{name}` holds the Studio's own records, which always change.",
+                f"A principal lists files or uids: `edit {entry.uid} --set deliverables=…`.",
+            )
+
+
+def unanswered_criticism(studio: Studio, entry: Entry) -> Iterator[Objection]:
+    """For a receipt with no verdict. Load-bearing work keeps each instrument's receipt apart."""
+    failed = work.story(studio, entry).criticism
+    if failed and not entry.fields.get("load_bearing"):
+        yield Objection(
+            f"{failed['actorname']} judged {entry.label} a fail, and checks cannot answer that.",
+            f"Read `show {failed['data']['receipt']}`, then run"
+            f" `verify {entry.uid} --verdict pass|fail --evidence TEXT`.",
+        )
 
 
 def deliverable_hashes(studio: Studio, entry: Entry, folder: Path) -> dict[str, str]:
@@ -128,7 +197,7 @@ def shortfalls(studio: Studio, entry: Entry) -> Iterator[Objection]:
     """Nothing, when independent passes stand for the entry as it is now."""
     deciding = decisive(studio, entry)
     for instrument, written in deciding.items():
-        fix = f"Someone who did not do the work runs `{_command(entry, instrument)}`."
+        fix = f"Someone who did not do the work runs `{_command(studio, entry, instrument)}`."
         if written is None:
             what = f"{instrument} receipt" if instrument else "receipt"
             unmet = "".join(f"\n  - {line}" for line in entry.texts("acceptance_criteria"))
@@ -144,7 +213,7 @@ def shortfalls(studio: Studio, entry: Entry) -> Iterator[Objection]:
     review, cold = deciding.get(REVIEW), deciding.get(COLD_BOOT)
     if review and cold and review["actor"] == cold["actor"]:
         message = f"{review['actorname']} gave both the review and the cold-boot test."
-        yield Objection(message, f"Someone else runs `{_command(entry, REVIEW)}`.")
+        yield Objection(message, f"Someone else runs `{_command(studio, entry, REVIEW)}`.")
 
 
 def _fault(studio: Studio, entry: Entry, written: Logged) -> str:
@@ -160,10 +229,11 @@ def _fault(studio: Studio, entry: Entry, written: Logged) -> str:
     return ""
 
 
-def _command(entry: Entry, instrument: str) -> str:
-    if instrument == BUILD or (not instrument and entry.texts("checks")):
+def _command(studio: Studio, entry: Entry, instrument: str) -> str:
+    checks_suffice = instrument == BUILD or not (instrument or work.story(studio, entry).criticism)
+    if checks_suffice and entry.texts("checks"):
         return f"verify {entry.uid}"
-    flag = f" --instrument {COLD_BOOT}" if instrument == COLD_BOOT else ""
+    flag = f" --instrument {instrument}" if instrument in (BUILD, COLD_BOOT) else ""
     return f"verify {entry.uid}{flag} --verdict pass --evidence TEXT"
 
 

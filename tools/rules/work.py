@@ -43,6 +43,8 @@ class Story:
         self.lost: dict[str, Logged] = {}  # party uid -> a claim that one made elsewhere beat
         self.required: dict[str, Any] = {}  # binding once there are workers or a closing
         self.receipts: list[Logged] = []  # since the work was last claimed or sent back
+        self.criticism: Logged | None = None  # a judged fail that no judged pass has answered
+        self.last_holder: str | None = None
         self.closing: Logged | None = None
 
     def take_in(self, studio: Studio, event: Logged) -> None:
@@ -63,6 +65,10 @@ class Story:
             self._moved(studio, event, str(status), stated, given)
         elif kind == RECEIPT_WRITTEN and event.get("subject") == self.uid:
             self.receipts.append(event)
+            if judged := data.get("judged"):
+                self.criticism = event if judged == "fail" else None
+        if kind == authority.REJECTED and self.status in ("new", "accepted", *HELD):
+            self.receipts = []
         if self.claim and event["time"] > self.claim.renewed:
             self.claim = self.claim._replace(renewed=event["time"])
 
@@ -87,7 +93,7 @@ class Story:
             # Until now the wording was anyone's to type, but a safeguard is not lifted by hand.
             raised = {name: True for name in FLAGS if self.required.get(name) is True}
             self.required.update(stated.get("required", {}), **raised)
-        if source in ("review", "done") and status not in ("review", "done"):
+        if source in ("review", "done") and status not in (source, "done"):
             self.receipts, self.closing = [], None
         if status == "done":
             self.closing = event
@@ -95,6 +101,9 @@ class Story:
             self.claim, self.lost = None, {}
         elif event["type"] == CLAIMED:
             self._claimed(studio, event, stated["holder"], stated.get("replaces"))
+        elif event["type"] == authority.REJECTED:  # whoever rejects work does not take it up
+            if self.last_holder and not self.claim:
+                self._claimed(studio, event, self.last_holder, None)
         elif not stated and not self.claim and event["type"] not in (IMPORTED, ADOPTED):
             if status != "blocked":  # `create --set status=active` takes the work up too
                 owner = named(studio, str(given.get("owner") or ""))
@@ -117,6 +126,7 @@ class Story:
             self.displaced[earlier.holder] = f"{studio.actors.name_of(holder)} took it over"
         self.displaced.pop(holder, None)
         self.lost.pop(holder, None)
+        self.last_holder = holder
         self.claim, self.receipts = Claim(event["id"], holder, event["time"], event["time"]), []
 
 
