@@ -1,5 +1,6 @@
 """The human's day: accept, reject and adopt."""
 
+import contextlib
 import os
 import pty
 import subprocess
@@ -19,9 +20,11 @@ def at_a_terminal(studio, tool, typed):
     ours, theirs = pty.openpty()
     os.write(ours, typed.encode())
     done = subprocess.run(studio.command(tool), stdin=theirs, stdout=theirs, stderr=theirs)
-    shown = os.read(ours, 2**16).decode()
-    os.close(ours)
     os.close(theirs)
+    with open(ours, "rb", buffering=0) as screen, contextlib.suppress(OSError):  # EIO is its end
+        shown = ""
+        while piece := screen.read(2**16):
+            shown += piece.decode()
     assert done.returncode == 0, shown
     return shown
 

@@ -46,3 +46,8 @@ def test_the_studios_own_hides_the_kernels(studio):
     assert [(item["name"], item["own"]) for item in found] == [("skeptic", True), ("pack", True)]
     assert studio.text("catalog", "role").out.count("  skeptic ") == 1
     assert "Doubt it all." in studio.run("commission", "start", "skeptic", "Is it so?")["prompt"]
+
+
+def test_doctrine_is_named_at_boot_and_can_be_read(studio):
+    assert "- self-healing: " in studio.run("boot", "--model=any", by="builder")["briefing"]
+    assert "## The rule" in studio.run("catalog", "doctrine", "self-healing")["body"]

@@ -67,3 +67,17 @@ def test_stale_work_warns_and_time_never_turns_a_studio_red(studio, advance):
     assert studio.errors() == []
     studio.run("edit", task, "--append", "Waiting for the printer.")
     assert studio.findings("hygiene.stale") == []
+
+
+def test_a_reply_that_an_agent_has_long_owed_is_reported(studio, advance):
+    ask = ("emit_event", "tropo.message.sent", "--to=builder", "--body=Well?", "--reply-required")
+    first = studio.run(*ask)["id"]
+    assert studio.findings("hygiene.unanswered") == []
+    advance(days=3)
+    studio.run(*ask)
+    (finding,) = studio.findings("hygiene.unanswered")
+    assert "builder owes 2 replies, to ada" in finding["message"]
+    studio.run(
+        "emit_event", "tropo.message.replied", "--reply-to", first, "--body=Yes", by="builder"
+    )
+    assert studio.findings("hygiene.unanswered") == []

@@ -32,6 +32,7 @@ KINDS = {
     "skill": "Skills: read one with `catalog skill NAME`",
     "playbook": "Playbooks: follow one with `run_playbook start NAME`",
     "pipeline": "Pipelines: start one with `run_pipeline start NAME`",
+    "doctrine": "Doctrine: read one with `catalog doctrine NAME`",
 }
 MAX_DESCRIPTION = 200
 

@@ -135,7 +135,7 @@ def _summary(studio: Studio, graph: Map, proofs: dict[str, proof.Proof]) -> Resu
     done = (found for uid, found in proofs.items() if graph.entries[uid].status == "done")
     return {
         "name": studio.settings["title"],
-        "folder": str(studio.root),
+        "folder": studio.root.name,
         "generated": clock.timestamp(clock.now()),
         "needs": list(_needs(studio, needs)),
         "needs_total": len(needs),

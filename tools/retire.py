@@ -96,7 +96,7 @@ def _texts(studio: Studio, agent: Actor, activation: Entry, args: Arguments) -> 
     template = studio.body(run_playbook.kernel_playbook(studio, PLAYBOOK))
     objections = [
         Objection(
-            f"The {flag[2:]} is missing, empty or only a template.",
+            f"The {flag[2:]} is missing, only a template, or under {lineage.FEWEST_WORDS} words.",
             f'Give `{flag} "…"`: {purpose}.',
         )
         for name, (flag, purpose) in _ASKED.items()

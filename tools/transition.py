@@ -204,7 +204,8 @@ def _notices(
 def describe(result: Result) -> str:
     rests_on = f" ({proof.LABELS[result['proof']]})" if result["proof"] else ""
     told = f" Told {', '.join(result['notified'])}." if result["notified"] else ""
-    line = '{uid} "{title}" is {status}{0}.{1}'.format(rests_on, told, **result)
+    status = "in review" if result["status"] == "review" else result["status"]
+    line = '{uid} "{title}" is {0}{1}.{2}'.format(status, rests_on, told, **result)
     if result["type"] == "task" and result["status"] == "review":
         line += f"\nNext, someone else runs `verify {result['uid']}`."
     return line

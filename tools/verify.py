@@ -306,7 +306,7 @@ def _commit_of(folder: Path) -> dict[str, Any]:
     try:
         return {
             "commit": git("rev-parse", "HEAD"),
-            "uncommitted_changes": bool(git("status", "--porcelain")),
+            "uncommitted_changes": bool(git("status", "--porcelain", "--ignore-submodules=all")),
         }
     except (OSError, subprocess.SubprocessError):
         return {}  # no git, no repository, or no commit yet

@@ -47,7 +47,7 @@ pages.needs = async (summary) => {
   const total = summary.needs_total, projects = summary.boards.filter((board) => board.total).slice(0, 6);
   return [
     heading("Needs you", total
-      ? [`${count(total, "thing waits", "things wait")} for you. Run each command in `, h("code", summary.folder), "."]
+      ? [`${count(total, "thing waits", "things wait")} for you. Run each command in the folder `, h("code", summary.folder), "."]
       : "Nothing waits for you."),
     tiles(summary),
     h("div.split",

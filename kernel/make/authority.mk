@@ -3,7 +3,7 @@
 .PHONY: accept reject approve adopt key seal
 
 signing = $(call option,KEY,--key=)
-every = $(if $(filter yes y true 1,$(ALL)),--all)
+every = $(call switch,ALL,--all)
 
 accept: ## Go through the work that waits, with its evidence: [ID=3fa9 [TEXT="what you saw"] or ALL=yes]
 	@$(call tool,accept) $(signing) $(every) $(call option,TEXT,--evidence=) $(call option,ID,-- )
@@ -16,7 +16,7 @@ approve: ## Approve a decision, a spec or a request; with no ID, list them: [ID=
 	@$(call tool,approve) $(signing) $(call option,ID,-- )
 
 adopt: ## Record your own hand edits as yours: [ID=3fa9 [DISMISS=yes] or ALL=yes]
-	@$(call tool,adopt) $(signing) $(every) $(if $(filter yes y true 1,$(DISMISS)),--dismiss) $(call option,ID,-- )
+	@$(call tool,adopt) $(signing) $(every) $(call switch,DISMISS,--dismiss) $(call option,ID,-- )
 
 key: ## Show the trust level, or sign from now on with an SSH key: [KEY=~/.ssh/tropo]
 	@$(call tool,keys) $(if $(filter KEY,$(typed)),add --key="$$KEY" -- "$$TROPO_ACTOR")

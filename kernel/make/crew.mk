@@ -10,7 +10,7 @@ crew: ## Show the scheduled jobs: [HARNESS=claude-code, ENABLE=all, DISABLE=ghos
 	@$(call tool,schedule) $(or $(call option,HARNESS,setup --harness=),$(call option,ENABLE,enable -- ),$(call option,DISABLE,disable -- ),$(call option,CONFIG,config -- ),list)
 
 dispatch: ## Run the executor's ready tasks now: [ID=3fa9] [DRY=yes or SMOKE=yes]
-	@$(call tool,dispatch) $(if $(filter yes y true 1,$(DRY)),--dry-run) $(if $(filter yes y true 1,$(SMOKE)),--smoke) $(call option,ID,-- )
+	@$(call tool,dispatch) $(dry_run) $(call switch,SMOKE,--smoke) $(call option,ID,-- )
 
 measure: ## Show how the crew is doing: [DAYS=30]
 	@$(call tool,measure) $(call option,DAYS,--days=)

@@ -21,6 +21,10 @@ tool = $(python) .tropo/tools/$(1).py
 need = $(if $(filter $(1),$(typed)),,$(error $(1) is missing. For example: $(2)))
 # $(call option,DUE,--set due=) gives --set due="$DUE" when DUE was given, and nothing otherwise.
 option = $(if $(filter $(1),$(typed)),$(2)"$$$(1)")
+# $(call switch,ALL,--all) gives --all for ALL=yes.
+switch = $(if $(filter $(1),$(typed)),$(if $(filter 1 y Y yes Yes YES true True,$($(1))),$(2)))
+# Any DRY but a plain no is a preview: a misspelt yes must not do the real thing.
+dry_run = $(if $(filter-out 0 n no false,$(DRY)),--dry-run)
 
 .PHONY: help setup agent find show validate rebuild
 

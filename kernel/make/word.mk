@@ -5,4 +5,4 @@ import-docx: ## Bring in the Word files in import/, or one: [FILE=a.docx] [TAKE=
 
 export-docx: ## Write an entry as a Word file: ID=3fa9 [OUT=a.docx] [TEMPLATE=name] [TRACK=yes]
 	@$(call need,ID,make export-docx ID=3fa9)
-	@$(call tool,export_docx) $(call option,OUT,--out=) $(call option,TEMPLATE,--template=) $(if $(filter yes,$(TRACK)),--track-changes) -- "$$ID"
+	@$(call tool,export_docx) $(call option,OUT,--out=) $(call option,TEMPLATE,--template=) $(call switch,TRACK,--track-changes) -- "$$ID"

@@ -115,6 +115,8 @@ def evidence(studio: Studio, entry: Entry) -> list[tuple[str, str]]:
         held = releases.contents(studio, entry)
         found += [("Holds", each.title) for each in held.entries[:20]]
         found += [("Run", f"{run.title}: {run.status}") for run in held.runs]
+        changed = releases.changed_since(studio, held).values()
+        found += [("Changed", f"{', '.join(names)}, since it was verified") for names in changed]
         found += [("Lacks", each.message) for each in releases.unfinished(studio, held)]
     if work.is_work(studio, entry) and not story.receipts:
         found.append(("Receipt", "none yet"))

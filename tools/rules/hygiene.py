@@ -5,16 +5,18 @@ import re
 from collections.abc import Iterator
 from datetime import timedelta
 
-from common import clock
+from common import clock, terminal
 from common.credentials import find_credentials
 from common.entry import Entry
 from common.studio import Studio, remembered
-from rules import ERROR, WARNING, Check, FileCheck, Problem
+from rules import ERROR, WARNING, Check, FileCheck, Problem, lineage, messaging, scope
 
 MAX_SCANNED_BYTES = 2**20
 
 _REVOKE = "Revoke it, since git and backups may hold it; then name where the new one is kept."
 _NOT_OURS = ("node_modules", "__pycache__")
+PATIENCE_DAYS = 2
+
 _PERSONAL = (
     ("an email address", r"[\w.+-]@(?!\d+x\.)[\w-]+\.(?!md$)[a-z]{2,}"),
     ("a social security number", r"(?<![\w-])(?!000|666|9)\d{3}-\d\d-\d{4}(?!\d)"),
@@ -109,9 +111,24 @@ def stale_work(studio: Studio) -> Iterator[Problem]:
         )
 
 
+def unanswered_messages(studio: Studio) -> Iterator[Problem]:
+    """Nothing wakes an agent between its conversations, so a person has to hear of its debts."""
+    for agent in lineage.agents(studio):
+        owed = messaging.owes(studio, agent, limit=1)
+        oldest = owed.messages[0] if owed.messages else None
+        if oldest and oldest["age_seconds"] > PATIENCE_DAYS * 86_400:
+            replies = terminal.count(owed.total, "reply", "replies")
+            message = (
+                f"{agent.name} owes {replies}, to {oldest['from']} since {oldest['time'][:10]}"
+            )
+            fix = f"Start {agent.name} in your harness; its briefing lists what it owes."
+            yield Problem(scope.charter_path(agent), message, fix)
+
+
 CHECKS = [
     FileCheck("secret.in-entry", ERROR, "An entry holds a credential", typed_credentials),
     Check("secret.in-file", ERROR, "Another Studio file holds a credential", loose_credentials),
     Check("hygiene.personal-name", WARNING, "A file's name holds personal data", personal_names),
     Check("hygiene.stale", WARNING, "Work in progress has gone quiet", stale_work),
+    Check("hygiene.unanswered", WARNING, "An agent has long owed a reply", unanswered_messages),
 ]

@@ -25,6 +25,7 @@ from rules.briefing import Omission, Part
 from rules.memories import Memory
 
 MOST_MESSAGES = 40
+APPROVAL_MATRIX = "approval-matrix"  # the one doctrine that a briefing gives in full
 
 
 class Transfer(NamedTuple):
@@ -53,7 +54,7 @@ def context(studio: Studio, agent: Actor, tiers: Tiers) -> Iterator[Part]:
     people = ", ".join(person.name for person in studio.actors.principals())
     terms = [f"write_scope: {limits}", f"principal: {people}", *_prose(studio, charter)]
     yield Part("charter", "Charter", terms, charter)
-    matrix = studio.index.named("doctrine").get("approval-matrix")
+    matrix = studio.index.named("doctrine").get(APPROVAL_MATRIX)
     if matrix:
         yield Part("approvals", matrix.title, _lines(studio.body(matrix)), matrix.path, 3)
     yield Part("federation", "Federation", federation.summary(studio), federation.FILE)
@@ -92,6 +93,13 @@ def ground(studio: Studio, agent: Actor, tiers: Tiers) -> Iterator[Part]:
     yield Part("open-work", "Open work", lines, source, 3)
     listing = "`catalog` lists the tools, roles, actions, skills and playbooks. Use what exists."
     yield Part("catalogs", "Catalogs", [listing], "`catalog`", 2)
+    doctrine = [
+        f"- {name}: {terminal.shorten(entry.text('description') or entry.title, 120)}"
+        for name, entry in studio.index.named("doctrine").items()
+        if entry.state == "active" and name != APPROVAL_MATRIX
+    ]
+    title = "Doctrine (`catalog doctrine NAME` prints one)"
+    yield Part("doctrine", title, doctrine, "`catalog doctrine`")
 
 
 def open_work(studio: Studio, agent: Actor, tiers: Tiers) -> list[Entry]:
