@@ -231,3 +231,8 @@ def test_a_locked_entry_that_was_deleted_can_be_unlocked(studio):
     assert f"approve {uid} --unlock" in studio.findings("lock.changed")[0]["fix"]
     assert '"Terms" (removed)' in studio.text("approve", uid, "--unlock").out
     assert studio.findings() == []
+
+
+def test_accepting_work_that_nothing_checked_says_so(studio):
+    handed_in(studio)
+    assert "on your word alone" in studio.make("accept", "ALL=yes").stdout

@@ -77,7 +77,7 @@ def test_backlog_maps_over(studio, bring):
     has(entries["BAKE-1.01"], status="active", member_of=[flour["uid"]])
     has(entries["BAKE-1.01"], depends_on=[flour["uid"]], imported_depends_on=["BAKE-99"])
     has(entries["BAKE-4"], state="archived", status="new", imported_status="Proving")
-    has(entries["DRAFT-1"], tags=["draft"])
+    has(entries["DRAFT-1"], type="note", status="new", tags=["draft"])
     has(entries["decision-1"], type="decision", status="accepted", created="2026-02-01")
     assert [e["title"] for e in studio.run("query", "BAKE-1.01")["entries"]] == ["Bake"]
 

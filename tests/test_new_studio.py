@@ -108,3 +108,30 @@ def test_the_installed_command_makes_a_working_studio(tmp_path, source):
     run(*tropo, "new_studio", tmp_path / "s", "--principal", "ada")
     assert json.loads(run(*tropo, "validate", "--json", cwd=tmp_path / "s/vault"))["findings"] == []
     assert (tmp_path / "s/.gitattributes").exists()
+
+
+def test_make_refuses_a_variable_that_the_target_does_not_read(studio):
+    refused = studio.make("task", "TEXT=Pay it", "OWNR=ada")
+    assert "does not take OWNR" in refused.stderr and "OWNER=name" in refused.stderr
+    assert studio.run("query", "--type", "task")["total"] == 0
+
+
+def test_each_make_target_lists_the_variables_that_it_reads():
+    for file in REPO.glob("kernel/make/*.mk"):
+        recipes = re.findall(r"(?m)^[a-z-]+:.*## (.*)\n((?:.+\n)+)", file.read_text())
+        for usage, recipe in recipes:
+            recipe = recipe.replace("$(dry_run)", "$(DRY)").replace("$(every)", "$(ALL)")
+            read = set(re.findall(r"(?:\$\$|\$\(|option,|switch,)([A-Z]+)\b", recipe)) - {"KEY"}
+            assert read <= set(re.findall(r"(?<![^ \[])([A-Z]+)=", usage)), usage
+
+
+def test_the_principal_is_named_as_git_names_them(tmp_path):
+    git(tmp_path, "config", "--global", "user.name", "Maria del Río")
+    assert "with maria as its principal" in execute("new_studio", tmp_path / "s").out
+
+
+def test_a_project_is_changed_by_its_uid_and_a_second_of_its_title_is_pointed_out(studio, tmp_path):
+    first = studio.create("project", "Product")
+    assert f"make project ID={first}" in studio.make("project", "TEXT=product").stdout
+    studio.make("project", f"ID={first}", f"REPO={tmp_path}")
+    assert studio.fields(first)["repo"] == [str(tmp_path)] and studio.findings() == []

@@ -189,7 +189,7 @@ def test_what_could_never_pass_a_gate_is_refused_at_once(studio, letter):
         assert "ever-changing" in letter.refused("complete", "draft", "--deliverable", name, code=2)
     assert "is kernel" in letter.refused("complete", "draft", "--entry", "a057cc7e", code=2)
     misfiled = ("run_pipeline", "start", "letter", "--project", letter.uid)
-    assert "not a live project" in studio.refused(*misfiled, code=2)
+    assert "No project or" in studio.refused(*misfiled, code=2)
 
 
 @pytest.mark.parametrize("kind", ["verification", "approval", "skip"])

@@ -172,3 +172,10 @@ def test_work_of_the_studios_own_type_is_held_to_the_same_gates(studio):
     studio.create("bug", "Crash", target="1", checks="exit 3")
     refusal = studio.refused("ship_release", studio.create("release", "R", version="1"))
     assert "not proven done" in refusal and "`exit 3` fails" in refusal
+
+
+def test_a_build_lists_what_it_holds_however_the_target_is_spelt(studio):
+    tasks = [studio.create("task", target, target=target) for target in ("2.0", "V2.0", "2.0.1")]
+    uid = studio.create("release", "Two", version="2.0")
+    built = studio.text("ship_release", uid, "--build").out
+    assert [f"  {task}  task" in built for task in tasks] == [True, True, False]

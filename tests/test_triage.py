@@ -166,3 +166,16 @@ def test_collections_are_manifests(studio):
     studio.run("recycle", task, "--reason", "gone")
     studio.hand_entry(f"type: collection\ntitle: Twice\nitems: [{reading}, {reading}]")
     assert len(studio.findings("collection.items")) == 2
+
+
+def test_a_line_typed_straight_under_a_bullet_is_a_note_of_its_own(studio):
+    studio.write("INBOX.md", "- Order toner\n  black\nNorthwind phoned\n- Pay VAT\n")
+    titles = [note["title"] for note in studio.run("triage")["captured"]]
+    assert titles == ["Order toner", "Northwind phoned", "Pay VAT"]
+
+
+def test_a_new_task_says_whom_it_reaches(studio):
+    studio.create("project", "Shop")
+    assert "for any agent" in studio.make("task", "TEXT=Paint", "TO=shop").stdout
+    assert "Nobody is registered as Tom" in studio.make("task", "TEXT=Pay", "OWNER=Tom").stdout
+    assert studio.run("next_task", "--project", "shop", by="builder")["title"] == "Paint"

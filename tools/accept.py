@@ -133,6 +133,7 @@ def accept(studio: Studio, actor: Actor, entry: Entry, args: Arguments) -> Resul
     if is_work:
         _require_closable(studio, entry)
     is_own = is_work and proof.is_own(studio, actor, entry)
+    on_word = False
     if is_own and entry.fields.get("checks"):
         _require_passing_checks(studio, entry)
     # A run's receipt is for its branch, and what counts now is the repository.
@@ -143,6 +144,7 @@ def accept(studio: Studio, actor: Actor, entry: Entry, args: Arguments) -> Resul
     ):
         _verify(studio, actor, entry, args)
         acts.append("verified")
+        on_word = not entry.fields.get("checks")
     with studio.locked():
         entry = studio.index.get(entry.uid)
         is_due = authority.needs_approval(studio, entry) and not authority.approval(studio, entry)
@@ -154,7 +156,7 @@ def accept(studio: Studio, actor: Actor, entry: Entry, args: Arguments) -> Resul
             land(studio, move, args.key)
             entry = move.after
             acts.append("closed")
-    return {**entry.summary(), "acts": acts}
+    return {**entry.summary(), "acts": acts, "on_your_word": on_word}
 
 
 def _decide(studio: Studio, actor: Actor, decision: Entry, args: Arguments) -> Result:
@@ -215,6 +217,7 @@ def _account(facts: Result) -> str:
 def describe(result: Result) -> str:
     lines = [
         '{0}: {uid} "{title}"'.format(", ".join(item["acts"]).capitalize(), **item)
+        + (", on your word alone: it has no checks" if item.get("on_your_word") else "")
         for item in result["settled"]
     ]
     lines += (f"{_account(facts)}\n" for facts in result["waiting"])

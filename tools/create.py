@@ -49,7 +49,11 @@ def run(studio: Studio, args: Arguments) -> Result:
         fields = assignments(studio, capsule, args.set)
         writes.require_settable(studio, capsule.name, fields)
         entry = create(studio, actor, capsule.name, args.title, fields, args.body, args.key)
-    return entry.summary()
+        same = "type = 'project' AND area = 'vault' AND uid != ? AND lower(title) = lower(?)"
+        namesakes = (
+            studio.index.select(same, entry.uid, entry.title) if entry.type == "project" else []
+        )
+    return {**entry.summary(), "namesakes": [each.uid for each in namesakes]}
 
 
 def create(
@@ -123,7 +127,13 @@ def _uid(studio: Studio, reference: str) -> str:
 
 
 def describe(result: Result) -> str:
-    return 'Created {type} {uid} "{title}" in {path}'.format(**result)
+    lines = ['Created {type} {uid} "{title}" in {path}'.format(**result)]
+    for other in result["namesakes"][:1]:
+        lines.append(
+            f"Project {other} has that title too. If you meant to change that one, run"
+            f" `recycle {result['uid']} --reason twice` and `make project ID={other} …`."
+        )
+    return "\n".join(lines)
 
 
 TOOL = Tool(__file__, __doc__, declare, run, describe)

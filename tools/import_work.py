@@ -41,7 +41,7 @@ from formats.links import Targets, relink
 from formats.records import Found, Keepsake, Record, Skip, as_list
 from formats.trackers import READERS, mapping, tropo
 from formats.trackers.mapping import Mapping, translate, word
-from rules import graph, memories, schema
+from rules import graph, inboxes, memories, schema
 
 IMPORTED = "tropo.entry.imported"
 FILES_KEPT = "tropo.import.kept"
@@ -56,7 +56,7 @@ Planned = tuple[str, Change]  # where in the source it is from, and the file to 
 def declare(parser: Parser) -> None:
     parser.add_argument("path", type=Path, help="a folder, or a beads .jsonl file")
     parser.add_argument("--format", choices=list(READERS), help="when it is not told rightly")
-    parser.add_argument("--into", metavar="UID", help="the project for records with no parent")
+    parser.add_argument("--into", metavar="PROJECT", help="the project for records with no parent")
     parser.add_argument("--dry-run", action="store_true", help="report, and write nothing")
     parser.add_limit(10_000)
 
@@ -72,7 +72,7 @@ def run(studio: Studio, args: Arguments) -> Result:
             "\n".join([f"Read as {format_}, {root} holds nothing to import.", *reasons[:5]]),
             "Check the path, or name the format with --format.",
         )
-    pending, files = job.plan(found, studio.index.get(args.into).uid if args.into else None)
+    pending, files = job.plan(found, inboxes.place(studio, args.into).uid if args.into else None)
     if args.dry_run:
         entries = list(pending)
     else:

@@ -328,7 +328,7 @@ def _report(syncs: list[Sync], passed_over: list[Skip], args: Arguments) -> Resu
 
 def describe(result: Result) -> str:
     if not result["sources"] and not result["skipped"]:
-        return "No source is active. Register one with `ingest PATH`."
+        return "No source is active. `ingest PATH` registers one, or starts one that is paused."
     lines = [f"Source {s['uid'] or '(new)'} {s['location']}" for s in result["sources"]]
     counts = ", ".join(f"{result[name]:,} {name}" for name in COUNTS)
     lines.append(f"Dry run: {counts}" if result["dry_run"] else counts)

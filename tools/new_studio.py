@@ -19,6 +19,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from common import editing, environment, journal
@@ -38,7 +39,9 @@ SOURCE = Path(__file__).resolve().parents[1]
 
 def declare(parser: Parser) -> None:
     parser.add_argument("dir", help="a new or an existing folder")
-    parser.add_argument("--principal", metavar="NAME", help="the human in charge (default: you)")
+    parser.add_argument(
+        "--principal", metavar="NAME", help="the human in charge (default: you, as git knows you)"
+    )
     parser.add_argument("--name", help="the Studio's name (default: the folder's)")
     parser.add_argument("--agent", metavar="NAME", help="also register a first agent")
     parser.add_argument(
@@ -155,8 +158,13 @@ def _found(studio: Studio, name: str, principal: str, agent: str | None) -> None
 
 
 def _own_name() -> str:
+    """The first name that git knows, since a login is often `root` or `user`."""
     import getpass
 
+    with suppress(OSError, BadInput, IndexError):
+        asked = subprocess.run(["git", "config", "user.name"], capture_output=True, text=True)
+        registry.require_usable_name(name := asked.stdout.split()[0].lower(), "human")
+        return name
     return getpass.getuser()
 
 

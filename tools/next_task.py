@@ -25,7 +25,7 @@ from common.cli import Arguments, Parser, Result, Tool
 from common.entry import Entry
 from common.errors import Refused, refuse_if
 from common.studio import Studio
-from rules import claims, proof, work
+from rules import claims, inboxes, proof, work
 
 _OWNER = "coalesce(json_extract(fields, '$.owner'), '')"
 # A quick first cut; `proof.unfinished` has the last word on each task that is offered.
@@ -39,7 +39,7 @@ _OPEN = """type = 'task' AND area = 'vault' AND state = 'active'
 def declare(parser: Parser) -> None:
     parser.add_argument("uid", nargs="?", help="this task, in place of the next")
     parser.add_argument("--claim", action="store_true", help="make it active and yours")
-    parser.add_argument("--project", metavar="UID", help="only this project's tasks")
+    parser.add_argument("--project", help="only this project's tasks")
     parser.add_argument("--tag", help="only tasks with this tag")
     parser.add_limit(5)
 
@@ -50,7 +50,7 @@ def run(studio: Studio, args: Arguments) -> Result:
         if args.uid:
             page, total = [_named(studio, actor, args.uid)], 1
         else:
-            project = studio.index.get(args.project).uid if args.project else None
+            project = inboxes.place(studio, args.project).uid if args.project else None
             uids = candidates(studio, actor, project, args.tag)
             page = list(islice(ready(studio, uids), args.offset, args.offset + max(args.limit, 1)))
             total = len(uids) if len(page) >= args.limit else args.offset + len(page)

@@ -33,7 +33,7 @@ from common.errors import BadInput, Refused, refuse_if
 from common.events import LOG, Event
 from common.journal import Change
 from common.studio import Studio
-from rules import independence, pipelines, receipts, runs
+from rules import inboxes, independence, pipelines, receipts, runs
 from rules.pipelines import APPROVAL, VERIFICATION, WORK, Step
 from rules.playbooks import name_of, slug
 from rules.runs import Run
@@ -59,7 +59,7 @@ def declare(parser: Parser) -> None:
     start = commands.add_parser("start", help="begin a run, and those that are coupled to it")
     start.add_argument("pipeline", help="its name; `query --type pipeline` lists them")
     start.add_argument("--title", help="what this run is for")
-    start.add_argument("--project", metavar="UID", help="the project above it, which has the repo")
+    start.add_argument("--project", help="the project above it, which has the repo")
     listing = commands.add_parser("list", help="list the open runs")
     listing.add_argument("--all", action="store_true", help="ended ones too")
     listing.add_limit()
@@ -102,7 +102,7 @@ def run(studio: Studio, args: Arguments) -> Result:
 
 
 def _project(studio: Studio, reference: str) -> str:
-    entry = studio.index.get(reference)
+    entry = inboxes.place(studio, reference)
     if (entry.type, entry.area) != ("project", VAULT):
         raise BadInput(f"{entry.label} is not a live project.", "See `query --type project`.")
     return entry.uid

@@ -106,6 +106,7 @@ def _build(studio: Studio, actor: Actor, found: Contents) -> Result:
         "shipped": False,
         "built_hash": fields["built_hash"],
         "deliverables": shipment,
+        "holds": [entry.summary() for entry in found.entries],
         "changed_since": sorted(set().union(*releases.changed_since(studio, found).values())),
         "missing": [objection._asdict() for objection in releases.unfinished(studio, found)],
     }
@@ -180,6 +181,10 @@ def describe(result: Result) -> str:
     label = '{uid} "{title}"'.format(**result)
     if "built_hash" in result:
         lines = [f"Built {label}: {terminal.count(len(result['deliverables']), 'deliverable')}."]
+        held = ((each["uid"], each["type"], each["title"]) for each in result["holds"])
+        lines.append(
+            terminal.table(held, "  ") or "  It holds nothing: no task has it as `target`."
+        )
         lines += (f"Changed since it was verified: {name}" for name in result["changed_since"])
         lines += (f"Before it can ship: {each['message']}" for each in result["missing"])
         lines.append(

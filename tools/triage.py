@@ -33,7 +33,7 @@ from common.journal import Change, contents
 from common.studio import Studio
 from create import assignments, creatable, create
 from formats import loose_text
-from rules import Write, authority, inboxes, writes
+from rules import Write, authority, inboxes, work, writes
 
 INBOX = "INBOX.md"
 BATCH = 100  # notes in one event
@@ -75,7 +75,9 @@ def run(studio: Studio, args: Arguments) -> Result:
         act = {"add": _add, "route": _route, "promote": _promote, "dismiss": _dismiss}[args.action]
         entry = act(studio, actor, args)
         way = [inbox._asdict() for inbox in inboxes.way_up(studio, entry)]
-    return {**entry.summary(), "action": args.action, "inboxes": way}
+        owner = entry.text("owner")
+        whose = {"owner": owner or None, "owner_known": bool(work.named(studio, owner))}
+    return {**entry.summary(), "action": args.action, "inboxes": way, **whose}
 
 
 def capture(studio: Studio, actor: Actor) -> Result:
@@ -248,10 +250,20 @@ def _trail(way: list[dict[str, str]]) -> str:
     return " / ".join(inbox["title"] for inbox in reversed(way))
 
 
+def _who_takes_it(task: Result) -> str:
+    if not task["owner"]:
+        return ", for any agent to take"
+    unknown = ". Nobody is registered as {owner}, so it reaches nobody: see `register_actor`."
+    return (", for {owner}" if task["owner_known"] else unknown).format(**task)
+
+
 def describe(result: Result) -> str:
     if "action" in result:
         deed = {"route": "Filed", "dismiss": "Closed"}.get(result["action"], "Created")
-        return '{0} {type} {uid} "{title}" in {1}'.format(deed, _trail(result["inboxes"]), **result)
+        line = '{0} {type} {uid} "{title}" in {1}'.format(deed, _trail(result["inboxes"]), **result)
+        return line + (
+            _who_takes_it(result) if (deed, result["type"]) == ("Created", "task") else ""
+        )
     lines = []
     if captured := result.get("captured"):
         lines.append(f"Made {terminal.count(len(captured), 'note')} from {INBOX}.")

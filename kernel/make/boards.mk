@@ -6,7 +6,7 @@ note: ## Capture a note: TEXT="…" [TO=project]
 	@$(call need,TEXT,make note TEXT="Ask about paper weights")
 	@$(call tool,triage) add $(call option,TO,--to=) -- "$$TEXT"
 
-task: ## Add a task: TEXT="…" [TO=project OWNER=name DUE=2027-03-01 PRIORITY=high CRITERIA="…" CHECK="command"]
+task: ## Add a task: TEXT="…" [TO=project OWNER=name DUE=2027-03-01 PRIORITY=high TARGET=1.0 CRITERIA="…" CHECK="command"]
 	@$(call need,TEXT,make task TEXT="Draft the launch post")
 	@$(call tool,triage) add --type task $(call option,TO,--to=) \
 		$(call option,OWNER,--set owner=) $(call option,DUE,--set due=) \

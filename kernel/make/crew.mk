@@ -2,9 +2,15 @@
 
 .PHONY: crew project dispatch measure
 
-project: ## Start a project: TEXT="…" [REPO=~/code/site AUTONOMY=gated]
+grant = $(call option,REPO,--set repo=) $(call option,AUTONOMY,--set autonomy=) $(call option,KEY,--key=)
+
+project: ## Start a project, TEXT="…", or change one, ID=3fa9: [REPO=~/code/site AUTONOMY=gated]
+ifeq ($(filter ID,$(typed)),)
 	@$(call need,TEXT,make project TEXT="Website")
-	@$(call tool,create) project $(call option,REPO,--set repo=) $(call option,AUTONOMY,--set autonomy=) $(call option,KEY,--key=) -- "$$TEXT"
+	@$(call tool,create) project $(grant) -- "$$TEXT"
+else
+	@$(call tool,edit) $(grant) $(call option,TEXT,--set title=) -- "$$ID"
+endif
 
 crew: ## Show the scheduled jobs: [HARNESS=claude-code, ENABLE=all, DISABLE=ghost or CONFIG=cron]
 	@$(call tool,schedule) $(or $(call option,HARNESS,setup --harness=),$(call option,ENABLE,enable -- ),$(call option,DISABLE,disable -- ),$(call option,CONFIG,config -- ),list)

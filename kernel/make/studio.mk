@@ -8,6 +8,13 @@ MAKEFLAGS += --no-print-directory
 typed := $(foreach name,$(.VARIABLES),$(if $(filter command line,$(origin $(name))),$(name)))
 $(foreach name,$(typed),$(eval override $(name) := $$(value $(name)))$(eval export $(name)))
 
+# Make ignores a variable that nothing reads, so a misspelt TRACK or DRY would do the other thing.
+ifeq ($(MAKELEVEL) $(words $(MAKECMDGOALS)) $(if $(typed),typed),0 1 typed)
+usage := $(shell sed -n 's/^$(MAKECMDGOALS):.*\#\# //p' .tropo/make/*.mk 2>/dev/null)
+unread := $(strip $(foreach name,$(filter-out KEY %PYTHON SHELL TROPO_%,$(typed)),$(if $(filter $(name)=%,$(subst [, ,$(usage))),,$(name))))
+$(if $(and $(usage),$(unread)),$(error `make $(MAKECMDGOALS)` does not take $(unread). $(usage)))
+endif
+
 export TROPO_ACTOR ?= @principal
 export TROPO_STUDIO := $(CURDIR)
 

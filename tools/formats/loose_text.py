@@ -42,7 +42,9 @@ def _starts(text: str, lines: list[str]) -> list[int]:
             continue
         line = token.map[0]
         if token.level:
-            starts += [line] if token.type == "list_item_open" and is_own_list else []
+            if token.type == "list_item_open" and is_own_list:
+                # Markdown reads a line at the margin as part of the bullet above; people do not.
+                starts += [n for n in range(*token.map) if n == line or lines[n][0].strip()]
             continue
         is_own_list = False
         if token.type == "hr":
