@@ -1,6 +1,7 @@
 """Markdown views and TODO.md."""
 
 import re
+import shutil
 from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
@@ -152,3 +153,71 @@ def test_lines_that_a_person_added_are_kept(studio):
     assert studio.run("todo")["changed"] is False
     assert studio.make("done", f"ID={uid}").returncode == 0
     assert "Nothing needs you" in studio.make("todo").stdout and "Milk" in file.read_text()
+
+
+def test_only_a_tick_closes_and_never_on_the_word_of_whoever_reads_it(studio):
+    mine = studio.create("task", "Mine", owner="ada")
+    unclaimed = studio.create("task", "Handed in by hand", checks="false", by="builder")
+    studio.hand_edit(unclaimed, "status: new", "status: review")
+    studio.run("todo")
+    file = studio.root / "TODO.md"
+    for mark in "-/>?":
+        file.write_text(file.read_text().replace("- [ ]", f"- [{mark}]"))
+        assert studio.run("todo")["closed"] == []
+    tick(studio, mine)
+    tick(studio, unclaimed)
+    assert studio.run("todo")["closed"] == [mine]
+    assert f"anyone can type one. Run `make accept ID={unclaimed}`" in file.read_text()
+
+
+def test_no_view_repeats_a_pass_or_an_approval_that_does_not_stand(studio):
+    studio.write("menu.txt", "tea")
+    task = studio.create("task", "Menu", checks="true", deliverables="menu.txt")
+    studio.run("next_task", task, "--claim", by="builder")
+    studio.run("transition", task, "review", by="builder")
+    studio.run("verify", task, by="checker")
+    studio.write("menu.txt", "gin")
+    request = studio.create("request", "Buy", action="purchase", by="builder")
+    studio.hand_edit(request, "status: waiting\nstate: active", "status: approved\nstate: archived")
+    real, typed = (studio.create("decision", title, by="builder") for title in ("Real", "Typed"))
+    studio.run("approve", real)
+    studio.hand_edit(typed, "status: proposed", "status: accepted")
+    details = {need["id"]: need["detail"] for need in studio.run("todo")["needs"]}
+    assert details == {task: "by builder; its receipt no longer stands"}
+    studio.run("render")
+    log = (studio.root / "views/decisions.md").read_text()
+    assert f"{real}.md) | accepted | ada |" in log
+    assert f"{typed}.md) | accepted | **nobody" in log
+
+
+def test_an_unreadable_task_does_not_just_vanish(studio):
+    studio.hand_edit(studio.create("task", "Mine", owner="ada"), "title: Mine", "title: [")
+    assert "1 file cannot be read" in studio.text("todo").out
+    studio.run("render")
+    assert (studio.root / "TODO.md").read_text().count("1 file cannot be read") == 1
+    assert "may belong here: 1" in (studio.root / "views/boards/all.md").read_text()
+
+
+def test_a_lost_or_conflicted_record_is_not_taken_for_a_hand_edit(studio):
+    studio.run("render")
+    studio.write("views/.rendered.json", "<<<<<<< HEAD")
+    assert studio.run("render")["changed"] == []
+    shutil.rmtree(studio.root / "views")
+    studio.create("task", "Mine", owner="ada")
+    result = studio.run("render")
+    assert (result["hand_edited"], result["unrecorded"]) == ([], ["HEARTBEAT.md"])
+    assert len(list(studio.root.glob("recycle/**/HEARTBEAT.md"))) == 1
+
+
+def test_cancelled_work_is_outside_a_percentage_and_its_total(studio):
+    project = studio.create("project", "Shop")
+    for status in ("done", "cancelled"):
+        studio.run("transition", studio.create("task", status, member_of=project), status)
+    studio.run("render")
+    assert "100% of 1 done" in (studio.root / "views/README.md").read_text()
+
+
+def test_a_list_in_another_encoding_is_named_and_left_alone(studio):
+    file = studio.write("TODO.md", b"Caf\xe9\n")
+    assert "TODO.md is not UTF-8" in studio.refused("rebuild")
+    assert file.read_bytes() == b"Caf\xe9\n"

@@ -30,7 +30,17 @@ from common.entry import NAV_END, NAV_START, Entry, content_hash, nav_span
 from common.journal import contents, replace_file
 from common.studio import Studio
 from formats.markdown_text import Markdown, escaped, filler, link
-from rules import attention, boards, claims, inboxes, lineage, messaging, organisation, signatures
+from rules import (
+    attention,
+    authority,
+    boards,
+    claims,
+    inboxes,
+    lineage,
+    messaging,
+    organisation,
+    signatures,
+)
 from rules.navigation import Map
 
 RECORD = "views/.rendered.json"  # each page's hash as it was last written
@@ -60,8 +70,8 @@ def render(studio: Studio, actor_name: str | None, check: bool = False) -> Resul
     ticks = {} if check else todo.refresh(studio, actor_name)
     graph = Map(studio)
     changed = _place_blocks(studio, graph, check)
-    recorded = json.loads(contents(studio.root / RECORD) or "{}")
-    hashes, by_hand = {}, []
+    recorded = _recorded(studio)
+    hashes, by_hand, unknown = {}, list[str](), list[str]()
 
     def settle(path: str, content: bytes | None) -> None:
         present = contents(studio.root / path)
@@ -69,7 +79,7 @@ def render(studio: Studio, actor_name: str | None, check: bool = False) -> Resul
             return
         changed.append(path)
         if present is not None and content_hash(present) != recorded.get(path):
-            by_hand.append(path)
+            (by_hand if path in recorded else unknown).append(path)
             if not check:
                 kept = f"recycle/{clock.today()}/edited-{content_hash(present)[:8]}/{path}"
                 replace_file(studio.root / kept, present)
@@ -95,9 +105,17 @@ def render(studio: Studio, actor_name: str | None, check: bool = False) -> Resul
         "changed": sorted(changed)[:100],
         "changed_total": len(changed),
         "hand_edited": sorted(by_hand)[:100],
+        "unrecorded": sorted(unknown)[:100],
         "closed": ticks.get("closed", []),
         "not_done": ticks.get("not_done", []),
     }
+
+
+def _recorded(studio: Studio) -> dict[str, str]:
+    try:
+        return dict(json.loads(contents(studio.root / RECORD) or "{}"))
+    except (ValueError, TypeError):  # a merge conflict, where views/ is tracked
+        return {}
 
 
 def _filled(studio: Studio, pages: Iterator[Page]) -> Iterator[tuple[str, bytes]]:
@@ -125,8 +143,11 @@ def _pages(studio: Studio, graph: Map) -> Iterator[Page]:
     decisions = sorted(
         (e for e in entries if e.type == "decision"), key=lambda e: f"{e.fields.get('number')!s:>9}"
     )
-    successors = [(e, graph.entries.get(e.text("superseded_by"))) for e in reversed(decisions)]
-    yield "views/decisions.md", "decisions", {"decisions": successors}
+    rows = [
+        (e, authority.approval(studio, e), graph.entries.get(e.text("superseded_by")))
+        for e in reversed(decisions)
+    ]
+    yield "views/decisions.md", "decisions", {"decisions": rows}
     yield "views/catalog.md", "catalog", {"capabilities": catalog.capabilities(studio)}
     yield "views/threads.md", "threads", _threads(studio)
     yield "HEARTBEAT.md", "heartbeat", {"needs": needs, **_pulse(studio, entries)}
@@ -283,6 +304,10 @@ def describe(result: Result) -> str:
         stale = [path for path in result["changed"] if path not in result["hand_edited"]]
         lines += (f"Differs: {path}" for path in stale[:20])
         return "\n".join(lines or ["Every view is as `render` would write it."])
+    lines += (
+        f"No record of {path} as last rendered; the old one is in the recycle folder"
+        for path in result["unrecorded"]
+    )
     pages, changed = (
         terminal.count(result["pages"], "page"),
         terminal.count(result["changed_total"], "file"),

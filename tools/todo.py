@@ -23,7 +23,7 @@ from common.errors import Refused, TropoError
 from common.journal import contents, replace_file
 from common.studio import Studio
 from formats.markdown_text import escaped, link
-from rules import attention
+from rules import attention, proof
 from rules.attention import HEADINGS, Need
 
 TODO = "TODO.md"
@@ -33,7 +33,9 @@ _TITLE, _OWN = "# To do", "## Your own lines"
 _INTRO = "Tick a box and run `make todo`. Lines that you add are kept."
 _NOTHING = "Nothing needs you."
 _EMPTY = "Nothing needed you when this was written. `make todo` brings it up to date."
+_ANYONE = "A tick cannot do this, since anyone can type one."
 _OURS = {_TITLE, _OWN, _INTRO, _EMPTY, *(f"## {heading}" for heading in HEADINGS.values())}
+_TICKS = set("xXvV✓✔✅")  # notes apps use other marks, such as - and /, for dropped or begun
 # The last word of the marker is a checksum, which shows whether a person wrote on our line.
 _LINE = re.compile(r"\s*(?:[-*+] \[\s*(\S?)\s*\] )?(.*?) <!-- (\w+) (\w+) ([0-9a-f]{8}) -->(.*)")
 
@@ -55,11 +57,15 @@ def run(studio: Studio, args: Arguments) -> Result:
 def refresh(studio: Studio, actor_name: str | None) -> Result:
     with studio.locked():
         before = contents(studio.root / TODO)
-        read = _read_back((before or b"").decode("utf-8-sig"))
+        try:
+            read = _read_back((before or b"").decode("utf-8-sig"))
+        except UnicodeDecodeError:
+            raise Refused("TODO.md is not UTF-8 text.", "Save it as UTF-8.") from None
         ticked = [need for need in attention.needs(studio) if need[:2] in read.ticks]
         answers = {need.id: _act_on(studio, actor_name, need) for need in ticked}
         needs = attention.needs(studio)
-        text = _page(needs, answers, read.own_lines).encode()
+        unreadable = studio.index.unreadable()
+        text = _page(needs, answers, read.own_lines, len(unreadable)).encode()
         if contents(studio.root / TODO) != before:
             raise Refused("TODO.md was saved while this ran.", "Run the command again.")
         if text != before:
@@ -71,6 +77,7 @@ def refresh(studio: Studio, actor_name: str | None) -> Result:
         "not_done": [{"id": uid, "reason": answer} for uid, answer in answers.items() if answer],
         "needs": [need._asdict() for need in needs],
         "total": len(needs),
+        "unreadable": unreadable,
     }
 
 
@@ -81,7 +88,7 @@ def _read_back(text: str) -> ReadBack:
             own += [] if line.strip() in _OURS else [line]
             continue
         tick, words, kind, key, checksum, after = ours.groups()
-        if tick:
+        if tick in _TICKS:
             ticks.add((kind, key))
         if _checksum(words) != checksum or after.strip():
             own.append(f"- {words}{after}")
@@ -94,16 +101,21 @@ def _act_on(studio: Studio, actor_name: str | None, need: Need) -> str:
     from transition import transition
 
     if need.kind not in ("task", "check"):
-        return "A tick cannot do this, since anyone can type one."
+        return _ANYONE
     try:
-        transition(studio, studio.actors.acting(actor_name), studio.index.get(need.id), "done")
+        actor, task = studio.actors.acting(actor_name), studio.index.get(need.id)
+        # Unclaimed work would close on this person's word, and the tick may be another's.
+        if need.kind == "check" and proof.is_own(studio, actor, task):
+            return _ANYONE
+        transition(studio, actor, task, "done")
     except TropoError as refusal:
         return refusal.message.partition("\n")[0].removesuffix(" Not yet shown:")
     return ""
 
 
-def _page(needs: list[Need], answers: dict[str, str], own_lines: list[str]) -> str:
+def _page(needs: list[Need], answers: dict[str, str], own_lines: list[str], unreadable: int) -> str:
     parts = [_TITLE, _INTRO if needs else _EMPTY]
+    parts += [_marked(_left_out(unreadable), "note", "unreadable")] if unreadable else []
     for kind, heading in HEADINGS.items():
         section = [need for need in needs if need.kind == kind]
         shown = [n for place, n in enumerate(section) if place < MAX_A_SECTION or n.id in answers]
@@ -113,6 +125,11 @@ def _page(needs: list[Need], answers: dict[str, str], own_lines: list[str]) -> s
         parts += [f"## {heading}", "\n".join(lines)] if lines else []
     parts += [_OWN, "\n".join(own_lines)] if own_lines else []
     return "\n\n".join(parts) + "\n"
+
+
+def _left_out(unreadable: int) -> str:
+    files = terminal.count(unreadable, "file")
+    return f"{files} cannot be read, so this list may lack something. Run `make validate`."
 
 
 def _item(need: Need, answer: str | None) -> list[str]:
@@ -143,7 +160,9 @@ def describe(result: Result) -> str:
         lines += [terminal.style(heading, "bold"), terminal.table(rows, "  ")] if rows else []
     if more := result["total"] - len(result["needs"]):
         lines.append(f"And {more:,} more.")
-    return "\n".join(lines if result["total"] else [*lines, _NOTHING])
+    lines += [] if result["total"] else [_NOTHING]
+    lines += [_left_out(len(result["unreadable"]))] if result["unreadable"] else []
+    return "\n".join(lines)
 
 
 TOOL = Tool(__file__, __doc__, declare, run, describe)

@@ -59,18 +59,17 @@ def _about(entry: Entry, kind: str, detail: str, command: str) -> Need:
 def _to_check(studio: Studio) -> Iterator[Need]:
     tasks = [task for task in work.in_status(studio, "review", "done") if task.state == "active"]
     work.stories(studio, tasks)
-    proofs = proof.proofs(studio, (task for task in tasks if task.status == "review"), files=False)
+    proofs = proof.proofs(studio, (task for task in tasks if task.status == "review"))
     for task in sorted(tasks, key=lambda task: (task.title, task.uid)):
-        found = proofs.get(task.uid)
+        found, story = proofs.get(task.uid), work.story(studio, task)
         if task.status == "review":
-            workers = ", ".join(
-                sorted(map(studio.actors.name_of, work.story(studio, task).workers))
-            )
+            workers = ", ".join(sorted(map(studio.actors.name_of, story.workers)))
             facts = [f"by {workers}"] if workers else []
-            facts.append(f"{found.label} by {found.by}" if found else "not verified yet")
+            none = "its receipt no longer stands" if story.receipts else "not verified yet"
+            facts.append(f"{found.label} by {found.by}" if found else none)
             facts += ["needs your approval"] if task.fields.get("approval_required") else []
             yield _about(task, "check", "; ".join(facts), f"make accept ID={task.uid}")
-        elif not work.story(studio, task).closing and adoption.needs_verifying(
+        elif not story.closing and adoption.needs_verifying(
             studio, adoption.HandEdit(task, ["status"])
         ):
             yield _about(task, "check", "marked done, with no proof", f"make accept ID={task.uid}")
@@ -124,7 +123,12 @@ def evidence(studio: Studio, entry: Entry) -> list[tuple[str, str]]:
         found.append(("Ghost", f"would {guess['data']['call']}. {guess['data'].get('body', '')}"))
     parts = map(str.strip, re.sub(r"(?m)^(#+ .*|---+)$", "", studio.body(entry)).split("\n\n"))
     prose = [part for part in parts if part]
-    return found + [("Says", part) for part in (prose[-1:] if story.workers else prose[:4])]
+    said = prose[-1:] if story.workers else prose[:4]
+    found += [("Says", part) for part in said]
+    if not story.workers and (rest := len(prose) - len(said)):  # an approval covers all of it
+        more = terminal.count(rest, "more paragraph")
+        found.append(("Also", f"{more}: make show ID={entry.uid}"))
+    return found
 
 
 def _replies(studio: Studio) -> Iterator[Need]:
@@ -132,14 +136,15 @@ def _replies(studio: Studio) -> Iterator[Need]:
         for message in messaging.owes(studio, person, limit=200).messages:
             detail = f"{message['from']} asked {person.name} on {message['time'][:10]}"
             command = f'make reply ID={message["id"]} TEXT="…"'
-            yield Need(
-                "reply", message["id"], terminal.shorten(message["body"], 200), detail, command
-            )
+            title = terminal.shorten(message["body"], 200) or "A message with no text"
+            yield Need("reply", message["id"], title, detail, command)
 
 
 def _own_tasks(studio: Studio) -> Iterator[Need]:
     for asked in studio.index.select("type = 'request' AND status = 'approved' AND area = 'vault'"):
-        yield _about(asked, "task", "approved, for you to carry out", f"make done ID={asked.uid}")
+        if authority.approval(studio, asked):
+            detail = "approved, for you to carry out"
+            yield _about(asked, "task", detail, f"make done ID={asked.uid}")
     unfinished = (
         "type = 'task' AND area = 'vault' AND state = 'active' AND meta_status IS NOT 'Done'"
     )
