@@ -65,6 +65,7 @@ def test_make_dashboard_opens_it(studio, tmp_path, monkeypatch):
         ("![logo](media/logo.png)", '<img src="../../vault/files/media/logo.png" alt="logo"'),
         ("![far](https://example.invalid/a.png)", 'a.png" rel="noreferrer">far</a>'),
         ('![a" onerror="x](b.png)', 'alt="a&quot; onerror=&quot;x"'),
+        ("<!-- a -->\nPay twice\n<!-- b -->", "Pay twice"),
         ("<b onclick=x>", "&lt;b onclick=x&gt;"),
     ],
 )
@@ -176,6 +177,50 @@ def test_a_tampered_log_shows_on_the_first_page(studio, visit):
     studio.create("note", "As written")
     studio.write(LOG, (studio.root / LOG).read_text().replace("As written", "As altered"))
     assert "1 problem" in visit().inner_text(".tile:has-text('hash-linked')")
+    studio.run("verify_log", "--acknowledge", "--reason", "A slip")
+    assert "1 acknowledged fault" in visit().inner_text(".tile:has-text('hash-linked')")
+
+
+@pytest.mark.slow
+def test_what_was_only_typed_or_cannot_be_read_does_not_look_well(studio, visit):
+    release = studio.hand_entry("type: release\ntitle: Typed\nversion: '1'\nstatus: shipped")
+    studio.write("vault/files/0badf11e.md", "---\ntitle: [\n---\n")
+    page = visit(f"#/entry/{release}")
+    assert "`shipped` was typed by hand" in page.inner_text("main")
+    assert page.locator(".badge.good").count() == 0
+    follow(page, "Entries", "Entries")
+    assert "has errors" in page.inner_text(".rows a:has-text('Typed')")
+    assert "1 file cannot be read" in follow(page, "Boards", "All work")
+    assert "All clear" not in follow(page, "Needs you", "Needs you")
+
+
+@pytest.mark.slow
+def test_whatever_is_cut_short_or_has_changed_says_so(studio, visit):
+    studio.write("menu.txt", "tea")
+    task = handed_in(studio, "Menu", deliverables="menu.txt")
+    studio.run("transition", task, "done", by="builder")
+    studio.write("menu.txt", "gin")
+    order = {"action": "purchase", "command": "buy " * 600, "body": "One.\n\n" * 6}
+    studio.create("request", "Order", by="builder", **order)
+    for number in range(13):
+        studio.hand_entry(f'type: task\ntitle: T{number}\nstatus: new\nrefs: ["{task}"]')
+    first = visit().inner_text("main")
+    assert "1 of them changed since" in first
+    assert "(cut short here)" in first and "2 more paragraphs" in first
+    assert "Only the first 8" in visit(f"#/entry/{task}").inner_text("main")
+
+
+@pytest.mark.slow
+def test_the_keyboard_keeps_its_place_among_boards_and_results(studio, visit):
+    for number in range(101):
+        studio.hand_entry(f"type: {'board' if number < 8 else 'note'}\ntitle: B{number:03}")
+    page = visit("#/board")
+    page.focus("select")
+    for title in ("B000", "B001"):
+        page.keyboard.press("ArrowDown")
+        page.get_by_role("heading", level=1, name=title).wait_for()
+    visit("#/search").get_by_role("link", name="Show more").press("Enter")
+    page.wait_for_selector(".rows li:nth-child(101) a:focus")
 
 
 @pytest.mark.slow
@@ -189,6 +234,7 @@ def test_search_by_keyboard(studio, visit):
         "東京": ["Suppliers"],
         "constructor": ["Suppliers"],
         "zeppelin nowhere": [],
+        "?!": [],
         wanted[:6]: ["Zeppelin hire"],
         "zeppelin": ["Zeppelin hire", "Suppliers"],
     }.items():

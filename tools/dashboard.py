@@ -32,7 +32,18 @@ from common.log import NEWEST_FIRST
 from common.studio import Studio
 from formats import bubblewrap, safe_html
 from formats.word_index import WordIndex
-from rules import attention, boards, claims, lineage, messaging, proof, runs, signatures
+from rules import (
+    ERROR,
+    attention,
+    boards,
+    claims,
+    integrity,
+    lineage,
+    messaging,
+    proof,
+    runs,
+    signatures,
+)
 from rules.navigation import Map
 
 FOLDER = "views/dashboard"
@@ -67,8 +78,9 @@ def declare(parser: Parser) -> None:
 def run(studio: Studio, args: Arguments) -> Result:
     site, graph = _Site(studio.root / FOLDER), Map(studio)
     proofs = proof.proofs(studio, graph.in_vault())
-    summary = _summary(studio, graph, proofs)
-    _entry_pages(studio, graph, proofs, site)
+    findings = validate.findings(studio)
+    summary = _summary(studio, graph, proofs, findings)
+    _entry_pages(studio, graph, proofs, findings, site)
     site.data("board-all", boards.view(studio, limit=CARDS_A_COLUMN))
     for scope in summary["boards"]:
         board = boards.view(
@@ -122,7 +134,9 @@ class _Site:
             path.unlink(missing_ok=True)
 
 
-def _summary(studio: Studio, graph: Map, proofs: dict[str, proof.Proof]) -> Result:
+def _summary(
+    studio: Studio, graph: Map, proofs: dict[str, proof.Proof], findings: list[validate.Finding]
+) -> Result:
     """All that the first page shows. Its size does not grow with the vault's."""
     needs = attention.needs(studio)
     board = boards.view(studio, limit=0)
@@ -142,7 +156,7 @@ def _summary(studio: Studio, graph: Map, proofs: dict[str, proof.Proof]) -> Resu
         "boards": [*board["projects"], *({"uid": e.uid, "title": e.title} for e in saved)],
         "done": Counter(found.state for found in done),
         "recent": [_told(studio, event) for event in reversed(latest)],
-        "health": _health(studio),
+        "health": _health(studio, findings),
     }
 
 
@@ -152,7 +166,7 @@ def _needs(studio: Studio, needs: list[attention.Need]) -> Iterator[Result]:
         for need in of_kind[:NEEDS_A_KIND]:
             entry = studio.index.find(need.id) if need.path else None
             evidence = attention.evidence(studio, entry) if entry else []
-            lines = [(label, text[:LONGEST_EXCERPT]) for label, text in evidence]
+            lines = [(label, _excerpt(text)) for label, text in evidence]
             says = "\n\n".join(text for label, text in lines if label == "Says")
             shown = {
                 "uid": entry and entry.uid,
@@ -164,8 +178,12 @@ def _needs(studio: Studio, needs: list[attention.Need]) -> Iterator[Result]:
             yield {"kind": kind, "heading": heading, "items": items, "total": len(of_kind)}
 
 
-def _health(studio: Studio) -> Result:
-    found = validate.findings(studio)
+def _excerpt(text: str) -> str:
+    return text if len(text) <= LONGEST_EXCERPT else f"{text[:LONGEST_EXCERPT]}… (cut short here)"
+
+
+def _health(studio: Studio, found: list[validate.Finding]) -> Result:
+    accepted = integrity.accepted(studio)
     summaries = {check.id: check.summary for check in validate.all_checks()}
     groups: dict[tuple[str, str], list[validate.Finding]] = {}
     for finding in found:
@@ -181,13 +199,23 @@ def _health(studio: Studio) -> Result:
         ],
         "events": studio.log.database.value("SELECT count(*) FROM events"),
         "log_problems": sum(finding["check"].startswith("log.") for finding in found),
+        "log_accepted": len(accepted) and sum(f.key in accepted for f in integrity.faults(studio)),
         "heads": studio.log.heads()[:5],
         "trust": signatures.trust(studio).level,
         "unconfined": bubblewrap.why_not(),
     }
 
 
-def _entry_pages(studio: Studio, graph: Map, proofs: dict[str, proof.Proof], site: _Site) -> None:
+def _entry_pages(
+    studio: Studio,
+    graph: Map,
+    proofs: dict[str, proof.Proof],
+    findings: list[validate.Finding],
+    site: _Site,
+) -> None:
+    about: dict[str, list[validate.Finding]] = {}
+    for finding in findings:
+        about.setdefault(finding["path"], []).append(finding)
     # In uid order, a new entry changes one file of each kind and the page can find any by its uid.
     entries = [graph.entries[uid] for uid in sorted(graph.entries)]
     digits = 1 if len(entries) < 16 * PAGES_A_FILE else 2
@@ -203,10 +231,15 @@ def _entry_pages(studio: Studio, graph: Map, proofs: dict[str, proof.Proof], sit
             words.add(number, " ".join([entry.title, *searched, bodies[entry.uid]]))
         sources = json.dumps([renderer, *((e.uid, e.path, e.hash) for e in shelf)])
         site.costly_data(f"bodies-{name}", sources, _as_html(shelf, bodies))
-        site.data(f"pages-{name}", {e.uid: _page(studio, graph, e, proofs) for e in shelf})
+        pages = {e.uid: _page(studio, graph, e, proofs, about.get(e.path, [])) for e in shelf}
+        site.data(f"pages-{name}", pages)
     for number, part in enumerate(words.parts()):
         site.data(f"words-{number}", part)
-    rows = [(e.uid, e.type, e.title, e.status, _proof_state(proofs, e)) for e in entries]
+    faulty = {finding["path"] for finding in findings if finding["severity"] == ERROR}
+    rows = [
+        (e.uid, e.type, e.title, e.status, _proof_state(proofs, e), int(e.path in faulty))
+        for e in entries
+    ]
     site.data("titles", {"digits": digits, "rows": rows})
 
 
@@ -230,7 +263,13 @@ def _proof_state(proofs: dict[str, proof.Proof], entry: Entry) -> str:
     return proofs[entry.uid].state if entry.uid in proofs else ""
 
 
-def _page(studio: Studio, graph: Map, entry: Entry, proofs: dict[str, proof.Proof]) -> Result:
+def _page(
+    studio: Studio,
+    graph: Map,
+    entry: Entry,
+    proofs: dict[str, proof.Proof],
+    findings: list[validate.Finding],
+) -> Result:
     def some(entries: list[Entry], total: int | None = None) -> Result:
         return {"uids": [e.uid for e in entries[:NEIGHBOURS]], "total": total or len(entries)}
 
@@ -243,6 +282,8 @@ def _page(studio: Studio, graph: Map, entry: Entry, proofs: dict[str, proof.Proo
         "path": entry.path,
         "fields": [(name, _plain(value)) for name, value in entry.fields.items()],
         "proof": found and found._asdict(),
+        "findings": findings[:FINDINGS_A_CHECK],
+        "findings_total": len(findings),
         "trail": [each.uid for each in graph.path(entry)],
         "parents": some(graph.parents[entry.uid]),
         "children": some(graph.children[entry.uid]),
@@ -287,7 +328,7 @@ def _told(studio: Studio, event: Logged, page: str = "") -> Result:
         "deed": deed.replace("_", " "),
         "to": studio.actors.name_of(event.get("recipient")),
         "about": about and (about.uid, about.title),
-        "said": said and str(said)[:LONGEST_EXCERPT],
+        "said": said and _excerpt(str(said)),
         "asks": event.get("replyrequired"),
     }
     return {key: value for key, value in told.items() if value}
@@ -320,10 +361,11 @@ def _thread(studio: Studio, numbers: list[int]) -> Result:
 
 def _crew(studio: Studio) -> Iterator[Result]:
     for agent in lineage.agents(studio):
-        line = lineage.generations(studio, agent)
+        line, held = lineage.generations(studio, agent), claims.held_by(studio, agent)
         yield {
             **lineage.status_card(studio, agent),
-            "work": [(task.uid, task.title) for task in claims.held_by(studio, agent)[:SIBLINGS]],
+            "work": [(task.uid, task.title) for task in held[:SIBLINGS]],
+            "work_total": len(held),
             "owes": messaging.owes(studio, agent, limit=0).total,
             "line": [_generation(studio, each) for each in line[-GENERATIONS:]],
             "line_total": len(line),

@@ -14,7 +14,7 @@ function drawMenu(summary, current) {
 }
 
 async function show() {
-  const visit = ++visits, stays = document.activeElement === field || "stay" in document.activeElement.dataset;
+  const visit = ++visits, focused = document.activeElement, rowsBefore = main.querySelectorAll(".rows a").length;
   let content;
   try {
     const summary = await load("summary");
@@ -29,7 +29,10 @@ async function show() {
   if (visit !== visits) return; // a later address has overtaken this one
   main.replaceChildren(h("div.page", content));
   document.title = [main.querySelector("h1"), document.querySelector("#name")].filter(Boolean).map((part) => part.textContent).join(" · ");
-  if (!stays && visit > 1) {
+  // The keyboard stays where it was at work: in the search field, the list of boards or the results.
+  const onward = focused.id === "more" ? main.querySelectorAll(".rows a")[rowsBefore] : focused.id === "boards" && main.querySelector("#boards");
+  if (onward) onward.focus();
+  else if (focused !== field && visit > 1) {
     scrollTo(0, 0);
     main.focus({ preventScroll: true });
   }

@@ -12,7 +12,7 @@ function generation(each) {
 
 function agentCard(agent) {
   const now = [
-    agent.work.length && ["Holds", agent.work.map((task) => h("p", entryLink(...task)))],
+    agent.work.length && ["Holds", [agent.work.map((task) => h("p", entryLink(...task))), more(agent.work.length, agent.work_total)]],
     agent.owes && ["Owes", count(agent.owes, "reply", "replies")],
     agent.last_seen && ["Last seen", when(agent.last_seen)],
   ].filter(Boolean);
@@ -28,10 +28,12 @@ pages.crew = async () => {
   const { agents, figures } = await load("crew");
   const figure = (each) => h("div.tile.plain", h("small", each.name), h("strong", capital(each.value)),
     h("span", `${number(each.counted)} of ${number(each.of)}: ${each.covers}`));
+  const unmeasured = figures.filter((each) => !each.of).map((each) => each.name);
   return [
     heading("Crew", "Each agent outlives its conversations as a line of generations."),
     agents.length ? h("div.agents", agents.map(agentCard)) : empty("No agents yet", "Add one with make agent NAME=scout."),
-    section("How the crew is doing", h("div.tiles", figures.map(figure))),
+    section("How the crew is doing", h("div.tiles", figures.filter((each) => each.of).map(figure)),
+      unmeasured.length && h("p.more", `Nothing to count yet: ${unmeasured.join(" · ")}`)),
   ];
 };
 

@@ -24,9 +24,9 @@ function neighbourhood(entry, page, byUid) {
     for (const [relation, uid] of edges.filter(([, other]) => byUid.has(other))) {
       relations.set(uid, [...(relations.get(uid) ?? []), relation.replaceAll("_", " ")]);
     }
-    return [...relations].slice(0, MOST);
+    return [...relations];
   };
-  const [left, right] = [side(page.arriving), side(page.leaving)];
+  const sides = [side(page.arriving), side(page.leaving)], [left, right] = sides.map((all) => all.slice(0, MOST));
   if (!left.length && !right.length) return null;
   const height = Math.max(left.length, right.length) * STEP - (STEP - BOX.height);
   const column = BOX.width + GAP, centre = left.length ? column : 0, middle = height / 2;
@@ -39,10 +39,11 @@ function neighbourhood(entry, page, byUid) {
       box(x, y - BOX.height / 2, { title: other.title, note: `${other.type} · ${relations.join(", ")}`, tone: "plain", href: entryAddress(uid) }),
     ];
   });
-  return drawing("Entries that point here, and entries that this points to",
+  const picture = drawing("Entries that point here, and entries that this points to",
     centre + BOX.width + (right.length ? column : 0), height,
     wing(left, 0, true), wing(right, centre + column, false),
     box(centre, middle - BOX.height / 2, { title: entry.title, note: entry.type, tone: "live" }));
+  return [picture, sides.some((all) => all.length > MOST) && h("p.more", `Only the first ${MOST} on each side are drawn.`)];
 }
 
 function pipelineDiagram(run) {

@@ -15,6 +15,14 @@ function prose(html, entry, byUid) {
   return body.childElementCount && h("article.card", body);
 }
 
+function findingsOn({ findings, findings_total: total }) {
+  const line = (finding) => h("li", h("p", badge(finding.severity), " ", capital(finding.message)), h("small", finding.fix));
+  const isGrave = (finding) => finding.severity === "error" || finding.check.startsWith("approval.");
+  return total && h("details.card", { open: findings.some(isGrave) && "" },
+    h("summary", h("strong", `${count(total, "finding")} about this entry`)),
+    h("ul.findings", findings.map(line)), more(findings.length, total, "make validate"));
+}
+
 pages.entry = async (summary, uid) => {
   const { byUid, digits } = await titles(), entry = byUid.get(uid);
   if (!entry) return empty("This entry is not in the dashboard", `It is recycled, unreadable, part of the kernel or newer than this page. Try make show ID=${uid}.`);
@@ -29,10 +37,11 @@ pages.entry = async (summary, uid) => {
   return [
     page.trail.length && h("nav.trail", { "aria-label": "Path" }, page.trail.map((above) => [linked(above), " › "])),
     heading(entry.title, page.fields.find(([name]) => name === "description")?.[1]),
-    h("p.marks", badge("plain", entry.type), badge(entry.status), proofBadge(page.proof), h("code", uid),
+    h("p.marks", badge("plain", entry.type), statusBadge(entry.status), proofBadge(page.proof), h("code", uid),
       summary.boards.some((board) => board.uid === uid) && h("a", { href: `#/board/${uid}` }, "Open its board")),
     h("div.split",
       h("div",
+        findingsOn(page),
         prose(html, entry, byUid),
         graph && section("Neighbourhood", h("div.card", graph)),
         relatives("Parents", page.parents), relatives("Children", page.children),

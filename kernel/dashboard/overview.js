@@ -12,14 +12,16 @@ function tiles({ health, done }) {
     h(`a.tile.${tone}`, { href }, h("small", label), h("strong", value), h("span", note)));
   const verified = (done.verified ?? 0) + (done["changed-since"] ?? 0);
   const claimed = done["claimed-unverified"] ?? 0;
-  const others = [[claimed, "only claimed"], [done["closed-by-person"], "closed by a person"], [done.imported, "imported"]];
+  const others = [[done["changed-since"], "of them changed since"], [claimed, "only claimed"], [done["closed-by-person"], "closed by a person"], [done.imported, "imported"]];
   const rest = others.filter(([many]) => many).map(([many, how]) => `${number(many)} ${how}`);
   const isSigned = health.trust === "signed";
+  const [logTone, log] = health.log_problems ? ["bad", count(health.log_problems, "problem")]
+    : health.log_accepted ? ["warn", count(health.log_accepted, "acknowledged fault")] : ["good", "Intact"];
   return h("div.tiles",
     tile(claimed ? "bad" : verified ? "good" : "plain", "Finished work", `${number(verified)} verified`, rest.join(", ") || "none merely claimed", "#/board"),
     tile(health.errors ? "bad" : "good", "Validation", health.errors ? count(health.errors, "error") : "No errors",
       `${count(health.warnings, "warning")}, ${count(health.checks, "check")}`),
-    tile(health.log_problems ? "bad" : "good", "Log", health.log_problems ? count(health.log_problems, "problem") : "Intact", `${count(health.events, "event")}, hash-linked`),
+    tile(logTone, "Log", log, `${count(health.events, "event")}, hash-linked`),
     tile(isSigned ? "good" : "plain", "Trust level", TRUST.get(health.trust)[0], isSigned ? "approvals need a key" : "names taken at their word"));
 }
 
@@ -29,9 +31,10 @@ function needCard(need) {
     return tone ? badge(tone, text) : ["Check", "Ran", "Command"].includes(label) ? h("code", text) : text;
   };
   const ran = need.evidence.filter(([label]) => label === "Ran").map(([, text]) => text.replace(/ \(exit [^()]*\)$/, ""));
-  const evidence = need.evidence.filter(([label, text]) => label !== "Check" || !ran.includes(text));
+  const evidence = need.evidence.filter(([label, text]) => label !== "Also" && (label !== "Check" || !ran.includes(text)));
   const lines = evidence.map((line, at) => [evidence[at - 1]?.[0] === line[0] ? "" : line[0], marked(line)]);
   if (need.says) lines.push(["Says", rendered("div.excerpt", need.says)]);
+  lines.push(...need.evidence.filter(([label]) => label === "Also"));
   return h("article.card.need",
     h("div", h("h3", need.uid ? entryLink(need.uid, need.title) : need.title), h("p.detail", capital(need.detail)), command(need.command)),
     lines.length && facts(lines));
@@ -48,12 +51,14 @@ pages.needs = async (summary) => {
   return [
     heading("Needs you", total
       ? [`${count(total, "thing waits", "things wait")} for you. Run each command in the folder `, h("code", summary.folder), "."]
-      : "Nothing waits for you."),
+      : "Nothing waits for your word."),
     tiles(summary),
     h("div.split",
       h("div", total
         ? summary.needs.map((group) => section([group.heading, h("span.count", number(group.total))],
-          group.items.map(needCard), more(group.items.length, group.total, "make todo")))
+          group.items.map(needCard), more(group.items.length, group.total, `todo --limit ${total}`)))
+        : summary.health.errors
+        ? empty("Something is wrong", h("a", { href: "#/health" }, `See the ${count(summary.health.errors, "error")} under Health`))
         : empty("All clear", "Work to check, approvals, decisions and questions for you will be here.")),
       h("div.rail",
         projects.length && section("Projects", h("div.card", projectList(projects))),
@@ -85,7 +90,9 @@ pages.health = async (summary) => {
       ["Unattended runs", health.unconfined
         ? `Not confined on this machine: ${health.unconfined}.`
         : "Confined by bubblewrap on this machine: they cannot write outside their grant or read your keys."],
-      ["Log", health.log_problems ? "Its problems are among the findings above." : "Each line matches its digest and its parents are there, but for any damage that a principal has acknowledged."],
+      ["Log", health.log_problems ? "Its problems are among the findings above." : health.log_accepted
+        ? "It was damaged or cut, and a principal has acknowledged that. The tool verify_log says where, who and why."
+        : "Each line matches its digest, and its parents are there."],
       ["Log heads", health.heads.map((head) => h("code", head))],
     ]))),
   ];

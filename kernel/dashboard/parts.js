@@ -78,6 +78,9 @@ const TONES = new Map(Object.entries({
 const toneOf = (state) => TONES.get(state) ?? "plain";
 const badge = (state, label = state) => state && h(`span.badge.${toneOf(state)}`, label);
 
+// Anyone can type a status, so green is kept for what the log proves.
+const statusBadge = (status) => status && badge(toneOf(status) === "good" ? "plain" : status, status);
+
 const PROOFS = {
   verified: "✓ Verified",
   "changed-since": "Verified, changed since",
@@ -139,7 +142,7 @@ let catalog;
 async function titles() {
   const { rows, digits } = await load("titles");
   if (!catalog) {
-    const list = rows.map(([uid, type, title, status, proof]) => ({ uid, type, title, status, proof }));
+    const list = rows.map(([uid, type, title, status, proof, hasErrors]) => ({ uid, type, title, status, proof, hasErrors }));
     catalog = { list, digits, byUid: new Map(list.map((entry) => [entry.uid, entry])) };
   }
   return catalog;
@@ -148,5 +151,5 @@ async function titles() {
 function entryRows(entries) {
   return h("ul.rows", entries.map((entry) => h("li", h("a", { href: entryAddress(entry.uid) },
     h("span.kind", entry.type), h("span.title", entry.title),
-    proofBadge({ state: entry.proof }) || badge(entry.status)))));
+    entry.hasErrors && badge("error", "has errors"), proofBadge({ state: entry.proof }) || statusBadge(entry.status)))));
 }

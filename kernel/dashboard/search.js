@@ -18,6 +18,7 @@ async function holders(word) {
 
 async function matches(query) {
   const { list } = await titles(), words = wordsOf(query);
+  if (query && !words.length) return list.filter((entry) => entry.title.includes(query));
   const sets = await Promise.all(words.map(holders));
   const hasUid = (entry) => query.length >= 4 && entry.uid.startsWith(query.toLowerCase());
   const found = list.filter((entry, at) => hasUid(entry) || sets.every((set) => set.has(at)));
@@ -43,6 +44,6 @@ pages.search = async (summary, query = "", type = "", most = RESULTS) => {
     heading(query ? `Search for “${query}”` : "Entries", count(chosen.length, "entry", "entries")),
     found.length ? tabs("Types", [["All", address(), !type], ...filters]) : empty("Nothing has all of those words", "Try fewer, or just the start of one."),
     chosen.length && entryRows(chosen.slice(0, limit)),
-    chosen.length > limit && h("p.more", h("a", { href: address(type, limit * 3), "data-stay": "" }, "Show more")),
+    chosen.length > limit && h("p.more", h("a", { href: address(type, limit * 3), id: "more" }, "Show more")),
   ];
 };

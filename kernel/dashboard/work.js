@@ -15,7 +15,7 @@ function boardCard(card) {
 function kanban(board) {
   if (!board.total) return empty("No work on this board", 'Add some with make task TEXT="…".');
   const title = (column) => [capital(column.name), h("span.count", number(column.total))];
-  const cards = (column) => [column.cards.map(boardCard), more(column.cards.length, column.total, "board --offset 50")];
+  const cards = (column) => [column.cards.map(boardCard), more(column.cards.length, column.total, `board ${board.scope ? `${board.scope} ` : ""}--offset ${column.cards.length}`)];
   const columns = board.columns.filter((column) => column.total), dropped = columns.find((column) => column.name === "cancelled");
   return [
     h("div.kanban", { tabindex: 0, role: "group", "aria-label": "Columns" },
@@ -31,10 +31,12 @@ pages.board = async (summary, uid = "all") => {
   const board = await load(`board-${uid}`);
   const chooser = scopes.length <= 7
     ? tabs("Boards", scopes.map((each) => [each.title, `#/board/${each.uid}`, each === scope]))
-    : h("select", { "aria-label": "Board", onchange: ({ target }) => (location.hash = `#/board/${target.value}`) },
+    : h("select", { id: "boards", "aria-label": "Board", onchange: ({ target }) => (location.hash = `#/board/${target.value}`) },
       scopes.map((each) => h("option", { value: each.uid, selected: each === scope && "" }, each.title)));
   const unproven = board.unverified && ` ${count(board.unverified, "task is", "tasks are")} only claimed to be done, and not counted.`;
-  return [heading(scope.title, [`${board.percent_done}% of ${count(board.total - board.cancelled, "task")} done.`, unproven]), chooser, kanban(board)];
+  const unread = board.unreadable.length && [" ", h("a", { href: "#/health" }, `${count(board.unreadable.length, "file")} cannot be read`), " and may belong here."];
+  const wanted = board.total - board.cancelled;
+  return [heading(scope.title, [wanted && `${board.percent_done}% of ${number(wanted)} done.`, unproven, unread]), chooser, kanban(board)];
 };
 
 pages.runs = async (summary, uid) => {

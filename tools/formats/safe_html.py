@@ -12,7 +12,7 @@ _OUTSIDE = re.compile(r"(?i)https?://|mailto:")
 _NOT_A_PATH = re.compile(r"[^/]*:|[/#?]|$|.*\\")
 _ENTRY_FILE = re.compile(r"(?:.*/)?([0-9a-f]{8})\.md")
 _WIKI_LINK = re.compile(r"\[\[([0-9a-f]{8})(?:#[^\]|\n]{0,200})?(?:\|([^\]\n]{1,200}))?\]\]")
-_COMMENT = re.compile(r"<p>&lt;!--[^<]*--&gt;</p>\n")
+_COMMENT = re.compile(r"<p>&lt;!--(?:(?!--&gt;)[^<])*--&gt;</p>\n")
 
 
 def from_markdown(text: str, folder: str, to_root: str) -> str:
