@@ -170,3 +170,39 @@ def test_a_broken_kernel_capsule_does_not_open_the_gates(studio):
 def test_check_ids_are_unique(studio):
     ids = [check["id"] for check in studio.run("validate", "--list")["checks"]]
     assert len(ids) == len(set(ids)) > 0
+
+
+@pytest.mark.parametrize("name", ["Plan.MD", "plan.markdown", "old/plan.md.txt"])
+def test_markdown_under_another_ending_is_reported(studio, name):
+    for other in (name, "photo.png", ".trash/plan.MD", "._plan.MD"):
+        studio.write(f"vault/files/{other}", "# Plan\n")
+    (finding,) = studio.findings()
+    assert (finding["check"], finding["path"]) == ("file.ending", f"vault/files/{name}")
+
+
+def test_a_name_that_is_not_utf_8_is_named_as_the_cause(studio):
+    try:
+        for name in ("caf\udce9.md", "caf\udce8.md"):
+            studio.write(f"vault/files/{name}", "# Menu\n")
+    except OSError:
+        pytest.skip("this file system takes only UTF-8 names")
+    assert [(f["path"], f["message"]) for f in studio.findings()] == [
+        (rf"vault/files/caf\x{byte}.md", "the file's name is not UTF-8") for byte in ("e8", "e9")
+    ]
+
+
+def test_a_deleted_entry_is_a_warning_until_it_is_back_or_written_off(studio):
+    uid, recycled, renamed, broken = (studio.create("note", title) for title in ("Plan", *"BCD"))
+    (studio.root / studio.run("recycle", recycled, "--reason=Old")["path"]).unlink()
+    studio.file(renamed).rename(studio.root / "vault/files/mine.md")
+    studio.write(studio.file(broken), "---\n")
+    text = studio.file(uid).read_bytes()
+    studio.file(uid).unlink()
+    (finding,) = studio.findings("file.vanished")
+    assert finding["severity"] == "warning" and f'{uid} "Plan"' in finding["message"]
+    studio.write(studio.file(uid), text)
+    assert studio.findings("file.vanished") == []
+    studio.file(uid).unlink()
+    assert "principal" in studio.refused("recycle", uid, "--reason=Not needed", by="builder")
+    assert "meant to be gone" in studio.text("recycle", uid, "--reason=Not needed").out
+    assert studio.findings("file.vanished") == []

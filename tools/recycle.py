@@ -1,6 +1,7 @@
 """Move an entry to the recycle folder, or bring it back. Nothing is ever deleted.
 
 Moves the file to recycle/DATE/ and logs the reason. Its uid still resolves and is never reissued.
+For a file that was deleted by hand, a principal gives its whole uid, and only the reason is logged.
 
 Example:
     recycle 3fa9 --reason "Duplicate of 77c2"
@@ -14,18 +15,19 @@ hub: library
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 from common import clock, terminal
 from common.actors import Actor
 from common.changes import entry_path
 from common.cli import Arguments, Parser, Result, Tool
 from common.commit import commit
-from common.entry import RECYCLED, VAULT, Entry
+from common.entry import RECYCLED, VAULT, Entry, is_uid
 from common.errors import BadInput, Objection, Refused, refuse_if
 from common.events import Event
 from common.journal import Change
 from common.studio import Studio
-from rules import Write, claims, protection
+from rules import Write, authority, claims, files, protection
 
 RECYCLED_EVENT = "tropo.entry.recycled"
 
@@ -40,6 +42,8 @@ def declare(parser: Parser) -> None:
 def run(studio: Studio, args: Arguments) -> Result:
     with studio.locked():
         actor = studio.actors.acting(args.actor)
+        if not args.restore and (last := _vanished(studio, args.uid)):
+            return write_off(studio, actor, last, args.reason)
         entry = studio.index.get(args.uid)
         path = (
             restore(studio, actor, entry)
@@ -57,9 +61,26 @@ def run(studio: Studio, args: Arguments) -> Result:
     }
 
 
-def recycle(studio: Studio, actor: Actor, entry: Entry, reason: str) -> str:
+def _vanished(studio: Studio, uid: str) -> dict[str, Any] | None:
+    return files.vanished(studio).get(uid) if is_uid(uid) and not studio.index.find(uid) else None
+
+
+def write_off(studio: Studio, actor: Actor, last: dict[str, Any], reason: str) -> Result:
+    """With the file gone, nothing shows whether an agent could have recycled it."""
+    _require_reason(reason)
+    authority.require_principal(actor, "accept that a deleted entry stays gone")
+    facts = {"reason": reason, "from": last["path"]}
+    commit(studio, [], Event(files.WRITTEN_OFF, actor, last["uid"], facts))
+    return {"uid": last["uid"], "path": None, "restored": False}
+
+
+def _require_reason(reason: str) -> None:
     if not reason.strip():
         raise BadInput("The reason is empty.", "Say why it goes, for whoever looks for it later.")
+
+
+def recycle(studio: Studio, actor: Actor, entry: Entry, reason: str) -> str:
+    _require_reason(reason)
     refuse_if([*_objections(studio, entry), *_not_theirs(studio, actor, entry)])
     path, copy = f"recycle/{clock.today()}/{entry.path.rpartition('/')[2]}", 1
     while (studio.root / path).exists():
@@ -116,6 +137,8 @@ def _not_theirs(studio: Studio, actor: Actor, entry: Entry) -> Iterator[Objectio
 
 
 def describe(result: Result) -> str:
+    if not result["path"]:
+        return "Recorded that {uid} is meant to be gone.".format(**result)
     if result["restored"]:
         return 'Restored {uid} "{title}" to {path}'.format(**result)
     lines = ['Recycled {uid} "{title}" to {path}. Undo: recycle {uid} --restore'.format(**result)]

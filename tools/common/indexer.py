@@ -118,6 +118,9 @@ class Indexer:
                 status = os.fstat(file.fileno())
                 content = file.read(min(status.st_size, frontmatter.MAX_ENTRY_BYTES + 1))
         except OSError as error:
+            if re.search(r"\\x[89a-f]", path):  # as `storable` spells it
+                fix = "Rename the file or its folder; retyping the accented letters is enough."
+                raise BadInput("the file's name is not UTF-8", fix) from None
             fix = "Check its name, its permissions and, if it is a link, its target."
             raise BadInput(f"the file cannot be opened: {error.strerror}", fix) from None
         # A second change within one tick of the file system's clock would leave the same stamp,

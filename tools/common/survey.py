@@ -26,6 +26,11 @@ def is_indexed(path: str) -> bool:
     )
 
 
+def storable(path: str) -> str:
+    """SQLite and JSON hold only Unicode, so any other byte of a name is spelt out as `\\xe9`."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
 class Survey:
     def __init__(self, root: str) -> None:
         self._root = root
@@ -44,8 +49,8 @@ class Survey:
         found = {}
         for folder, names, stamps in self._folders:
             for name, stamp in zip(names, stamps, strict=True):
-                path = folder + name  # SQLite cannot store a name that is not Unicode
-                found[path if path.isascii() else path.encode(errors="replace").decode()] = stamp
+                path = folder + name
+                found[path if path.isascii() else storable(path)] = stamp
         found.pop(_SHIM, None)
         return found
 

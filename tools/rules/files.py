@@ -1,20 +1,70 @@
 """Each file can be read, says what it was meant to say, and has one uid of its own."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
-from common.entry import VAULT, Entry, is_uid
+from common.entry import VAULT, Entry, area_of, is_uid
 from common.studio import Studio
+from common.survey import storable
 from rules import BY_STRICTNESS, ERROR, WARNING, Check, FileCheck, Problem
 
+WRITTEN_OFF = "tropo.entry.written-off"
+
 _QUOTE = "Put quotes around the value."
+_OTHER_ENDING = r"(?i)\.(?:md|markdown|mdown|mkd)(?:\.txt)?$"  # Notepad adds .txt
 
 
 def unreadable_files(studio: Studio) -> Iterator[Problem]:
     for file in studio.index.unreadable():
         yield Problem(file["path"], file["message"], file["fix"], file["line"])
+
+
+def unread_endings(studio: Studio) -> Iterator[Problem]:
+    for parent, folders, names in os.walk(studio.root / "vault/files"):
+        folders[:] = [name for name in folders if name[0] != "."]
+        for name in (name for name in names if not name.endswith(".md") and name[0] != "."):
+            if ending := re.search(_OTHER_ENDING, name):
+                path = storable(os.path.relpath(f"{parent}/{name}", studio.root))
+                message = f"no tool reads this file, because its name ends in {ending[0]}"
+                yield Problem(path, message, "Rename it so that it ends in .md.")
+
+
+def vanished(studio: Studio) -> dict[str, dict[str, Any]]:
+    """By uid, the last record of each entry that tools left in the vault and no file now holds."""
+    sql = "SELECT DISTINCT uid FROM touched WHERE uid NOT IN (SELECT uid FROM entries)"
+    log, found = studio.log, {}
+    for (uid,) in studio.index.database.rows(sql):
+        history = log.history(uid)
+        if history[-1]["type"] == WRITTEN_OFF:
+            continue
+        changes = (change for event in history for change in event["data"].get("changes", ()))
+        by_path = {
+            str(change.get("path")): change for change in changes if change.get("uid") == uid
+        }
+        for path, last in by_path.items():
+            # A file that is there and unreadable is reported as that.
+            if (
+                last.get("after")
+                and area_of(path) == VAULT
+                and not os.path.lexists(studio.root / path)
+            ):
+                found[uid] = last
+    return found
+
+
+def vanished_entries(studio: Studio) -> Iterator[Problem]:
+    for uid, last in vanished(studio).items():
+        title = studio.log.recorded(uid).get("title")
+        label = f'{uid} "{title.value}"' if title else uid
+        fix = (
+            f"Bring it back from git (`git log -- {last['path']}`) or a backup. "
+            f"If it was meant to go, a principal runs `recycle {uid} --reason TEXT`."
+        )
+        yield Problem(last["path"], f"the log knows {label}, and its file is gone", fix)
 
 
 def parser_notes(kind: str, message: str, fix: str, studio: Studio) -> Iterator[Problem]:
@@ -67,6 +117,13 @@ def shared_uids(studio: Studio) -> Iterator[Problem]:
 
 CHECKS = [
     Check("file.unreadable", ERROR, "A file or its frontmatter cannot be read", unreadable_files),
+    Check(
+        "file.ending",
+        WARNING,
+        "A markdown file is not named .md, so it is not read",
+        unread_endings,
+    ),
+    Check("file.vanished", WARNING, "An entry was deleted and not recycled", vanished_entries),
     Check(
         "file.unquoted",
         WARNING,
