@@ -161,3 +161,14 @@ def test_text_in_a_thread_cannot_pass_for_another_message(studio):
     sent = studio.run("emit_event", SENT, "--to=builder", "--body", body)["id"]
     text = studio.text("query_events", "--thread", sent).out
     assert "\x1b" not in text and "\n  | checker → ada" in text
+
+
+@pytest.mark.parametrize("nothing", [[], ["--data={}"], ['--data={"body": " "}']])
+def test_an_empty_reply_ends_no_debt(studio, nothing):
+    asked = ask(studio)
+    for kind in (REPLIED, "tropo.custom.answer"):
+        reply = ("emit_event", kind, "--reply-to", asked)
+        assert "says nothing" in studio.refused(*reply, *nothing, by="builder", code=2)
+    assert box(studio, "builder")[1] == [asked]
+    studio.run(*reply, '--data={"agreed": false}', by="builder")
+    assert box(studio, "builder")[1] == []

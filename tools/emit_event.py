@@ -55,6 +55,8 @@ def run(studio: Studio, args: Arguments) -> Result:
         recipient = _recipient(studio, event, args.to, cause)
         event = event._replace(recipient=recipient, replyrequired=args.reply_required)
         messaging.require_deliverable(event)
+        if cause and cause.get("replyrequired") and recipient and not args.entry:
+            _require_content(data)
         logged = commit(studio, [], event)
     return {
         "id": logged["id"],
@@ -62,6 +64,14 @@ def run(studio: Studio, args: Arguments) -> Result:
         "to": studio.actors.name_of(recipient) or None,
         "thread": logged.get("correlationid", logged["id"]),
     }
+
+
+def _require_content(data: dict[str, Any]) -> None:
+    if all(value is None or not str(value).strip() for value in data.values()):
+        raise BadInput(
+            "That message requires a reply, and this one says nothing.",
+            "Add --body, --data or --entry. To mark it as read only, run `check_messages --ack`.",
+        )
 
 
 def _subject(studio: Studio, reference: str | None) -> str | None:
