@@ -137,3 +137,8 @@ def test_rebuild_writes_the_jsonl_index_and_equals_the_incremental_one(studio):
     assert jsonl.read_text() == incremental
     rows = {row["uid"]: row for row in map(json.loads, incremental.splitlines())}
     assert rows[uid]["fields"]["title"] == "Second"
+
+
+def test_sql_gives_only_what_json_can_hold(studio):
+    rows = studio.run("query", "--sql", "SELECT 1e999, -1e999, 1.5, x'ff'")["rows"]
+    assert rows == [["Inf", "-Inf", 1.5, "ff"]]

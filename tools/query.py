@@ -190,7 +190,7 @@ def _read_only(connection: sqlite3.Connection, sql: str, offset: int, limit: int
         rows, total = [], 0
         for total, row in enumerate(cursor, 1):
             if offset < total <= offset + limit:
-                rows.append([cell.hex() if isinstance(cell, bytes) else cell for cell in row])
+                rows.append([*map(_as_json, row)])
     except (sqlite3.OperationalError, sqlite3.ProgrammingError, sqlite3.DataError) as error:
         raise _bad_sql(error) from None
     except sqlite3.DatabaseError as error:
@@ -201,6 +201,17 @@ def _read_only(connection: sqlite3.Connection, sql: str, offset: int, limit: int
         connection.execute("PRAGMA query_only = OFF")
     columns = [column[0] for column in cursor.description or ()]
     return {"total": total, "offset": offset, "columns": columns, "rows": rows}
+
+
+def _as_json(cell: object) -> object:
+    """JSON has neither bytes nor infinity, so those become text."""
+    if isinstance(cell, bytes):
+        return cell.hex()
+    return (
+        {float("inf"): "Inf", float("-inf"): "-Inf"}.get(cell, cell)
+        if isinstance(cell, float)
+        else cell
+    )
 
 
 def _bad_sql(error: sqlite3.Error) -> BadInput:
