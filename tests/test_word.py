@@ -226,3 +226,27 @@ def test_the_public_files_come_back_unchanged(studio, out):
         studio.run("export_docx", each["working_copy"], "--out", out)
         assert out.read_bytes() == Path(each["source"]).read_bytes()
     assert studio.findings() == []
+
+
+def test_a_picture_on_the_web_becomes_a_link(studio, copy, out):
+    chart, badge = "https://example.invalid/chart.png", "https://example.invalid/badge.svg"
+    text = f"![Chart]({chart}) [![Built]({badge})](https://example.invalid/ci) `![x]({chart})`"
+    expected = f"[Chart]({chart}) [Built](https://example.invalid/ci) `![x]({chart})`"
+    studio.run("edit", copy, "--append", text)
+    for uid in (studio.create("note", "Visit", body=text), copy):
+        warnings = studio.run("export_docx", uid, "--out", out)["warnings"]
+        assert len(warnings) == 2 and chart in warnings[0] and badge in warnings[1]
+        assert expected in markdown_of(out.read_bytes())
+
+
+def test_take_needs_no_file_when_one_source_has_changed(studio, copy, source, tmp_path):
+    assert "No Word file has changed" in studio.refused("import_docx", "--take=word", code=2)
+    other = studio.write(tmp_path / "Other.docx", SOURCE)
+    studio.run("import_docx", other)
+    studio.hand_edit(copy, "broadly sound", "weak")
+    for file in (source, other):
+        change_in_word(file, "broadly sound", "strong")
+    assert copy in studio.refused("import_docx", "--take=word", code=2)
+    other.write_bytes(SOURCE)
+    assert studio.make("import-docx", "TAKE=word").returncode == 0
+    assert "**strong**" in studio.run("show", copy)["body"]

@@ -89,13 +89,18 @@ def _patched(
         now = import_docx.read_version(source, artifact.uid)
         raise import_docx.drift_refusal(studio, known, now)
     package = import_docx.open_original(studio, artifact)
+    text, warnings = _web_pictures_as_links(studio.body(copy))
+    if warnings:  # a picture that Word itself links to stays as it is
+        original = import_docx.original_of(studio, artifact).markdown
+        text, warnings = _web_pictures_as_links(studio.body(copy), original)
     report = patch(
         package,
-        studio.body(copy),
+        text,
         media=import_docx.media_folder(artifact.uid),
         author=author,
         load_picture=partial(_picture, studio, copy),
     )
+    report.warnings += warnings
     if template:
         house.dress(package, template)
         house.fill(package, _values(studio, copy), body=False)
@@ -112,13 +117,33 @@ def _composed(
 
     package = template or house.plain_template()
     place = house.open_up(package)
-    text = studio.body(entry)
+    text, warnings = _web_pictures_as_links(studio.body(entry))
     if not text.startswith("# ") and "{{title}}" not in text_of(package.body):
         text = f"# {escape(entry.title)}\n\n{text}"
     house.fill(package, _values(studio, entry), body=True)
     house.sign(package, entry.title, creator)
     load_picture = partial(_picture, studio, entry)
-    return package, patch(package, text, author=author, load_picture=load_picture, into=place)
+    report = patch(package, text, author=author, load_picture=load_picture, into=place)
+    report.warnings += warnings
+    return package, report
+
+
+def _web_pictures_as_links(text: str, kept: str = "") -> tuple[str, list[str]]:
+    """The text and its warnings. An export fetches nothing, and neither should opening it."""
+    from formats.links import TOKEN
+
+    warnings = []
+
+    def replace(match: re.Match[str]) -> str:
+        address = match["spaced"] or match["plain"]
+        if not (match["image"] and re.match("(?i)https?://", address)) or address in kept:
+            return match[0]
+        warnings.append(f"the picture {address} is on the web, so it was not embedded")
+        label = match["label"] or "Picture"
+        is_in_link = text.endswith("[", 0, match.start()) and text.startswith("](", match.end())
+        return label if is_in_link else f"[{label}](<{address}>)"
+
+    return TOKEN.sub(replace, text), warnings
 
 
 def _values(studio: Studio, entry: Entry) -> dict[str, str]:

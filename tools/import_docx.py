@@ -1,7 +1,8 @@
 """Import a Word file as markdown to edit, or take in what has since changed in Word.
 
 Writes a working copy, a sidecar entry, and a copy of the file with its pictures under
-vault/attachments. The source is only read. With no FILE, picks up the Studio's import folder.
+vault/attachments. The source is only read. With no FILE, picks up the Studio's import folder;
+--take then means the one imported file that has changed.
 
 Example:
     import_docx ~/Documents/contract.docx
@@ -64,6 +65,8 @@ def declare(parser: Parser) -> None:
 def run(studio: Studio, args: Arguments) -> Result:
     actor = studio.actors.acting(args.actor)
     file = Path(args.file).expanduser() if args.file else studio.root / drift.IMPORT_FOLDER
+    if args.take and not args.file:
+        return import_file(studio, actor, _changed_source(studio), args.take)
     if not args.file or file.is_dir():
         if args.take or args.template is not None:
             raise BadInput("--take and --template apply to one file.", "Name the file.")
@@ -76,6 +79,20 @@ def run(studio: Studio, args: Arguments) -> Result:
             raise BadInput(f"{entry.label} did not come from a Word file.", "Name a .docx file.")
         file = drift.source_of(studio, known.artifact)
     return import_file(studio, actor, file, args.take)
+
+
+def _changed_source(studio: Studio) -> Path:
+    """The file that `--take` means when none is named."""
+    changed = [each for each in drift.imported(studio) if drift.has_drifted(studio, each.artifact)]
+    if len(changed) != 1:
+        labels = ", ".join(each.copy.label for each in changed)
+        raise BadInput(
+            f"Several Word files have changed: {labels}."
+            if changed
+            else "No Word file has changed since its import.",
+            "Name the file or its working copy: `make import-docx FILE=3fa9 TAKE=word`.",
+        )
+    return drift.source_of(studio, changed[0].artifact)
 
 
 def import_folder(studio: Studio, actor: Actor, folder: Path) -> Result:
