@@ -7,24 +7,13 @@ import resource
 import signal
 import subprocess
 import time
-import traceback
 
 import pytest
 
 from common.database import discard
 from common.studio import Studio
-from harness import LOG, StudioFolder
-
-
-def in_child(work):
-    if pid := os.fork():
-        return pid
-    try:
-        work()
-        os._exit(0)
-    except BaseException:  # noqa: BLE001 - the child must never return into pytest
-        traceback.print_exc()
-        os._exit(1)
+from harness import LOG, StudioFolder, execute
+from writers import die_at_call, in_child
 
 
 def mixed_write(studio, shared, label, kind):
@@ -108,22 +97,6 @@ def test_a_lock_dies_with_its_holder(studio):
     assert studio.spawn("create", "note", "After", timeout=20).returncode == 0
 
 
-def die_at_call(number, *names):
-    left = [number]
-
-    def counted(real):
-        def call(*arguments, **options):
-            left[0] -= 1
-            if not left[0]:
-                os.kill(os.getpid(), signal.SIGKILL)
-            return real(*arguments, **options)
-
-        return call
-
-    for name in names:
-        setattr(os, name, counted(getattr(os, name)))
-
-
 def test_our_own_torn_append_needs_nobody(studio):
     before = (studio.root / LOG).read_bytes()
 
@@ -203,3 +176,18 @@ def test_recovery_tells_its_own_merged_stub_from_a_foreign_one(studio, was_appen
         assert_whole(studio, ["Interrupted"])
     else:
         assert log.read_bytes() == before
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "number"), [("replace", 40), ("fsync", 2), ("fsync", 7)])
+def test_a_killed_new_studio_can_be_repeated_or_is_usable(tmp_path, name, number):
+    studio = StudioFolder(tmp_path / "new")
+
+    def make():
+        return execute("new_studio", studio.root, "--principal=ada")
+
+    pid = in_child(lambda: die_at_call(number, name) or make())
+    assert os.waitpid(pid, 0)[1] == signal.SIGKILL
+    again = make()
+    assert again.code == 0 or "already holds a Studio" in again.err
+    assert studio.create("note", "First") and studio.findings() == []

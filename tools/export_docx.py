@@ -14,6 +14,7 @@ hub: library
 ---
 """
 
+import os
 import re
 from functools import partial
 from pathlib import Path
@@ -65,8 +66,14 @@ def run(studio: Studio, args: Arguments) -> Result:
         data = package.save()
     facts = {"hash": sha256(data), "entry_hash": entry.hash, "template": args.template}
     facts["out"] = drift.source_path(studio, out)
-    journal.replace_file(out, data)
-    commit(studio, [], Event(EXPORTED, actor, entry.uid, facts))
+    # In place only once it is logged, or the next export would take it for someone else's file.
+    draft = out.with_name(f".{os.getpid()}.export")
+    try:
+        journal.replace_file(draft, data)
+        commit(studio, [], Event(EXPORTED, actor, entry.uid, facts))
+        draft.replace(out)
+    finally:
+        draft.unlink(missing_ok=True)
     return {
         "uid": entry.uid,
         "working_copy": entry.uid if known else None,
