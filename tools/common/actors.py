@@ -55,10 +55,12 @@ class Actors:
         )
         for uid, registrar, facts in self.studio.log.database.rows(sql, [REGISTERED, *values]):
             name, kind, root_uid, asked = json.loads(facts)
+            if not (isinstance(name, str) and name.isprintable()) or "/" in name or name == "..":
+                continue  # no tool registers such a name, and an agent's is part of a path
             is_founder = not actors and registrar == uid
             appointed = is_founder or (registrar in actors and actors[registrar].principal)
             principal = asked is True and kind == "human" and appointed
-            actors.setdefault(uid, Actor(uid, str(name), kind, root_uid, principal, registrar))
+            actors.setdefault(uid, Actor(uid, name, kind, root_uid, principal, registrar))
         return actors
 
     def principals(self) -> list[Actor]:

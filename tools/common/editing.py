@@ -35,7 +35,10 @@ def with_fields(text: str, updates: Mapping[str, Any]) -> str:
         if value is None:
             del expected[key]
         if expected != document.fields:
-            text = _splice(text, document, key, value)
+            try:
+                text = _splice(text, document, key, value)
+            except ValueError:  # a colon or a line end is not where plain YAML has it
+                raise _unsafe(key, "it is written in a rare form of YAML") from None
             document = _confirmed(text, expected, key)
     return text
 
@@ -78,7 +81,11 @@ def _confirmed(text: str, expected: dict[str, Any], key: str) -> Document:
         cause = "another field would change with it (a YAML alias or a repeated key)"
     except BadInput as error:
         cause = f"afterwards {error.message}"
-    raise BadInput(f"`{key}` cannot be set safely: {cause}.", "Edit the file by hand.")
+    raise _unsafe(key, cause)
+
+
+def _unsafe(key: str, cause: str) -> BadInput:
+    return BadInput(f"`{key}` cannot be set safely: {cause}.", "Edit the file by hand.")
 
 
 def _splice(text: str, document: Document, key: str, value: Any) -> str:

@@ -22,6 +22,7 @@ _DIGEST_KEY = b',"digest":"'
 _TAIL_LENGTH = len(_DIGEST_KEY) + 64 + len(b'"}')
 _TEXT_KEYS = ("id", "source", "type", "time", "actor", "actorname")
 _OPTIONAL_KEYS = ("subject", "recipient", "correlationid", "causationid", "parents")
+_HASH_TYPES = (str, type(None))
 _LINE_SEPARATORS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
@@ -69,10 +70,22 @@ def trimmed(line: bytes) -> bytes:
     return line.removeprefix(b"\xef\xbb\xbf").strip()
 
 
+def _finite(text: str) -> float:
+    if (number := float(text)) - number:
+        raise ValueError(text)
+    return number
+
+
+# Python reads NaN and Infinity; SQLite, which is given the same line, does not.
+_decode = json.JSONDecoder(parse_float=_finite, parse_constant=_finite).decode
+
+
 def read_line(line: bytes) -> Logged:
     """The event on a trimmed line. Raises ValueError, with the cause, when it is not a good one."""
     try:
-        event = json.loads(line) if len(line) <= MAX_EVENT_BYTES else None
+        event = _decode(line.decode()) if len(line) <= MAX_EVENT_BYTES else None
+        if b"\\ud" in line or b"\\uD" in line:
+            json.dumps(event, ensure_ascii=False).encode()  # half a surrogate pair is not text
     except (ValueError, RecursionError):
         cut_short = line.startswith(b'{"') and not line.endswith(b'"}')
         raise ValueError("it is torn" if cut_short else "it is not JSON") from None
@@ -89,15 +102,27 @@ def read_line(line: bytes) -> Logged:
         and _is_timestamp(event["time"])
         and type(event.get("data")) is dict
         and type(changes := event["data"].get("changes", [])) is list
-        and all(type(c) is dict and type(c.get("set", {})) is dict for c in changes)
+        and all(map(_is_change, changes))
     ):
         raise ValueError("it lacks part of the envelope")
     return event
 
 
+def _is_change(change: Any) -> bool:
+    return (
+        type(change) is dict
+        and type(change.get("path")) is type(change.get("uid", "")) is str
+        and type(change.get("before", 0)) in _HASH_TYPES
+        and type(change.get("after", 0)) in _HASH_TYPES
+        and type(change.get("set", {})) is dict
+    )
+
+
 def _is_timestamp(text: str) -> bool:
+    """The first and last years overflow when they are shown in another time zone."""
     try:
-        return datetime.fromisoformat(text).tzinfo is not None
+        moment = datetime.fromisoformat(text)
+        return moment.tzinfo is not None and 1 < moment.year < 9999
     except ValueError:
         return False
 
