@@ -121,3 +121,13 @@ def test_the_quick_reader_agrees_with_yaml(seed):
             characters[draw.randrange(len(clean))] = draw.choice(marks)
         text = f"---\n{''.join(characters)}---\n"
         assert read(text, False) == read(text, True)
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [("a: b\nstatus:\xa0new\nc: d\n", "no-break space"), ("a: b\n```\n", "backticks")],
+)
+def test_what_a_paste_left_behind_is_named(source, cause):
+    with pytest.raises(BadInput, match=cause) as refusal:
+        parse(f"---\n{source}---\n")
+    assert refusal.value.line == 3

@@ -17,6 +17,15 @@ _ONE_LINE_VALUE = r"(?: *(?:- +)?[\w][\w -]*:[ \t]+| *- +)(\S.*?)(?:[ \t]+#[ \t]
 _SIMPLE_LINE = r'(?m)^(?:([a-z_][a-z0-9_]{0,99}):|  -)(?: (?:("[^"\\\n]*")|(\w[^:#\n]*(?<! ))))?\n'
 _ALMOST_AT_TOP = r"(?:[\s\ufeff]|<!--[^>]*-->)*+---[ \t]*[\r\n]"
 _ENTRY_KEY = r"(?i)(?:\A|[\r\n])[ \t]*(?:uid|type|title|status):"
+# What pasting from a web page or a chat leaves behind, and YAML's own message does not name.
+_PASTED = (
+    (
+        r"(?m)^(?: *(?:-|[\w-]+:))? *\xa0",
+        "a no-break space where YAML needs a plain one",
+        "Retype that space.",
+    ),
+    (r"(?m)^```", "a line of backticks", "Delete the lines that begin with ```."),
+)
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 
 
@@ -182,10 +191,14 @@ class _Reader:
             fix = "Keep one side of the conflict and delete the marker lines."
             line = self.line_at(conflict.start())
             return BadInput("git left a merge conflict in the frontmatter", fix, line=line)
-        cause = getattr(error, "problem", None) or getattr(error, "reason", "it is malformed")
+        for mistake, cause, fix in _PASTED:
+            if found := re.search(mistake, self.source):
+                line = self.line_at(found.start())
+                return BadInput(f"the frontmatter has {cause}", fix, line=line)
+        said = getattr(error, "problem", None) or getattr(error, "reason", "it is malformed")
         fix = 'Indent with spaces, put quotes around the value, and write a list as ["a", "b"].'
         line = self.line_at(min(offset, len(self.source) - 1))
-        return BadInput(f"the frontmatter is not valid YAML: {cause}", fix, line=line)
+        return BadInput(f"the frontmatter is not valid YAML: {said}", fix, line=line)
 
     def key(self, node: Any) -> str:
         if node.id != "scalar":
