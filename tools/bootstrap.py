@@ -98,11 +98,13 @@ def run(studio: Studio, args: Arguments) -> Result:
 
 
 def _read(file: Path) -> Answers:
+    if file.stat().st_size > frontmatter.MAX_ENTRY_BYTES:
+        raise BadInput(f"{file} is larger than 8 MiB.", "Check that this is the answers file.")
     if file.suffix.lower() != ".json":
         return frontmatter.parse_yaml(file.read_bytes(), str(file)).fields
     try:
         return dict(json.loads(file.read_bytes()))
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, RecursionError) as error:
         raise BadInput(
             f"{file} is not a JSON object: {error}.", "Save it from the form again."
         ) from None

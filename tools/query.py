@@ -160,9 +160,11 @@ def _listing(studio: Studio, rows: list[int], match: str) -> list[dict[str, Any]
     entries: dict[int, Entry] = {row[0]: from_row(row[1:]) for row in found}
     snippets = {}
     if match:
-        snippet = "snippet(search, 2, '«', '»', '…', 16)"
+        # SQLite's snippet takes time by the square of the hits, so a long body gets a plain cut.
+        cut = "'…' || substr(body, max(1, instr(lower(body), lower(?)) - 40), 110) || '…'"
+        snippet = f"iif(length(body) > 50000, {cut}, snippet(search, 2, '«', '»', '…', 16))"
         sql = f"SELECT rowid, {snippet} FROM search(?) WHERE +rowid {among}"
-        snippets = dict(database.rows(sql, [match, chosen]))
+        snippets = dict(database.rows(sql, [match.split('"')[1], match, chosen]))
     return [
         {
             **entries[row].summary(),

@@ -12,7 +12,8 @@ from common.frontmatter import Note, field_name
 VAULT, OWN, KERNEL, RECYCLED = "vault", "own", "kernel", "recycled"
 NAV_START, NAV_END = "<!-- nav-block:start -->", "<!-- nav-block:end -->"
 
-_NAV_BLOCK = rf"(?ms)^{NAV_START}\r?\n.*?^{NAV_END}(?:\r?\n|\Z)"
+# Only the first start is tried: if no end follows it, none follows a later one.
+_NAV_BLOCK = rf"(?ms)(?>.*?^({NAV_START})\r?\n).*?^{NAV_END}(?:\r?\n|\Z)"
 _LINKS = (r"\[\[([0-9a-f]{8})[\]|#]", r"\]\((?:[^()\s]{0,200}/)?([0-9a-f]{8})\.md")
 
 
@@ -81,8 +82,10 @@ def hub_uid(name: str) -> str:
 
 def nav_span(text: str) -> tuple[int, int] | None:
     """Where the navigation block is. Markers quoted in a code block are not one."""
-    block = re.search(_NAV_BLOCK, text) if NAV_START in text else None
-    return block.span() if block and text.count("\n```", 0, block.start()) % 2 == 0 else None
+    block = re.match(_NAV_BLOCK, text) if NAV_START in text else None
+    if block is None or text.count("\n```", 0, block.start(1)) % 2:
+        return None
+    return block.start(1), block.end()
 
 
 def without_nav(text: str) -> str:

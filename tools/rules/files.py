@@ -15,6 +15,8 @@ from rules import BY_STRICTNESS, ERROR, WARNING, Check, FileCheck, Problem
 WRITTEN_OFF = "tropo.entry.written-off"
 
 _QUOTE = "Put quotes around the value."
+# Atomic groups, so that many markers with no end cost one pass.
+_CONFLICT = r"(?ms)(?>.*?^(<{7}) )(?>.*?^={7}\r?$).*?^>{7} "
 _OTHER_ENDING = r"(?i)\.(?:md|markdown|mdown|mkd)(?:\.txt)?$"  # Notepad adds .txt
 
 
@@ -77,10 +79,10 @@ def parser_notes(kind: str, message: str, fix: str, studio: Studio) -> Iterator[
 
 def conflict_line(text: str) -> int | None:
     """Where git's conflict markers begin, unless they are quoted in a code block."""
-    found = re.search(r"(?ms)^<{7} .*?^={7}\r?$.*?^>{7} ", text) if "<<<<<<< " in text else None
-    if found is None or text.count("\n```", 0, found.start()) % 2:
+    found = re.match(_CONFLICT, text) if "<<<<<<< " in text else None
+    if found is None or text.count("\n```", 0, found.start(1)) % 2:
         return None
-    return text.count("\n", 0, found.start()) + 1
+    return text.count("\n", 0, found.start(1)) + 1
 
 
 def merge_conflict(studio: Studio, entry: Entry, text: str) -> Iterator[Problem]:
