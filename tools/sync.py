@@ -14,6 +14,7 @@ hub: link
 ---
 """
 
+import shutil
 import subprocess
 
 import validate
@@ -31,6 +32,11 @@ class Git:
     def __init__(self, studio: Studio) -> None:
         self.root = studio.root
         self.options = ["-c", "core.quotePath=false"]
+        if not shutil.which("git"):
+            raise BadInput(
+                "git is not installed, and sync needs it.",
+                "Install git, or back the Studio up by copying its folder.",
+            )
         if not self.ask("rev-parse", "--git-dir"):
             raise BadInput("This Studio is not in a git repository.", "Run `git init` in it.")
         if not self.ask("var", "GIT_COMMITTER_IDENT"):

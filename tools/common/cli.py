@@ -189,10 +189,10 @@ class Tool(NamedTuple):
         except sqlite3.DatabaseError as error:
             # The index is corrupt or has no room. It is derived, so start it afresh, once.
             studio.close()
-            database.discard(studio.root)
+            is_gone = database.discard(studio.root)
             if studio.has_written:
                 raise
-            studio.in_memory = _is_out_of_room(error)
+            studio.in_memory = _is_out_of_room(error) or not is_gone
             return self.run(studio, arguments)
         finally:
             studio.close()
@@ -215,6 +215,9 @@ def explain(error: Exception) -> TropoError:
         return BadInput(f"The Python package {error.name} is missing.", environment.SETUP_FIX)
     if isinstance(error, UnicodeError):
         return BadInput("Some of the input is not UTF-8 text.", "Save or pass it as UTF-8.")
+    if isinstance(error, RuntimeError) and "home directory" in str(error):  # from `expanduser`
+        fix = "Correct the path. For a file whose own name begins with ~, put ./ before it."
+        return BadInput("A path begins with ~ and names nobody's home folder.", fix)
     if isinstance(error, OSError):
         place = f"{error.filename}: " if error.filename else ""
         fix = "Check the path, its permissions and the free space, then run the command again."

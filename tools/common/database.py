@@ -12,7 +12,7 @@ DATABASE = "vault/00-index.sqlite"
 STAMPED = attrgetter("st_size", "st_ino", "st_mtime_ns", "st_ctime_ns")
 
 # Raise the number with any change to these tables or to how their rows are derived.
-_VERSION = 2
+_VERSION = 3
 _SCHEMA = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value);
 CREATE TABLE files (path TEXT PRIMARY KEY, stamp, raw TEXT, problem TEXT) WITHOUT ROWID;
@@ -97,7 +97,10 @@ def stamp(status: os.stat_result) -> int:
     return hash(STAMPED(status))
 
 
-def discard(root: Path) -> None:
+def discard(root: Path) -> bool:
+    """False where the index cannot be removed, as in a read-only Studio."""
     with suppress(OSError):
         for suffix in ("-journal", ""):
             (root / f"{DATABASE}{suffix}").unlink(missing_ok=True)
+        return True
+    return False
