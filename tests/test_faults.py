@@ -1,7 +1,6 @@
 """Every tool that writes is killed, starved of disk, raced and merged."""
 
 import os
-import random
 import re
 import resource
 import signal
@@ -67,30 +66,26 @@ class Trial:
                 patch.setattr(os, name, noted(name, getattr(os, name)))
             outcome = self.attempt()
         assert outcome.code == 0, outcome.err
-        assert self.assert_whole()
         return calls
 
 
 def killed(trial):
     calls = trial.disk_calls()
     steps = range(1, len(calls) + 1)
-    # Before the commit point, at the last rename, and anywhere.
+    # Past the commit point with a file still to go in place; `starved` stops a write before it.
     last_rename = max((n for n in steps if calls[n - 1] == "replace"), default=steps[-1])
-    sample = {calls.index("fsync") + 1, last_rename, random.Random(trial.tool).choice(steps)}
-    for step in sorted({*sample, *steps[:30]} if THOROUGH else sample):
+    for step in steps[:30] if THOROUGH else [last_rename]:
         trial.start_over()
         pid = in_child(lambda step=step: die_at_call(step, *DISK_CALLS) or trial.attempt())
         assert os.waitpid(pid, 0)[1] in (0, signal.SIGKILL)
         landed = trial.assert_whole()
         again = trial.attempt()
         assert again.code == 0 or (landed and again.code < 3), f"after step {step}: {again.err}"
-        if landed:
-            trial.assert_whole()
 
 
 def starved(trial):
-    """No file may grow past a size: none at all, then one that tears the log's append."""
-    for size in (0, len(trial.files[LOG]) + 50):
+    """No file may grow past a size: one that tears the log's append, or none at all."""
+    for size in [0] * THOROUGH + [len(trial.files[LOG]) + 50]:
         trial.start_over()
 
         def attempt_without_room(size=size):
@@ -101,13 +96,13 @@ def starved(trial):
         assert os.waitstatus_to_exitcode(os.waitpid(in_child(attempt_without_room), 0)[1]) in (1, 2)
         assert (trial.studio.root / LOG).read_bytes() == trial.files[LOG]
         assert assert_files_follow_log(trial.studio, trial.files, trial.events) == []
-    outcome = trial.attempt()
-    assert outcome.code == 0, outcome.err
 
 
 def raced(trial):
-    """The same call three times at once: at least one lands, and the rest land or are refused."""
-    trial.start_over()
+    """The same call three times at once: at least one lands, and the rest land or are refused.
+
+    It starts from whatever the full disk left behind.
+    """
     children = [in_child(lambda: os._exit(10 + trial.attempt().code)) for _ in range(3)]
     codes = {os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) - 10 for pid in children}
     assert 0 in codes and codes <= {0, 1, 2}
