@@ -91,3 +91,14 @@ def test_odd_entries_show_and_fit_the_screen(studio, work, monkeypatch, columns)
 
 def test_an_empty_board_says_how_to_start(studio):
     assert "make task" in studio.make("board").stdout
+
+
+def test_work_whose_receipt_is_gone_does_not_count_as_done(studio):
+    task = studio.create("task", "Proven once", checks="true")
+    studio.run("next_task", task, "--claim", by="builder")
+    receipt = studio.run("verify", task, by="checker")["receipt"]
+    studio.run("transition", task, "done", by="builder")
+    assert studio.run("board")["percent_done"] == 100
+    studio.file(receipt).unlink()
+    board = studio.run("board")
+    assert (board["percent_done"], board["unverified"]) == (0, 1)

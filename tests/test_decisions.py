@@ -57,3 +57,10 @@ def test_numbers_that_clash_after_a_merge_are_mended(studio, tmp_path):
     studio.run("groom", "--apply", by="builder")
     assert [number(studio, uid) for uid in uids] == [1, 2]
     assert studio.findings() == []
+
+
+def test_an_accepted_decision_is_superseded_and_not_rejected(studio):
+    uid = studio.create("decision", "Open on Sundays")
+    studio.run("approve", uid)
+    assert "supersedes" in studio.refused("approve", uid, "--reject", "No after all")
+    assert studio.findings() == []

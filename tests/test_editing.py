@@ -114,10 +114,18 @@ def test_the_quick_reader_agrees_with_yaml(seed):
 
     draw = random.Random(seed)
     clean = 'uid: "0012"\ntitle: A b, [c] é\nempty:\ntags:\n  - x y\n  - ""\nlast: null x\n'
-    for _ in range(500):
+    clean += "at: 09:30\nflow: [a b, \"c, d\", 'e', nul]\nnone: []\nflush:\n- 'f'\n- [g]\n"
+    for _ in range(1500):
         characters = list(clean)
         for _ in range(draw.randint(0, 2)):
-            marks = ["", "\nuid:", "\n  -", *"\n\r\t :-#&*![]{}'\"?|\\A\0\xa0\x85\u2028\ufeff"]
+            marks = [
+                "",
+                "\nuid:",
+                "\n  -",
+                "\n- ",
+                "ll",
+                *"\n\r\t :,-#&*![]{}'\"?|\\A\0\xa0\x85\u2028\ufeff",
+            ]
             characters[draw.randrange(len(clean))] = draw.choice(marks)
         text = f"---\n{''.join(characters)}---\n"
         assert read(text, False) == read(text, True)

@@ -37,7 +37,7 @@ def line_of(event):
 
 def append(studio, event):
     last = studio.events()[-1]
-    place = {"id": f"f{last['id'][1:-1]}0", "clock": last["clock"] + 1, "parents": last["digest"]}
+    place = {"id": last["digest"][:16], "clock": last["clock"] + 1, "parents": last["digest"]}
     with open(studio.root / LOG, "a") as log:
         log.write(line_of(event | place))
 

@@ -250,3 +250,14 @@ def test_take_needs_no_file_when_one_source_has_changed(studio, copy, source, tm
     other.write_bytes(SOURCE)
     assert studio.make("import-docx", "TAKE=word").returncode == 0
     assert "**strong**" in studio.run("show", copy)["body"]
+
+
+def test_an_export_that_its_entry_has_left_behind_is_reported(studio):
+    uid = studio.create("document", "Terms", body="Pay $50.")
+    studio.run("export_docx", uid)
+    studio.run("edit", uid, "--set", "tags=legal")
+    assert studio.findings("word.export-behind") == []
+    studio.hand_edit(uid, "$50", "€50")
+    assert "export/Terms.docx" in studio.findings("word.export-behind")[0]["message"]
+    studio.run("export_docx", uid)
+    assert studio.findings("word.export-behind") == []

@@ -342,7 +342,6 @@ def assert_files_follow_log(studio, before, known):
     assert {path: new.get(path) for path in said} == said
     governed = ("vault/files/", "vault/attachments/", "agents/", "recycle/", "STUDIO.md")
     changed = {path for path in {*old, *new} if old.get(path) != new.get(path)}
-    changed = {path for path in changed if "/edited-" not in path}  # render's copies of its views
     assert [path for path in changed - said.keys() if path.startswith(governed)] == []
     assert not (studio.root / ".tropo-local/journal/plan.json").exists()
     return events

@@ -108,6 +108,9 @@ def reject(
     if not reason.strip():
         raise BadInput("The reason is empty.", "Say what should be different next time.")
     target = authority.policy(studio, entry.type).rejects.get(entry.status)
+    if not target and "approved" in studio.capsule(entry.type).gates.get(entry.status, ()):
+        fix = f"To take it back, `create {entry.type}` another that supersedes it."
+        raise Refused(f"{entry.label} is already {entry.status}.", fix)
     changes, after = _changes(studio, actor, entry, {"status": target} if target else {})
     event = Event(authority.REJECTED, actor, entry.uid, {"reason": reason})
     text, notices = f"{actor.name} rejected {entry.label}: {reason.strip()}", []

@@ -30,12 +30,11 @@ from common.errors import BadInput, Refused
 from common.events import Event
 from common.studio import Studio
 from rules import drift
+from rules.drift import EXPORTED
 
 if TYPE_CHECKING:
     from formats.word.package import Package
     from formats.word.patch import Report
-
-EXPORTED = "tropo.word.exported"
 
 
 def declare(parser: Parser) -> None:
@@ -64,7 +63,12 @@ def run(studio: Studio, args: Arguments) -> Result:
         else:
             package, report = _composed(studio, entry, template, author, actor.name)
         data = package.save()
-    facts = {"hash": sha256(data), "entry_hash": entry.hash, "template": args.template}
+    facts = {
+        "hash": sha256(data),
+        "entry_hash": entry.hash,
+        "text_hash": drift.text_hash(studio, entry),
+        "template": args.template,
+    }
     facts["out"] = drift.source_path(studio, out)
     # In place only once it is logged, or the next export would take it for someone else's file.
     draft = out.with_name(f".{os.getpid()}.export")
@@ -203,7 +207,8 @@ def _destination(studio: Studio, entry: Entry, given: str | None, force: bool) -
 
 def describe(result: Result) -> str:
     changes = ", ".join(f"{n} {what}" for what, n in result["changes"].items() if n) or "no edits"
-    tracked = ", as tracked changes" if result["tracked"] else ""
+    untracked = ", not tracked" if any(result["changes"].values()) else ""
+    tracked = ", as tracked changes" if result["tracked"] else untracked
     summary = f" ({changes}{tracked})" if result["working_copy"] else ""
     warnings = (f"Warning: {warning}." for warning in result["warnings"])
     return "\n".join([f"Wrote {result['path']}{summary}", *warnings])

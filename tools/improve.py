@@ -134,6 +134,7 @@ def _finish(studio: Studio, actor: Actor, trial: Path, forced: bool) -> Result:
         correlationid=state["id"],
     )
     commit(studio, [*undo, *saved] if reasons else [], event)
+    (trial / "trial.json").unlink()  # first: beside half a copy, it would pass for an open trial
     shutil.rmtree(trial)
     return data
 

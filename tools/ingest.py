@@ -27,10 +27,10 @@ from common.actors import Actor
 from common.changes import edited, new_entry
 from common.cli import Arguments, Parser, Result, Tool, failure
 from common.commit import commit
-from common.editing import as_read
 from common.entry import RECYCLED, Entry, is_uid, sha256
 from common.errors import BadInput, Refused, TropoError
 from common.events import Event
+from common.frontmatter import as_read
 from common.journal import Change
 from common.studio import Studio
 from create import create

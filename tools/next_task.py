@@ -27,7 +27,6 @@ from common.errors import Refused, refuse_if
 from common.studio import Studio
 from rules import claims, inboxes, proof, work
 
-_OWNER = "coalesce(json_extract(fields, '$.owner'), '')"
 # A quick first cut; `proof.unfinished` has the last word on each task that is offered.
 _WAITING = """EXISTS (SELECT 1 FROM edges JOIN entries AS needed ON needed.uid = edges.target
     WHERE edges.entry = entries.id AND relation = 'depends_on'
@@ -83,11 +82,11 @@ def candidates(
     if tag:
         conditions.append("lower(?) IN (SELECT lower(value) FROM json_each(fields, '$.tags'))")
         values.append(tag.removeprefix("#"))
-    order = """instr(?, '"' || coalesce(json_extract(fields, '$.priority'), 'medium') || '"'),
-        coalesce(json_extract(fields, '$.due'), '9'), json_extract(fields, '$.created'),
+    order = """instr(?, '"' || coalesce(priority, 'medium') || '"'),
+        coalesce(due, '9'), created,
         (SELECT min(event) FROM touched WHERE touched.uid = entries.uid), uid"""
     where = " AND ".join(conditions)
-    sql = f"SELECT uid, status, {_OWNER} FROM entries WHERE {where} ORDER BY {order}"
+    sql = f"SELECT uid, status, coalesce(owner, '') FROM entries WHERE {where} ORDER BY {order}"
     rows = studio.log.database.rows(sql, [*values, json.dumps(priorities)])
     lapsed = claims.lapsed(studio, [uid for uid, status, _ in rows if status == "active"])
     owners = {owner for *_, owner in rows}

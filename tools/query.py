@@ -23,10 +23,9 @@ from typing import Any
 
 from common import terminal
 from common.cli import Arguments, Parser, Result, Tool
-from common.editing import as_read
 from common.entry import Entry, hub_uid, is_uid
 from common.errors import BadInput
-from common.frontmatter import field_name
+from common.frontmatter import as_read, field_name
 from common.index import COLUMNS, from_row
 from common.indexer import WORD_BREAK, searchable
 from common.studio import Studio

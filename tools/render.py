@@ -27,7 +27,7 @@ import validate
 from common import clock, frontmatter, terminal
 from common.cli import Arguments, Parser, Result, Tool, failure
 from common.entry import NAV_END, NAV_START, Entry, content_hash, nav_span
-from common.journal import contents, replace_file
+from common.journal import contents, local_folder, replace_file
 from common.studio import Studio
 from formats.markdown_text import Markdown, escaped, filler, link
 from rules import (
@@ -67,7 +67,17 @@ def run(studio: Studio, args: Arguments) -> Result:
 
 
 def render(studio: Studio, actor_name: str | None, check: bool = False) -> Result:
-    ticks = {} if check else todo.refresh(studio, actor_name)
+    if check:
+        return _render(studio, {}, check)
+    from filelock import FileLock
+
+    ticks = todo.refresh(studio, actor_name)
+    # Two renders at once would take each other's pages for hand edits. Writers need not wait.
+    with studio.unlocked(), FileLock(local_folder(studio.root) / "render.lock"):
+        return _render(studio, ticks, check)
+
+
+def _render(studio: Studio, ticks: Result, check: bool) -> Result:
     graph = Map(studio)
     changed = _place_blocks(studio, graph, check)
     recorded = _recorded(studio)

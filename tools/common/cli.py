@@ -16,6 +16,9 @@ from common.studio import Studio, is_studio
 Arguments = argparse.Namespace
 Result = dict[str, Any]
 
+# Our messages are English, and looking for translations of argparse's is 4% of a quick command.
+argparse._ = str  # type: ignore[attr-defined]
+
 
 class Parser(argparse.ArgumentParser):
     """Subcommands are parsers of this class too, so the shared flags work in any position."""

@@ -10,16 +10,20 @@ from typing import Any
 
 DATABASE = "vault/00-index.sqlite"
 STAMPED = attrgetter("st_size", "st_ino", "st_mtime_ns", "st_ctime_ns")
+# Fields that have a column too, so that a board or a queue is read from one index alone.
+PLANNED_BY = ("priority", "due", "owner", "target", "created")
 
 # Raise the number with any change to these tables or to how their rows are derived.
-_VERSION = 3
+_VERSION = 4
 _SCHEMA = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value);
 CREATE TABLE files (path TEXT PRIMARY KEY, stamp, raw TEXT, problem TEXT) WITHOUT ROWID;
+CREATE INDEX files_unread ON files (problem) WHERE problem NOTNULL;
 CREATE TABLE entries (id INTEGER PRIMARY KEY, uid, type, title, status, state, meta_status, area,
-    path UNIQUE, hash, fields, lines, notes);
-CREATE INDEX entries_by_uid ON entries (uid);
-CREATE INDEX entries_by_type ON entries (type, area);
+    path UNIQUE, hash, fields, lines, notes, priority, due, owner, for_target, created);
+CREATE INDEX entries_by_uid ON entries (uid, area, meta_status, hash);
+CREATE INDEX entries_by_type ON entries (type, area, state, status, meta_status, uid, title,
+    priority, due, owner, for_target, created);
 CREATE TABLE edges (entry INTEGER, source, relation, target, PRIMARY KEY (entry, relation, target))
     WITHOUT ROWID;
 CREATE INDEX edges_by_target ON edges (target);
@@ -34,7 +38,8 @@ CREATE INDEX events_by_recipient ON events (recipient, clock, time, id) WHERE re
 CREATE INDEX events_by_digest ON events (digest, clock);
 CREATE INDEX events_by_thread ON events (thread) WHERE thread IS NOT NULL;
 CREATE INDEX events_by_cause ON events (cause) WHERE cause IS NOT NULL;
-CREATE TABLE touched (uid, event INTEGER, PRIMARY KEY (uid, event)) WITHOUT ROWID;
+CREATE TABLE touched (uid, event INTEGER, left_hash, left_status, PRIMARY KEY (uid, event))
+    WITHOUT ROWID;
 CREATE TABLE parents (digest, event INTEGER, PRIMARY KEY (digest, event)) WITHOUT ROWID;
 CREATE TABLE answers (actor, id, recipient, PRIMARY KEY (actor, id, recipient)) WITHOUT ROWID;
 CREATE TABLE damage (line INTEGER PRIMARY KEY, cause, text);

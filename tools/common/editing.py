@@ -6,7 +6,7 @@ from datetime import date
 from typing import Any
 
 from common.errors import BadInput
-from common.frontmatter import Document, field_name, parse, split
+from common.frontmatter import Document, as_read, field_name, parse, split
 
 _PLAIN = re.compile(r"[^\W\d_](?:[\w ./()'-]*[\w.)])?")
 _MISREAD = re.compile(r"true|false|yes|no|on|off|y|n|null|[0-9a-f]{8}", re.IGNORECASE)
@@ -58,15 +58,6 @@ def with_paragraph(text: str, paragraph: str) -> str:
     gap = "" if ending.endswith("\n\n") else "\n" if ending.endswith("\n") else "\n\n"
     added = gap + paragraph.replace("\r\n", "\n").strip("\n") + "\n"
     return text + added.replace("\n", _line_end(text))
-
-
-def as_read(value: Any) -> Any:
-    """What the parser gives back for a value that was written: every scalar as text."""
-    if isinstance(value, list | tuple):
-        return [as_read(item) for item in value]
-    if isinstance(value, Mapping):
-        return {str(key): as_read(item) for key, item in value.items()}
-    return value if value is None else str(value).lower() if type(value) is bool else str(value)
 
 
 def _line_end(text: str) -> str:

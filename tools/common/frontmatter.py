@@ -1,6 +1,7 @@
 """Read a markdown file's frontmatter. Every scalar stays text; the capsule gives it a type."""
 
 import re
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from common.errors import BadInput
@@ -14,7 +15,13 @@ MAX_UNQUOTED = 100
 _OPENING = re.compile(r"\ufeff?(?:[ \t]*\r?\n)*---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
 _ONE_LINE_VALUE = r"(?: *(?:- +)?[\w][\w -]*:[ \t]+| *- +)(\S.*?)(?:[ \t]+#[ \t].*)?\s*"
-_SIMPLE_LINE = r'(?m)^(?:([a-z_][a-z0-9_]{0,99}):|  -)(?: (?:("[^"\\\n]*")|(\w[^:#\n]*(?<! ))))?\n'
+_QUOTED = r""""[^"\\\n]*"|'[^'\n]*'"""
+_LIST_ITEM = rf"{_QUOTED}|\w(?:[\w ./-]*\w)?"
+_SIMPLE_LINE = (
+    r"(?m)^(?:([a-z_][a-z0-9_]{0,99}):|((?:  )?-))"
+    rf"(?: (?:({_QUOTED})|(\w(?:[^:#\n]++|:\w)*+(?<! ))|(\[[^\n]*\])))?\n"
+)
+_SIMPLE_LIST = rf"\[(?:(?:{_LIST_ITEM})(?:, (?:{_LIST_ITEM}))*+)?\]"
 _ALMOST_AT_TOP = r"(?:[\s\ufeff]|<!--[^>]*-->)*+---[ \t]*[\r\n]"
 _ENTRY_KEY = r"(?i)(?:\A|[\r\n])[ \t]*(?:uid|type|title|status):"
 # What pasting from a web page or a chat leaves behind, and YAML's own message does not name.
@@ -49,6 +56,15 @@ class Document(NamedTuple):
 def field_name(key: str) -> str:
     """A key as capsules spell it."""
     return key.lower().replace("-", "_").replace(" ", "_")
+
+
+def as_read(value: Any) -> Any:
+    """What the parser gives back for a value that was written: every scalar as text."""
+    if isinstance(value, list | tuple):
+        return [as_read(item) for item in value]
+    if isinstance(value, Mapping):
+        return {str(key): as_read(item) for key, item in value.items()}
+    return value if value is None else str(value).lower() if type(value) is bool else str(value)
 
 
 def decode(content: bytes) -> str:
@@ -115,24 +131,33 @@ def parse_yaml(content: bytes, name: str) -> Document:
 
 
 def _fill_simply(document: Document, source: str, first_line: int) -> bool:
-    """Read the few shapes that tools write, five times sooner than YAML; False for any other."""
+    """Read the usual one-line values and lists, five times sooner than YAML; False for any other."""
     lines = re.findall(_SIMPLE_LINE, source)
     if len(lines) != source.count("\n") or not source.replace("\n", "").isprintable():
         return False
-    fields, open_key = document.fields, None
-    for number, (key, quoted, plain) in enumerate(lines, first_line):
+    fields, open_key, open_dash = document.fields, None, ""
+    for number, (key, dash, quoted, plain, listed) in enumerate(lines, first_line):
         if plain in _NULLS and plain:
             return False
-        value = quoted[1:-1] if quoted else plain or None
+        value: Any = quoted[1:-1] if quoted else plain or None
+        if listed and (value := _simple_list(listed)) is None:
+            return False
         if key and key not in fields:
             fields[key], document.lines[key] = value, number
-            open_key = key if value is None else None
-        elif not key and open_key and value is not None:
-            fields[open_key] = fields[open_key] or []
+            open_key, open_dash = key if value is None else None, ""
+        elif not key and open_key and value is not None and open_dash in ("", dash):
+            fields[open_key], open_dash = fields[open_key] or [], dash
             fields[open_key].append(value)
         else:
             return False
-    return len(lines) < 1000
+    return len(lines) < 1000 and len(source) < MAX_VALUES
+
+
+def _simple_list(text: str) -> list[str] | None:
+    items = re.findall(_LIST_ITEM, text) if re.fullmatch(_SIMPLE_LIST, text) else None
+    if items is None or not _NULLS.isdisjoint(items):
+        return None
+    return [item[1:-1] if item[0] in "'\"" else item for item in items]
 
 
 class _Reader:

@@ -23,7 +23,7 @@ class Index:
         self.database = database
 
     def select(self, condition: str, *parameters: object, order: str = "path") -> list[Entry]:
-        """Entries by an SQL condition; fields are reached as `json_extract(fields, '$.owner')`."""
+        """Entries by an SQL condition; fields are reached as `json_extract(fields, '$.tags')`."""
         sql = f"SELECT {COLUMNS} FROM entries WHERE {condition} ORDER BY {order}"
         return [from_row(row) for row in self.database.rows(sql, parameters)]
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from common import capsules, entry, frontmatter, terminal
 from common.batch import Batch
 from common.capsules import Capsule
-from common.database import Database, stamp
+from common.database import PLANNED_BY, Database, stamp
 from common.errors import BadInput
 from common.survey import Survey, is_indexed
 
@@ -154,7 +154,8 @@ class Indexer:
         capsule = types.get(item.type) or types["core"]
         lines = str([*reading.lines.values()])
         notes = json.dumps(reading.notes) if reading.notes else "[]"
-        row = batch.add_entry((*item[:9], json.dumps(item.fields), lines, notes))
+        planned = [v and str(v) for v in map(item.fields.get, PLANNED_BY)]
+        row = batch.add_entry((*item[:9], json.dumps(item.fields), lines, notes, *planned))
         batch.edges += [(row, item.uid, *edge) for edge in entry.edges(reading, capsule)]
         if self.full_text:
             keywords = [item.uid]

@@ -47,13 +47,16 @@ def local_folder(root: Path) -> Path:
 
 def replace_file(path: Path, content: bytes) -> None:
     """For derived files, which need no event: a reader sees the old bytes or the new."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{os.getpid()}.tmp")
+    folder = os.path.dirname(path) or "."  # as text, since views are written by the thousand
+    if not os.path.isdir(folder):
+        os.makedirs(folder, exist_ok=True)
+    temporary = f"{folder}/.{os.getpid()}.tmp"
     try:
-        temporary.write_bytes(content)
-        temporary.replace(path)
+        with open(temporary, "wb") as file:
+            file.write(content)
+        os.replace(temporary, path)
     except OSError:
-        temporary.unlink(missing_ok=True)
+        Path(temporary).unlink(missing_ok=True)
         raise
 
 

@@ -161,9 +161,12 @@ class Log:
                 raise ValueError(f"it has the id of the different event on line {first}")
             return
         data, number = event["data"], row.lastrowid
-        uids = [event.get("subject"), *(change.get("uid") for change in data.get("changes", ()))]
+        touched = [(event.get("subject"), None, None)]
+        for change in data.get("changes", ()):
+            status = change.get("set", {}).get("status")
+            touched.append((change.get("uid"), str(change.get("after")), str(status)))
         derived: dict[str, list[tuple[Any, ...]]] = {
-            "touched VALUES (?, ?)": [(str(uid), number) for uid in uids if uid],
+            "touched VALUES (?, ?, ?, ?)": [(str(u), number, *left) for u, *left in touched if u],
             "parents VALUES (?, ?)": [(d, number) for d in event.get("parents", "").split()],
             "answers VALUES (?, ?, ?)": _answers(event),
         }

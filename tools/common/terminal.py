@@ -9,14 +9,15 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
-_STYLE_CODE = re.compile(r"\x1b\[\d+m")
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_STYLE_CODE = r"\x1b\[\d+m"
+_CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
 def inert(value: Any) -> Any:
     """The same data with no character left that could drive a terminal."""
     if isinstance(value, str):
-        return value if value.isprintable() else _CONTROL.sub("\ufffd", value.replace("\r\n", "\n"))
+        is_plain = value.isprintable() or value.replace("\n", "").isprintable()
+        return value if is_plain else re.sub(_CONTROL, "\ufffd", value.replace("\r\n", "\n"))
     if isinstance(value, dict):
         return {inert(key): inert(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -33,7 +34,7 @@ def style(text: str, name: str) -> str:
 def width(text: str) -> int:
     """The columns that the text takes on screen."""
     if "\x1b" in text:
-        text = _STYLE_CODE.sub("", text)
+        text = re.sub(_STYLE_CODE, "", text)
     if text.isascii() or max(text.replace("…", " ")) < "\u0300":
         return len(text)
     from unicodedata import combining, east_asian_width

@@ -14,6 +14,7 @@ from common.terminal import inert
 _ACTIVE = re.compile(
     r"[\\`*\[\]|$~]|(?<![^\W_])_|_(?![^\W_])|(?<!\S)#|([%=])(?=\1)|^[-+>]|(?<=\d)[.)](?= )"
 )
+_ONLY_WORDS = re.compile(r"[^\W_]++(?:,? [^\W_]++)*+")
 
 
 class Markdown(str):
@@ -27,6 +28,8 @@ def escaped(value: object) -> Markdown:
 
 @lru_cache(maxsize=2**16)
 def _escaped(text: str) -> Markdown:
+    if _ONLY_WORDS.fullmatch(text):
+        return Markdown(text)
     text = re.sub(r"&(?=#?\w+;)", "&amp;", inert(" ".join(text.split())))
     return Markdown(_ACTIVE.sub(r"\\\g<0>", text).replace("<", "&lt;"))
 
@@ -34,7 +37,14 @@ def _escaped(text: str) -> Markdown:
 @lru_cache(maxsize=2**16)
 def link(label: str, target: str, folder: str = "") -> Markdown:
     """The target, and the folder of the page that links to it, are paths from one root."""
-    return Markdown(f"[{escaped(label)}]({quote(posixpath.relpath(f'/{target}', f'/{folder}'))})")
+    home, _, name = target.rpartition("/")
+    return Markdown(f"[{escaped(label)}]({_way(home, folder)}{quote(name)})")
+
+
+@lru_cache(maxsize=2**10)
+def _way(to: str, start: str) -> str:
+    way = posixpath.relpath(f"/{to}", f"/{start}")
+    return "" if way == "." else f"{quote(way)}/"
 
 
 def filler(folder: Path) -> Callable[[str, Mapping[str, Any]], str]:

@@ -148,12 +148,11 @@ def _own_tasks(studio: Studio) -> Iterator[Need]:
     unfinished = (
         "type = 'task' AND area = 'vault' AND state = 'active' AND meta_status IS NOT 'Done'"
     )
-    owner = "json_extract(fields, '$.owner')"
-    names = studio.index.database.rows(f"SELECT DISTINCT {owner} FROM entries WHERE {unfinished}")
+    names = studio.index.database.rows(f"SELECT DISTINCT owner FROM entries WHERE {unfinished}")
     actors = ((name, work.named(studio, str(name or ""))) for (name,) in names)
     theirs = [name for name, actor in actors if actor and actor.principal]
-    order = "coalesce(json_extract(fields, '$.due'), '9'), title, uid"
-    among = f"{unfinished} AND {owner} IN (SELECT value FROM json_each(?))"
+    order = "coalesce(due, '9'), title, uid"
+    among = f"{unfinished} AND owner IN (SELECT value FROM json_each(?))"
     for task in studio.index.select(among, json.dumps(theirs), order=order):
         due = task.text("due")
         facts = (task.text("priority"), due and f"{'was ' if due < clock.today() else ''}due {due}")

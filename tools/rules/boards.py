@@ -8,7 +8,7 @@ from common import clock
 from common.capsules import ROLLUPS
 from common.entry import Entry
 from common.studio import Studio
-from rules import proof
+from rules import proof, work
 
 MAX_ROLLUP_ROWS = 50
 NO_STATUS = "no status"
@@ -101,8 +101,7 @@ def _rows(studio: Studio, tops: list[str], types: Sequence[str]) -> list[Row]:
     if tops:
         conditions.append(f"uid {_AMONG}")
         values.append(json.dumps(sorted(_below(studio, tops))))
-    fields = ", ".join(f"json_extract(fields, '$.{name}')" for name in Row._fields[5:])
-    sql = f"SELECT {', '.join(Row._fields[:5])}, {fields} FROM entries WHERE "
+    sql = f"SELECT {', '.join(Row._fields[:-1])}, for_target FROM entries WHERE "
     return list(map(Row._make, studio.index.database.rows(sql + " AND ".join(conditions), values)))
 
 
@@ -122,13 +121,19 @@ def _below(studio: Studio, tops: list[str]) -> set[str]:
 
 
 def _unproven(studio: Studio, rows: list[Row]) -> set[str]:
-    """To stay quick, only files that no tool left as they are now are examined."""
-    logged = """EXISTS (SELECT 1 FROM touched JOIN events ON number = event
-        WHERE touched.uid = entries.uid AND instr(line, {}))"""
-    as_left = " AND ".join(map(logged.format, ("hash", """'"status":"done"'""")))
-    done = json.dumps([row.id for row in rows if row.status == "done"])
-    sql = f"SELECT id FROM entries WHERE id {_AMONG} AND NOT ({as_left})"
-    suspects = _entries(studio, [id for (id,) in studio.log.database.rows(sql, [done])])
+    """To stay quick, a task is examined only if it or a receipt is not as a tool left it."""
+    logged = "EXISTS (SELECT 1 FROM touched WHERE touched.uid = entries.uid AND left_{})"
+    as_left = logged.format("hash = entries.hash")
+    sound_receipts = f"""SELECT count(*) FROM edges JOIN entries ON uid = source
+        WHERE edges.target = task.uid AND relation = 'verifies' AND area = 'vault' AND {as_left}"""
+    written = """SELECT count(*) FROM touched WHERE uid = task.uid
+        AND +event IN (SELECT number FROM events WHERE type = ?)"""
+    as_closed = f"{as_left} AND {logged.format('status = ?')}".replace("entries.", "task.")
+    sql = f"""SELECT id FROM entries AS task WHERE uid {_AMONG} AND area = 'vault'
+        AND NOT ({as_closed} AND ({sound_receipts}) = ({written}))"""
+    done = json.dumps([row.uid for row in rows if row.status == "done"])
+    found = studio.log.database.rows(sql, [done, "done", work.RECEIPT_WRITTEN])
+    suspects = _entries(studio, [id for (id,) in found])
     proofs = proof.proofs(studio, suspects, files=False)
     return {uid for uid, found in proofs.items() if found.state == proof.UNVERIFIED}
 

@@ -149,7 +149,7 @@ def double_claims(studio: Studio) -> Iterator[Problem]:
 
 def absent_owners(studio: Studio) -> Iterator[Problem]:
     """`next_task` offers such work to nobody, and no to-do list shows it."""
-    sql = """SELECT json_extract(fields, '$.owner') AS owner, uid, path FROM entries
+    sql = """SELECT owner, uid, path FROM entries
         WHERE type IN (SELECT value FROM json_each(?)) AND area = 'vault' AND state = 'active'
         AND meta_status IS NOT 'Done' AND owner != ''"""
     for name, uid, path in studio.index.database.rows(sql, [json.dumps(work.types(studio))]):

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from common.entry import Entry, sha256
+from common.entry import VAULT, Entry, sha256
 from common.studio import Studio
 from rules import ERROR, WARNING, Check, Problem
 
 ARTIFACT, WORKING_COPY, TEMPLATE = "external-artifact", "working-copy", "docx-template"
+EXPORTED = "tropo.word.exported"
 IMPORT_FOLDER = "import"
 RESTORE = "Restore it from git."
 
@@ -104,7 +105,25 @@ def waiting_files(studio: Studio) -> Iterator[Problem]:
         yield Problem(path, "this Word file has not been imported", "Run `make import-docx`.")
 
 
+def text_hash(studio: Studio, entry: Entry) -> str:
+    return sha256(studio.body(entry).encode())
+
+
+def outdated_exports(studio: Studio) -> Iterator[Problem]:
+    """Only each entry's latest export, while it lies there as it was written, ready to be sent."""
+    latest = {event.get("subject"): event["data"] for event in studio.log.of_type(EXPORTED)}
+    for uid, made in latest.items():
+        entry = studio.index.find(str(uid))
+        if entry is None or (entry.area, entry.state) != (VAULT, "active"):
+            continue
+        is_behind = made.get("text_hash") != text_hash(studio, entry)
+        if is_behind and file_hash(studio.root / str(made.get("out"))) == made.get("hash"):
+            fix = f"Run `export_docx {uid}` again before it is sent, or delete that file."
+            yield Problem(entry.path, f"the text has changed since {made['out']} was made", fix)
+
+
 CHECKS = [
+    Check("word.export-behind", WARNING, "An export is older than its entry", outdated_exports),
     Check("word.drift", WARNING, "A Word file changed after its import", drifted_sources),
     Check("word.source-missing", WARNING, "An imported Word file is gone", missing_sources),
     Check("word.original", ERROR, "The kept copy of a Word file is damaged", damaged_originals),

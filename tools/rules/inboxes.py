@@ -26,7 +26,7 @@ class Inbox(NamedTuple):
 def waiting(studio: Studio) -> list[Entry]:
     """The notes that nobody has triaged, oldest first."""
     condition = "type = 'note' AND area = 'vault' AND state = 'active' AND status IN ('new', '')"
-    return studio.index.select(condition, order="json_extract(fields, '$.created'), title, uid")
+    return studio.index.select(condition, order="created, title, uid")
 
 
 def way_up(studio: Studio, entry: Entry) -> list[Inbox]:

@@ -25,7 +25,7 @@ def contents(studio: Studio, release: Entry) -> Contents:
     plans = filter(None, map(studio.index.find, release.texts("plan")))
     named = [uid for holder in (release, *plans) for uid in holder.texts("includes")]
     targeted = """type IN (SELECT value FROM json_each(?)) AND area = 'vault'
-        AND ltrim(lower(json_extract(fields, '$.target')), 'v') = ltrim(?, 'v')"""
+        AND ltrim(lower(for_target), 'v') = ltrim(?, 'v')"""
     kinds, version = json.dumps(work.types(studio)), release.text("version").lower()
     entries = studio.index.select(targeted, kinds, version, order="title, uid")
     family = _runs_behind(studio, release)

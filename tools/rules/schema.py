@@ -2,11 +2,12 @@
 
 import functools
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from datetime import date
 from typing import Any
 
 from common.capsules import Capsule
-from common.entry import Entry
+from common.entry import Entry, is_uid
 from common.studio import Studio
 from rules import BY_STRICTNESS, ERROR, WARNING, FileCheck, Problem
 
@@ -60,10 +61,25 @@ def _fits(studio: Studio, capsule: Capsule, name: str, value: Any) -> bool:
     return bool(verdicts[key])
 
 
-def _is_plain_text(field: Mapping[str, Any], value: Any) -> bool:
-    """Titles and descriptions never repeat, and there is nothing in them for a schema to find."""
-    items = value if field.get("list") else [value]
-    return field["type"] == "text" and all(type(item) is str for item in items)
+def _is_plainly_right(field: Mapping[str, Any], value: Any) -> bool:
+    """Most values are, and importing jsonschema to hear so would be a quarter of a write."""
+    kind = field["type"]
+    is_right = field["values"].__contains__ if kind == "enum" else _PLAINLY_RIGHT.get(kind)
+    return bool(is_right and (all(map(is_right, value)) if field.get("list") else is_right(value)))
+
+
+def _is_day(value: Any) -> bool:
+    try:
+        return bool(date.fromisoformat(value).isoformat() == value)
+    except (TypeError, ValueError):
+        return False
+
+
+_PLAINLY_RIGHT: dict[str, Callable[[Any], bool]] = {
+    "text": lambda value: type(value) is str,
+    "uid": is_uid,
+    "date": _is_day,
+}
 
 
 def _missing(capsule: Capsule, entry: Entry) -> Iterator[tuple[str, str, str]]:
@@ -82,7 +98,7 @@ def _misfits(studio: Studio, entry: Entry, enums: bool) -> Iterator[tuple[str, s
         field = capsule.fields.get(name)
         if field is None or value is None or (field["type"] == "enum") != enums:
             continue
-        if not _is_plain_text(field, value) and not _fits(studio, capsule, name, value):
+        if not _is_plainly_right(field, value) and not _fits(studio, capsule, name, value):
             wanted = f"one of {', '.join(field['values'])}" if enums else _TYPES[field["type"]][1]
             shown = json.dumps(value, ensure_ascii=False)[:80]
             each = "each item of " if field.get("list") else ""

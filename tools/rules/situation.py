@@ -110,7 +110,7 @@ def open_work(studio: Studio, agent: Actor, tiers: Tiers) -> list[Entry]:
     entry = studio.actors.entry(agent)
     names = [agent.name, agent.uid, *(entry.texts("aliases") if entry else ())]
     mine = {name.casefold() for name in names}
-    owner = "ltrim(coalesce(json_extract(fields, '$.owner'), ''), '@')"
+    owner = "ltrim(coalesce(owner, ''), '@')"
     unfinished = (
         "type = 'task' AND area = 'vault' AND state = 'active' AND meta_status IS NOT 'Done'"
     )
