@@ -3,6 +3,7 @@
 import shutil
 import time
 from pathlib import Path
+from statistics import median
 
 ADDRESSES = {"first page": "", "board": "#/board", "search": "#/search/launch"}
 
@@ -25,4 +26,4 @@ def report(root: Path, runs: int) -> None:
                 page.wait_for_selector("main h1")
                 timings.append(time.perf_counter() - started)
                 page.close()
-            print(f"Dashboard, {name}: {min(timings) * 1000:.0f} ms")
+            print(f"Dashboard, {name}: {median(timings) * 1000:.0f} ms")

@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 import write_activation
@@ -112,28 +113,30 @@ def report(root: Path, runs: int, only: str, judged: bool) -> bool:
     rows, held = [("Job", "ms", "Bare ms", "Ratio", "Target", "Peak MB")], True
     for job in chosen:
         bare, timed = [], []
-        for _ in range(1 + (runs if job.target < 50 else max(2, runs // 4))):
+        for _ in range(1 + (runs if job.target < 50 else max(3, runs // 3))):
             tool, *arguments = job.command()
-            bare += [measure([python, "-c", "pass"])[0] for _ in range(3)]
+            bare += [measure([python, "-c", "pass"])[0] for _ in range(max(3, job.target // 5))]
             timed.append(
                 measure([python, f"{root}/.tropo/tools/{tool}.py", "--as=builder", *arguments])
             )
-        seconds, megabytes = min(timed[1:])  # the first run warms the caches
-        ratio = seconds / min(bare)
+        # The first run warms the caches. Medians, since on a machine whose speed wanders only the
+        # shortest job would ever see its best.
+        seconds, megabytes = median(s for s, _ in timed[1:]), max(mb for _, mb in timed[1:])
+        ratio = seconds / median(bare)
         held &= ratio <= job.target
         target = f"{job.target}{'' if ratio <= job.target else ' MISSED'}" if judged else ""
-        figures = (f"{seconds * 1000:.0f}", f"{min(bare) * 1000:.1f}", f"{ratio:.1f}")
+        figures = (f"{seconds * 1000:.0f}", f"{median(bare) * 1000:.1f}", f"{ratio:.1f}")
         rows.append((job.name, *figures, target, f"{megabytes:.0f}"))
     print(terminal.table(rows))
     if "dashboard" in chosen[-1].name:
-        first_page.report(root, runs=3)
+        first_page.report(root, runs=5)
     return held or not judged
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--entries", type=int, default=STANDARD_ENTRIES)
-    parser.add_argument("--runs", type=int, default=12, help="each figure is the best of this many")
+    parser.add_argument("--runs", type=int, default=21, help="each figure is the median of so many")
     parser.add_argument("--only", default="", help="just the jobs whose name has this text")
     parser.add_argument(
         "--keep", type=Path, metavar="DIR", help="make the Studio here, or reuse it"

@@ -5,10 +5,10 @@ import random
 
 import pytest
 
-from common.editing import as_read, with_body, with_fields, with_paragraph
+from common.editing import with_body, with_fields, with_paragraph
 from common.entry import sha256
 from common.errors import BadInput
-from common.frontmatter import parse
+from common.frontmatter import as_read, parse
 from harness import LOG
 from test_editing import AWKWARD, STANZAS
 from writers import THOROUGH, assert_index_equals_a_rebuilt_one

@@ -131,7 +131,7 @@ def parse_yaml(content: bytes, name: str) -> Document:
 
 
 def _fill_simply(document: Document, source: str, first_line: int) -> bool:
-    """Read the usual one-line values and lists, five times sooner than YAML; False for any other."""
+    """Read one-line values and plain lists, five times sooner than YAML; False for any other."""
     lines = re.findall(_SIMPLE_LINE, source)
     if len(lines) != source.count("\n") or not source.replace("\n", "").isprintable():
         return False

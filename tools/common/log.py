@@ -161,7 +161,7 @@ class Log:
                 raise ValueError(f"it has the id of the different event on line {first}")
             return
         data, number = event["data"], row.lastrowid
-        touched = [(event.get("subject"), None, None)]
+        touched: list[tuple[Any, ...]] = [(event.get("subject"), None, None)]
         for change in data.get("changes", ()):
             status = change.get("set", {}).get("status")
             touched.append((change.get("uid"), str(change.get("after")), str(status)))

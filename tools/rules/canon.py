@@ -23,7 +23,7 @@ def respelled(capsule: Capsule, text: str) -> tuple[str, list[tuple[str, str]]]:
     for key, stated in document.fields.items():
         name = key if key in capsule.fields else frontmatter.field_name(key)
         typed = capsule.typed(name, stated)
-        if stated and name in capsule.fields and editing.as_read(typed) != stated:
+        if stated and name in capsule.fields and frontmatter.as_read(typed) != stated:
             kind = _kind_of_fix(capsule.fields[name], stated, typed)
             if kind and not any(
                 note.field == key for note in document.notes if note.kind != "unquoted"

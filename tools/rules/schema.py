@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping
 from datetime import date
 from typing import Any
@@ -79,6 +80,11 @@ _PLAINLY_RIGHT: dict[str, Callable[[Any], bool]] = {
     "text": lambda value: type(value) is str,
     "uid": is_uid,
     "date": _is_day,
+    "time": lambda value: type(value) is str and bool(re.search(_TIME, value)),
+    "integer": lambda value: type(value) is int,
+    "flag": lambda value: type(value) is bool,
+    "map": lambda value: type(value) is dict,
+    "any": lambda value: True,
 }
 
 
