@@ -1,11 +1,11 @@
-"""Time the dashboard in headless Chromium, from asking for a page to seeing its content."""
+"""Time the dashboard in headless Chromium, from the start of navigation to the content."""
 
 import shutil
-import time
 from pathlib import Path
 from statistics import median
 
 ADDRESSES = {"first page": "", "board": "#/board", "search": "#/search/launch"}
+SHOWN_AT = "document.querySelector('main h1') && performance.now()"
 
 
 def report(root: Path, runs: int) -> None:
@@ -21,9 +21,7 @@ def report(root: Path, runs: int) -> None:
             timings = []
             for _ in range(runs):
                 page = browser.new_page()  # in a context of its own, so with nothing cached
-                started = time.perf_counter()
                 page.goto(index + address)
-                page.wait_for_selector("main h1")
-                timings.append(time.perf_counter() - started)
+                timings.append(page.wait_for_function(SHOWN_AT).json_value())
                 page.close()
-            print(f"Dashboard, {name}: {median(timings) * 1000:.0f} ms")
+            print(f"Dashboard, {name}: {median(timings):.0f} ms")

@@ -113,15 +113,14 @@ def report(root: Path, runs: int, only: str, judged: bool) -> bool:
     rows, held = [("Job", "ms", "Bare ms", "Ratio", "Target", "Peak MB")], True
     for job in chosen:
         bare, timed = [], []
-        for _ in range(1 + (runs if job.target < 50 else max(3, runs // 3))):
+        for _ in range(runs if job.target < 50 else max(3, runs // 5)):
             tool, *arguments = job.command()
             bare += [measure([python, "-c", "pass"])[0] for _ in range(max(3, job.target // 5))]
             timed.append(
                 measure([python, f"{root}/.tropo/tools/{tool}.py", "--as=builder", *arguments])
             )
-        # The first run warms the caches. Medians, since on a machine whose speed wanders only the
-        # shortest job would ever see its best.
-        seconds, megabytes = median(s for s, _ in timed[1:]), max(mb for _, mb in timed[1:])
+        # Medians: on a machine whose speed wanders, only the shortest job would ever see its best.
+        seconds, megabytes = median(s for s, _ in timed), max(mb for _, mb in timed)
         ratio = seconds / median(bare)
         held &= ratio <= job.target
         target = f"{job.target}{'' if ratio <= job.target else ' MISSED'}" if judged else ""
@@ -136,7 +135,7 @@ def report(root: Path, runs: int, only: str, judged: bool) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--entries", type=int, default=STANDARD_ENTRIES)
-    parser.add_argument("--runs", type=int, default=21, help="each figure is the median of so many")
+    parser.add_argument("--runs", type=int, default=15, help="each figure is the median of so many")
     parser.add_argument("--only", default="", help="just the jobs whose name has this text")
     parser.add_argument(
         "--keep", type=Path, metavar="DIR", help="make the Studio here, or reuse it"

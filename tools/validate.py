@@ -93,7 +93,8 @@ def _file_findings(studio: Studio, checks: list[FileCheck]) -> Iterator[Finding]
     unchecked = "area IN ('vault', 'own') AND path NOT IN (SELECT path FROM checked WHERE key = ?)"
     fresh = []
     for entry in terminal.progress(studio.index.select(unchecked, context), "Checking"):
-        text = (studio.root / entry.path).read_bytes().decode(errors="replace")
+        with open(f"{studio.root}/{entry.path}", "rb", buffering=0) as file:
+            text = file.read().decode(errors="replace")
         found = []
         for check in checks:
             found += _run(studio, check, partial(check.find, studio, entry, text), entry.path)

@@ -152,8 +152,8 @@ class Tool(NamedTuple):
         try:
             arguments = self.parse(argv)
             root = self.root(arguments) if self.root else self._find_studio(arguments.studio)
-            if may_restart and not environment.has_packages():
-                environment.hand_over(str(root))
+            if may_restart:
+                environment.hand_over(str(root), if_lacking=True)
             result = self._run_with_sound_index(root, _with_stdin(arguments))
             text = "" if as_json else self.describe(terminal.inert(result))
             status = 1 if "error" in result else 0

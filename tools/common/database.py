@@ -61,6 +61,7 @@ class Database:
             self.connection.deserialize(path.read_bytes())
         self.connection.execute("PRAGMA cache_size = -20000")
         self.connection.execute("PRAGMA synchronous = OFF")  # a damaged index is simply rebuilt
+        self.connection.execute("PRAGMA temp_store = MEMORY")
         self.connection.execute("PRAGMA secure_delete = FAST")  # some builds zero each freed page
         if self.value("PRAGMA user_version") != _VERSION:
             with self.transaction():

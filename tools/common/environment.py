@@ -20,11 +20,11 @@ def has_packages() -> bool:
     return all(PathFinder.find_spec(name) for name in _PACKAGES)
 
 
-def hand_over(root: str) -> None:
+def hand_over(root: str, if_lacking: bool = False) -> None:
     """Restart this command in the Studio's environment, if there is one and we are outside it."""
     interpreter = os.path.join(root, INTERPRETER)
     inside = os.path.realpath(sys.prefix) == os.path.realpath(interpreter[: -len("/bin/python")])
-    if not inside and os.path.exists(interpreter):
+    if not inside and os.path.exists(interpreter) and not (if_lacking and has_packages()):
         os.execv(interpreter, [interpreter, *sys.argv])
 
 

@@ -12,8 +12,8 @@ MAX_NESTING = 32
 MAX_VALUES = 50_000  # counted with YAML aliases expanded, which is what stops an alias bomb
 MAX_UNQUOTED = 100
 
-_OPENING = re.compile(r"\ufeff?(?:[ \t]*\r?\n)*---[ \t]*\r?\n")
-_CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
+_OPENING = r"\ufeff?(?:[ \t]*\r?\n)*---[ \t]*\r?\n"
+_CLOSING = r"\n(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)"
 _ONE_LINE_VALUE = r"(?: *(?:- +)?[\w][\w -]*:[ \t]+| *- +)(\S.*?)(?:[ \t]+#[ \t].*)?\s*"
 _QUOTED = r""""[^"\\\n]*"|'[^'\n]*'"""
 _LIST_ITEM = rf"{_QUOTED}|\w(?:[\w ./-]*\w)?"
@@ -80,13 +80,13 @@ def decode(content: bytes) -> str:
 
 def split(text: str) -> tuple[tuple[int, int] | None, str]:
     """Where the frontmatter is, and the body, without reading any YAML."""
-    opening = _OPENING.match(text)
+    opening = re.match(_OPENING, text)
     if not opening:
         return None, text.removeprefix("\ufeff")
-    closing = _CLOSING.search(text, opening.end())
+    closing = re.compile(_CLOSING).search(text, opening.end() - 1)
     if not closing:
         raise BadInput("the frontmatter never ends", "Put a line of `---` below its last field.")
-    return (opening.end(), closing.start()), text[closing.end() :]
+    return (opening.end(), closing.start() + 1), text[closing.end() :]
 
 
 def parse(text: str, with_nodes: bool = False) -> Document:

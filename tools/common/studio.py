@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from common import frontmatter, journal
 from common.actors import Actors
@@ -14,8 +14,10 @@ from common.database import DATABASE, Database
 from common.entry import Entry, without_nav
 from common.errors import BadInput, Refused
 from common.index import Index
-from common.indexer import Indexer
 from common.log import Log
+
+if TYPE_CHECKING:
+    from common.indexer import Indexer
 
 Answer = TypeVar("Answer")
 
@@ -62,7 +64,9 @@ class Studio:
         return Database(None if self.in_memory else self.root / DATABASE)
 
     @functools.cached_property
-    def indexer(self) -> Indexer:
+    def indexer(self) -> "Indexer":
+        from common.indexer import Indexer  # reading the log has no use for it
+
         return Indexer(self.root, self.database, full_text=not self.uncached)
 
     @property
