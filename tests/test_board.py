@@ -102,3 +102,17 @@ def test_work_whose_receipt_is_gone_does_not_count_as_done(studio):
     studio.file(receipt).unlink()
     board = studio.run("board")
     assert (board["percent_done"], board["unverified"]) == (0, 1)
+
+
+def test_done_typed_into_a_reopened_task_does_not_count(studio):
+    task = studio.create("task", "Mine", owner="ada")
+    studio.run("transition", task, "done")
+    studio.run("transition", task, "accepted")
+    studio.hand_edit(task, "status: accepted", "status: done")
+    assert studio.run("board")["unverified"] == 1
+
+
+def test_planning_fields_of_any_shape_are_indexed(studio):
+    studio.hand_entry("type: task\ntitle: Odd\nstatus: new\nowner: {}\ndue: {a: b}\ntarget: [a, b]")
+    studio.hand_entry("type: note\ntitle: Odder\ntarget: []")
+    assert studio.run("board")["total"] == 1

@@ -20,7 +20,7 @@ else
 	@$(call need,ID,make triage ID=3fa9 AS=task)
 ifneq ($(filter AS,$(typed)),)
 	@$(call tool,triage) promote --type="$$AS" $(call option,TO,--to=) -- "$$ID"
-else ifneq ($(filter DISMISS,$(typed)),)
+else ifneq ($(call switch,DISMISS,yes),)
 	@$(call tool,triage) dismiss -- "$$ID"
 else
 	@$(call need,TO,make triage ID=3fa9 TO=website)

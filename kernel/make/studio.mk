@@ -17,6 +17,9 @@ endif
 
 export TROPO_ACTOR ?= @principal
 export TROPO_STUDIO := $(CURDIR)
+ifneq ($(filter KEY,$(typed)),)
+export TROPO_KEY := $(KEY)
+endif
 
 SYSTEM_PYTHON ?= python3
 environment := .tropo-local/venv

@@ -13,7 +13,10 @@ VAULT, OWN, KERNEL, RECYCLED = "vault", "own", "kernel", "recycled"
 NAV_START, NAV_END = "<!-- nav-block:start -->", "<!-- nav-block:end -->"
 
 # Only the first start is tried: if no end follows it, none follows a later one.
-_NAV_BLOCK = rf"(?>(?:.*+\n)*?({NAV_START})\r?\n)(?:.*+\n)*?{NAV_END}(?:\r?\n|\Z)"
+_NAV_BLOCK = (
+    rf"(?:(?!{NAV_START}\r?\n).*+\n)*+({NAV_START})\r?\n"
+    rf"(?:(?!{NAV_END}(?:\r?\n|\Z)).*+\n)*+{NAV_END}(?:\r?\n|\Z)"
+)
 _LINKS = (r"\[\[([0-9a-f]{8})[\]|#]", r"\]\((?:[^()\s]{0,200}/)?([0-9a-f]{8})\.md")
 
 

@@ -154,7 +154,7 @@ class Indexer:
         capsule = types.get(item.type) or types["core"]
         lines = str([*reading.lines.values()])
         notes = json.dumps(reading.notes) if reading.notes else "[]"
-        planned = [v and str(v) for v in map(item.fields.get, PLANNED_BY)]
+        planned = [str(v) if v else None for v in map(item.fields.get, PLANNED_BY)]
         row = batch.add_entry((*item[:9], json.dumps(item.fields), lines, notes, *planned))
         batch.edges += [(row, item.uid, *edge) for edge in entry.edges(reading, capsule)]
         if self.full_text:

@@ -122,13 +122,13 @@ def _below(studio: Studio, tops: list[str]) -> set[str]:
 
 def _unproven(studio: Studio, rows: list[Row]) -> set[str]:
     """To stay quick, a task is examined only if it or a receipt is not as a tool left it."""
-    logged = "EXISTS (SELECT 1 FROM touched WHERE touched.uid = entries.uid AND left_{})"
-    as_left = logged.format("hash = entries.hash")
+    as_left = "EXISTS (SELECT 1 FROM touched WHERE touched.uid = source AND left_hash = hash)"
     sound_receipts = f"""SELECT count(*) FROM edges JOIN entries ON uid = source
         WHERE edges.target = task.uid AND relation = 'verifies' AND area = 'vault' AND {as_left}"""
     written = """SELECT count(*) FROM touched WHERE uid = task.uid
         AND +event IN (SELECT number FROM events WHERE type = ?)"""
-    as_closed = f"{as_left} AND {logged.format('status = ?')}".replace("entries.", "task.")
+    as_closed = """(SELECT left_status = ? AND left_hash = task.hash FROM touched
+        WHERE uid = task.uid AND left_hash NOTNULL ORDER BY event DESC LIMIT 1) IS 1"""
     sql = f"""SELECT id FROM entries AS task WHERE uid {_AMONG} AND area = 'vault'
         AND NOT ({as_closed} AND ({sound_receipts}) = ({written}))"""
     done = json.dumps([row.uid for row in rows if row.status == "done"])

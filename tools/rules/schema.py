@@ -66,7 +66,8 @@ def _is_plainly_right(field: Mapping[str, Any], value: Any) -> bool:
     """Most values are, and importing jsonschema to hear so would be a quarter of a write."""
     kind = field["type"]
     is_right = field["values"].__contains__ if kind == "enum" else _PLAINLY_RIGHT.get(kind)
-    return bool(is_right and (all(map(is_right, value)) if field.get("list") else is_right(value)))
+    items = value if field.get("list") else [value]
+    return bool(is_right and type(items) is list and all(map(is_right, items)))
 
 
 def _is_day(value: Any) -> bool:
