@@ -22,10 +22,10 @@ demo: $(INSTALLED) ## Watch a scripted crew work in a new Studio [DIR=where to k
 	@PYTHONPATH=tools $(BIN)/python -m demo $(call option,DIR,-- )
 
 test: $(INSTALLED) ## Install what the tests need and run them
-	$(BIN)/pytest -q -n auto -m "not slow"
+	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow"
 
-test-slow: $(INSTALLED) ## Run the kill loops and the install, browser and LibreOffice tests
-	$(BIN)/pytest -q -n auto -m slow
+test-slow: $(INSTALLED) ## Run the long tests: kill loops, updates, installs, browser, LibreOffice
+	$(BIN)/pytest -q -n auto --dist worksteal -m slow
 
 lint: $(INSTALLED) ## Run ruff on everything and mypy on the source
 	$(BIN)/ruff check .

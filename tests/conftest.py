@@ -51,9 +51,14 @@ def pristine(tmp_path_factory):
     return root
 
 
+def _copy(source, target):
+    """Copying is much of the suite's time, and Python never changes compiled files in place."""
+    (os.link if source.endswith(".pyc") else shutil.copy2)(source, target)
+
+
 @pytest.fixture
 def studio(pristine, tmp_path):
-    folder = StudioFolder(shutil.copytree(pristine, tmp_path / "studio"))
+    folder = StudioFolder(shutil.copytree(pristine, tmp_path / "studio", copy_function=_copy))
     yield folder
     _assert_log_is_well_formed(folder)
 

@@ -230,7 +230,7 @@ def test_a_locked_entry_that_was_deleted_can_be_unlocked(studio):
     studio.file(uid).unlink()
     assert f"approve {uid} --unlock" in studio.findings("lock.changed")[0]["fix"]
     assert '"Terms" (removed)' in studio.text("approve", uid, "--unlock").out
-    assert studio.findings() == []
+    assert [finding["check"] for finding in studio.findings()] == ["file.vanished"]
 
 
 def test_accepting_work_that_nothing_checked_says_so(studio):

@@ -63,6 +63,7 @@ def test_gated_work_waits_for_a_decision_and_is_checked_again(studio, crew):
     assert crew.has_landed() and crew.status(task) == "done" and studio.findings() == []
 
 
+@pytest.mark.slow
 def test_a_rejected_branch_is_done_again_with_the_reason(studio, crew):
     crew.task("gated")
     studio.run("approve", crew.once()["decision"], "--reject", "Use green")
@@ -95,6 +96,7 @@ def test_nothing_runs_without_a_grant_a_repo_or_a_recorded_harness(studio, crew)
     assert "make adopt" in studio.refused("dispatch")
 
 
+@pytest.mark.slow
 def test_the_author_gets_two_rounds_of_fixes_and_no_more(studio, crew):
     crew.script("executor", 'echo "$prompt" | grep -c Untidy >>made.txt || true')
     crew.script("branch-reviewer", """review fail '{"severity": "low", "text": "Untidy"}'""")
@@ -126,6 +128,7 @@ def test_a_missing_or_unreadable_review_never_lands(crew, script):
 
 
 @pytest.mark.parametrize("has_gh", [True, False])
+@pytest.mark.slow
 def test_a_severe_finding_forces_a_pull_request(crew, has_gh):
     crew.script("branch-reviewer", SEVERE)
     if has_gh:
@@ -148,6 +151,7 @@ def test_a_branch_that_touches_the_kernel_the_log_or_the_tracker_never_lands(cre
     assert (crew.once()["outcome"], crew.has_landed()) == ("forbidden", False)
 
 
+@pytest.mark.slow
 def test_a_dirty_checkout_and_then_a_conflict_lose_nothing(studio, crew):
     crew.task()
     (crew.repo / "README").write_text("Unsaved\n")
@@ -252,6 +256,7 @@ HANG = "touch made.txt; (while :; do echo >>~/state/alive; sleep 0.05; done) & s
 
 
 @pytest.mark.parametrize("confined", [True, False])
+@pytest.mark.slow
 def test_a_hang_is_ended_with_all_its_children(crew, confined):
     if not confined:
         crew.unconfine()
@@ -310,6 +315,7 @@ def test_the_smoke_test_says_which_step_failed(studio, crew):
     assert studio.findings() == []
 
 
+@pytest.mark.slow
 def test_scheduled_roles_are_read_fresh_and_the_ghost_is_scored(studio, crew, advance):
     studio.run("schedule", "setup")
     studio.run("schedule", "enable", "all")
@@ -350,6 +356,7 @@ def test_a_preset_whose_program_is_absent_says_so(studio, monkeypatch):
     assert "not on the PATH" in studio.refused("run_role", "arbiter")
 
 
+@pytest.mark.slow
 def test_a_severe_finding_that_was_mended_still_reaches_the_owner(studio, crew):
     first = SEVERE.replace("pass", "fail")
     crew.script("executor", "echo more >>made.txt")

@@ -216,4 +216,4 @@ def test_a_retired_contract_may_be_deleted(studio):
     uid = studio.create("contract", "Terms", require="title")
     studio.run("transition", uid, "retired")
     studio.file(uid).unlink()
-    assert studio.findings() == []
+    assert [finding["check"] for finding in studio.findings()] == ["file.vanished"]

@@ -82,6 +82,7 @@ def test_the_menu_has_no_principal_acts_or_waits(studio):
         assert not {"as", "studio", "key"} & schema["properties"].keys()
 
 
+@pytest.mark.slow
 def test_long_lists_and_long_answers_can_be_continued(studio):
     for number in range(3400):
         studio.write(f"vault/files/{number:08x}.md", f"---\ntype: task\ntitle: T{number}\n---\n")
@@ -107,6 +108,7 @@ def test_long_lists_and_long_answers_can_be_continued(studio):
     asyncio.run(story())
 
 
+@pytest.mark.slow
 def test_a_later_tool_appears_and_cannot_wait_for_ever_or_act_as_a_principal(studio):
     def add(name, deed, header="hub: work"):
         studio.write(f"vault/tools/{name}.py", OWN_TOOL.format(deed=deed, header=header))

@@ -51,6 +51,7 @@ def answers(clone):
 
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2, 3))])
+@pytest.mark.slow
 def test_three_clones_merge_and_rebase_to_the_same_answers(clones, seed):
     draw = random.Random(seed)
     for _ in range(9):

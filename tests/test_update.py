@@ -90,6 +90,7 @@ def test_only_a_principal_changes_the_kernel(studio, source):
     assert "Only a principal" in studio.refused("update_kernel", "--rollback", by="builder")
 
 
+@pytest.mark.slow
 def test_a_signed_studio_needs_the_key(studio, source, home):
     subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", home / "k"], check=True)
     studio.run("keys", "add", "ada", "--key", home / "k")
@@ -108,6 +109,7 @@ def test_in_a_terminal_it_previews_and_asks(studio, source):
     assert asked.returncode == 1 and files(studio) == before
 
 
+@pytest.mark.slow
 def test_it_stops_at_the_owners_edits_and_never_loses_them(studio, source):
     append(studio.root / HUB, "Mine.\n")
     studio.write(".tropo/news.txt", "Also mine.\n")
@@ -123,6 +125,7 @@ def test_it_stops_at_the_owners_edits_and_never_loses_them(studio, source):
     assert before.items() <= files(studio).items()
 
 
+@pytest.mark.slow
 def test_an_update_mends_a_lost_manifest_and_a_deleted_file(studio):
     for path in (".tropo/MANIFEST.json", HUB):
         (studio.root / path).unlink()
@@ -131,6 +134,7 @@ def test_an_update_mends_a_lost_manifest_and_a_deleted_file(studio):
     assert studio.findings() == []
 
 
+@pytest.mark.slow
 def test_a_migration_lands_with_the_kernel_and_rolls_back(studio, source):
     uid = studio.hand_entry("type: note\ntitle: N  # stays\ncolour: red")
     with_format_2(source)
@@ -156,6 +160,7 @@ def test_a_migration_lands_with_the_kernel_and_rolls_back(studio, source):
         ("for n in range(4001): open(f'vault/files/{n}.md', 'w')", "can land 4,000"),
     ],
 )
+@pytest.mark.slow
 def test_a_bad_migration_changes_nothing(studio, source, migration, cause):
     studio.hand_entry("type: note\ntitle: N\ncolour: red")
     with_format_2(source, migration)
@@ -174,6 +179,7 @@ def test_bad_sources_are_refused(studio, source, tmp_path):
     assert files(studio) == before
 
 
+@pytest.mark.slow
 def test_a_damaged_source_or_a_linked_file_stops_it(studio, source, tmp_path):
     before = files(studio)
     source.write("capsules/task.capsule.md", "---\ntype: [\n---\n")
@@ -190,6 +196,7 @@ def test_any_spelling_of_dry_is_a_preview(studio, source):
     assert "Preview" in made.stdout and not studio.events("tropo.kernel")
 
 
+@pytest.mark.slow
 def test_another_studio_is_a_source_and_upstream_is_the_default(studio, source, tmp_path):
     other = StudioFolder(shutil.copytree(studio.root, tmp_path / "other"))
     other.run("update_kernel", source.root)

@@ -65,7 +65,7 @@ def test_export_without_and_with_an_edit(studio, source, copy, out):
     assert studio.run("export_docx", copy, "--out", out)["working_copy"] == copy
     assert out.read_bytes() == SOURCE
     studio.hand_edit(copy, "two outfalls", "three outfalls")
-    assert "(1 edited)" in studio.text("export_docx", copy, "--out", out).out
+    assert "(1 edited, not tracked)" in studio.text("export_docx", copy, "--out", out).out
     assert markdown_of(out.read_bytes()) == markdown_of(SOURCE).replace("two out", "three out")
     assert source.read_bytes() == SOURCE
     assert len(studio.events("tropo.word.exported")) == 2

@@ -24,6 +24,7 @@ WRITERS = {}
 
 # Tools that import one that commits, and have no row.
 EXEMPT = {
+    "dashboard": "writes only derived pages, each by a rename",
     "dispatch": "needs a harness; test_dispatch.py kills it and races two",
     "run_role": "needs a harness, and runs inside dispatch in those tests",
     "new_studio": "has no Studio to start from; test_durability.py kills it separately",

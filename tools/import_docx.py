@@ -280,7 +280,7 @@ def open_word(file: Path) -> "Package":
     if not file.is_file():
         raise BadInput(f"There is no file at {file}.", "Check the path.")
     if file.stat().st_size > MAX_BYTES:
-        raise BadInput(f"{file} is over {MAX_BYTES >> 20} MB.", "Compress its pictures in Word.")
+        raise BadInput(f"{file} is over {MAX_BYTES >> 20} MiB.", "Compress its pictures in Word.")
     with reporting(str(file)):
         return Package(file.read_bytes())
 
