@@ -8,8 +8,8 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from common import capsules, entry, frontmatter, terminal
-from common.batch import Batch
+from common import capsules, entry, frontmatter, parallel, terminal
+from common.batch import Batch, Rows
 from common.capsules import Capsule
 from common.database import PLANNED_BY, Database, stamp
 from common.errors import BadInput
@@ -79,13 +79,18 @@ class Indexer:
                 for table in ("files", "entries", "edges", "search", "checked"):
                     self.database.rows(f"DELETE FROM {table}")
                 known, changed = {}, sorted(found)
-            for path in gone:
+            changed = [p for p in changed if p not in known or not self._was_only_touched(p)]
+            for path in (*gone, *filter(known.__contains__, changed)):
                 self._forget(path)
-            types = self.capsules()
             problems = json.loads(self.database.get("capsule_problems"))
-            with Batch(self.database) as batch:
-                for path in terminal.progress(changed, "Indexing"):
-                    self._store(batch, path, types, path in known, problems.get(path))
+            batch, read = (
+                Batch(self.database),
+                functools.partial(self._rows, self.capsules(), problems),
+            )
+            made = parallel.mapped(read, changed)
+            for rows, _ in zip(made, terminal.progress(changed, "Indexing"), strict=True):
+                batch.add(rows)
+            batch.write()
 
     def _compile(self, found: Iterable[str]) -> bool:
         """Whether the types changed, so that every entry must be read again."""
@@ -129,39 +134,42 @@ class Indexer:
         is_fresh = abs(time.time_ns() - status.st_ctime_ns) < tick
         return None if is_fresh else stamp(status), content
 
-    def _store(
-        self, batch: Batch, path: str, types: dict[str, Capsule], known: bool, problem: str | None
-    ) -> None:
-        if known:
-            batch.wait()
+    def _was_only_touched(self, path: str) -> bool:
+        """Then its new stamp is all that needs keeping."""
+        try:
+            file_stamp, content = self._load(path)
+        except BadInput:
+            return False
+        same = "UPDATE files SET stamp = ? WHERE path = ? AND raw = ?"
+        values = [file_stamp, path, entry.sha256(content)]
+        return bool(self.database.connection.execute(same, values).rowcount)
+
+    def _rows(self, types: dict[str, Capsule], problems: dict[str, str], path: str) -> Rows:
         file_stamp: int | None = 0
-        raw = reading = None
+        raw = None
         try:
             file_stamp, content = self._load(path)
             raw = entry.sha256(content)
-            same = "UPDATE files SET stamp = ? WHERE path = ? AND raw = ?"
-            if known and self.database.connection.execute(same, [file_stamp, path, raw]).rowcount:
-                return
             reading = entry.read(path, content, types)
         except BadInput as error:
-            problem = _problem(error)
-        if known:
-            self._forget(path)
-        batch.add_file((path, file_stamp, raw, problem))
-        if reading is None:
-            return
+            return Rows((path, file_stamp, raw, _problem(error)))
         item = reading.entry
         capsule = types.get(item.type) or types["core"]
         lines = str([*reading.lines.values()])
         notes = json.dumps(reading.notes) if reading.notes else "[]"
         planned = [str(v) if v else None for v in map(item.fields.get, PLANNED_BY)]
-        row = batch.add_entry((*item[:9], json.dumps(item.fields), lines, notes, *planned))
-        batch.edges += [(row, item.uid, *edge) for edge in entry.edges(reading, capsule)]
+        texts: tuple[str, ...] = ()
         if self.full_text:
             keywords = [item.uid]
             for name in capsule.searched:
                 keywords += item.texts(name) if name in item.fields else ()
-            batch.texts += (row, *map(searchable, (item.title, " ".join(keywords), reading.body)))
+            texts = tuple(map(searchable, (item.title, " ".join(keywords), reading.body)))
+        return Rows(
+            (path, file_stamp, raw, problems.get(path)),
+            (*item[:9], json.dumps(item.fields), lines, notes, *planned),
+            tuple((item.uid, *edge) for edge in entry.edges(reading, capsule)),
+            texts,
+        )
 
     def _forget(self, path: str) -> None:
         row = self.database.value("SELECT id FROM entries WHERE path = ?", [path])

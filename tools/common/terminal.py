@@ -83,4 +83,5 @@ def progress(items: Sequence[Item], label: str) -> Iterable[Item]:
         return items
     from tqdm import tqdm
 
+    tqdm.monitor_interval = 0  # no thread, so that the work may still fork
     return tqdm(items, desc=label, leave=False, unit="")

@@ -1,0 +1,36 @@
+import os
+
+import pytest
+
+from common import parallel
+from writers import assert_index_equals_a_rebuilt_one
+
+MANY = range(parallel.FEWEST_ITEMS + 50)
+
+
+def test_a_worker_that_dies_loses_nothing():
+    parent = os.getpid()
+
+    def work(number):
+        if number == 333 and os.getpid() != parent:
+            os._exit(9)
+        return number * 2
+
+    assert list(parallel.mapped(work, MANY)) == [number * 2 for number in MANY]
+
+
+def test_a_failure_in_the_work_is_raised_and_no_worker_is_left():
+    workers = set()
+    with pytest.raises(ZeroDivisionError):
+        for process, _ in parallel.mapped(lambda n: (os.getpid(), 1 / (n - 700)), MANY):
+            workers.add(process)
+    assert not [each for each in workers - {os.getpid()} if os.path.exists(f"/proc/{each}")]
+
+
+def test_a_large_vault_is_indexed_whole_by_a_real_process(studio):
+    for number in MANY:
+        studio.hand_entry(f"type: note\ntitle: Note {number}", "zebra")
+    studio.write("vault/files/0badf11e.md", "---\nnever ends")
+    listed = studio.spawn("query", "zebra", "--json").stdout
+    assert f'"total": {len(MANY)}' in listed and "0badf11e" in listed
+    assert_index_equals_a_rebuilt_one(studio)

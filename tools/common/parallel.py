@@ -1,0 +1,63 @@
+"""Share work on many files among the cores.
+
+A pool from the standard library waits for ever when one of its workers is killed, or leaves them
+behind with the Studio's lock when their parent is. Here a broken pipe ends either side.
+"""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from typing import BinaryIO, NoReturn, TypeVar
+
+Item = TypeVar("Item")
+Made = TypeVar("Made")
+
+CHUNK = 100
+FEWEST_ITEMS, MOST_WORKERS = 1000, 4
+
+
+def mapped(work: Callable[[Item], Made], items: Sequence[Item]) -> Iterator[Made]:
+    """As `map`, for work with no side effects."""
+    workers = min(os.cpu_count() or 1, MOST_WORKERS)
+    threading = sys.modules.get("threading")
+    has_threads = threading is not None and threading.active_count() > 1  # forking is then unsafe
+    if len(items) < FEWEST_ITEMS or workers < 2 or has_threads:
+        yield from map(work, items)
+        return
+    import pickle
+
+    chunks = [items[start : start + CHUNK] for start in range(0, len(items), CHUNK)]
+    with ExitStack() as reaping, ExitStack() as closing:
+        pipes: list[BinaryIO] = []
+        for share in range(workers):
+            reading, writing = os.pipe()
+            pipes.append(closing.enter_context(open(reading, "rb")))
+            with open(writing, "wb") as back:
+                if not (child := os.fork()):
+                    _serve(work, chunks[share::workers], back, pipes)
+            reaping.callback(os.waitpid, child, 0)
+        for number, chunk in enumerate(chunks):
+            try:
+                made = pickle.load(pipes[number % workers])
+            except (EOFError, pickle.UnpicklingError):
+                made = map(work, chunk)  # its worker died, and any failure now shows here
+            yield from made
+
+
+def _serve(
+    work: Callable[[Item], Made],
+    chunks: list[Sequence[Item]],
+    back: BinaryIO,
+    pipes: list[BinaryIO],
+) -> NoReturn:
+    import pickle
+
+    try:
+        for pipe in pipes:
+            pipe.close()
+        for chunk in chunks:
+            pickle.dump(list(map(work, chunk)), back)
+            back.flush()
+    finally:
+        os._exit(0)
