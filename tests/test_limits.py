@@ -98,7 +98,7 @@ def test_imports_beyond_their_limits_are_refused(studio, tmp_path):
         "Page.md" in capped(studio, "ingest", tmp_path / "notion.zip", code=2)["error"]["message"]
     )
     huge = sparse(tmp_path / "huge.docx", 2**31)
-    assert "MB" in capped(studio, "import_docx", huge, code=2)["error"]["message"]
+    assert "300 MiB" in capped(studio, "import_docx", huge, code=2)["error"]["message"]
     (tmp_path / "notes").mkdir()
     sparse(tmp_path / "notes/huge.md", 2**31)
     studio.write(tmp_path / "notes/small.md", "# Small\n")

@@ -25,7 +25,12 @@ class Index:
     def select(self, condition: str, *parameters: object, order: str = "path") -> list[Entry]:
         """Entries by an SQL condition; fields are reached as `json_extract(fields, '$.tags')`."""
         sql = f"SELECT {COLUMNS} FROM entries WHERE {condition} ORDER BY {order}"
-        return [from_row(row) for row in self.database.rows(sql, parameters)]
+        cursor, found = self.database.connection.execute(sql, parameters), list[Entry]()
+        while rows := cursor.fetchmany(500):
+            # As one document, the entries share their keys, which saves much of their memory.
+            fields = json.loads(f"[{','.join(row[9] for row in rows)}]")
+            found += (Entry._make((*r[:9], f)) for r, f in zip(rows, fields, strict=True))
+        return found
 
     def entries(self, *types: str) -> list[Entry]:
         """The vault's entries, archived ones included, of these types or of all."""

@@ -26,7 +26,7 @@ def escaped(value: object) -> Markdown:
     return value if isinstance(value, Markdown) else _escaped("" if value is None else str(value))
 
 
-@lru_cache(maxsize=2**16)
+@lru_cache(maxsize=2**13)
 def _escaped(text: str) -> Markdown:
     if _ONLY_WORDS.fullmatch(text):
         return Markdown(text)
@@ -34,7 +34,7 @@ def _escaped(text: str) -> Markdown:
     return Markdown(_ACTIVE.sub(r"\\\g<0>", text).replace("<", "&lt;"))
 
 
-@lru_cache(maxsize=2**16)
+@lru_cache(maxsize=2**13)
 def link(label: str, target: str, folder: str = "") -> Markdown:
     """The target, and the folder of the page that links to it, are paths from one root."""
     home, _, name = target.rpartition("/")
