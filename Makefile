@@ -32,7 +32,7 @@ lint: $(INSTALLED) ## Run ruff on everything and mypy on the source
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: $(INSTALLED) ## Time the tools against a bare Python start [ENTRIES=3400]
+bench: $(INSTALLED) ## Time the tools against a bare Python start [ENTRIES=34000 adds a second size]
 	@PYTHONPATH=tools $(BIN)/python -m bench.run $(if $(ENTRIES),--entries $(ENTRIES))
 
 docs: $(INSTALLED) ## Write docs/reference.md from the source

@@ -24,4 +24,4 @@ def report(root: Path, runs: int) -> None:
                 page.goto(index + address)
                 timings.append(page.wait_for_function(SHOWN_AT).json_value())
                 page.close()
-            print(f"Dashboard, {name}: {median(timings):.0f} ms")
+            print(f"  {name}: {median(timings):.0f} ms")

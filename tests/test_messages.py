@@ -38,6 +38,15 @@ def test_only_the_addressees_reply_discharges_a_debt(studio, advance):
     assert box(studio, "builder") == [[], [], []] and box(studio, "ada")[2] == []
 
 
+def test_a_reply_counts_where_a_merge_put_it_above_its_question(studio):
+    asked = ask(studio)
+    studio.run("emit_event", REPLIED, "--reply-to", asked, "--body=Yes", by="builder")
+    still_open = ask(studio)
+    log = studio.root / LOG
+    log.write_bytes(b"".join(reversed(log.read_bytes().splitlines(keepends=True))))
+    assert box(studio, "builder")[1] == box(studio, "ada")[2] == [still_open]
+
+
 def test_a_broadcast_reaches_everyone_else_and_read_mail_stays_quiet(studio):
     sent = studio.run("emit_event", "tropo.broadcast.crew", "--body=Hello")["id"]
     assert [box(studio, name, "--ack")[0] for name in ("ada", "builder", "checker")] == [

@@ -57,13 +57,13 @@ def run(studio: Studio, args: Arguments) -> Result:
 def _export(studio: Studio) -> Result:
     """Write the JSONL index, a row an entry, for programs that do not read SQLite."""
     pairs = ", ".join(f"'{name}', {name}" for name in Entry._fields[:-1])
-    sql = f"SELECT area, CAST(json_object({pairs}, 'fields', json(fields)) AS BLOB) FROM entries"
-    rows = studio.index.database.rows(f"{sql} ORDER BY path")
-    replace_file(studio.root / JSONL_INDEX, b"".join(row + b"\n" for _, row in rows))
-    in_vault = sum(area == "vault" for area, _ in rows)
+    sql = f"SELECT CAST(json_object({pairs}, 'fields', json(fields)) AS BLOB) FROM entries"
+    database = studio.index.database
+    rows = database.connection.execute(f"{sql} ORDER BY path")
+    replace_file(studio.root / JSONL_INDEX, (row + b"\n" for (row,) in rows))
     return {
-        "indexed": in_vault,
-        "other_files": len(rows) - in_vault,
+        "indexed": database.value("SELECT count(*) FROM entries WHERE area = 'vault'"),
+        "other_files": database.value("SELECT count(*) FROM entries WHERE area != 'vault'"),
         "unreadable": studio.index.unreadable(),
     }
 

@@ -14,7 +14,7 @@ STAMPED = attrgetter("st_size", "st_ino", "st_mtime_ns", "st_ctime_ns")
 PLANNED_BY = ("priority", "due", "owner", "target", "created")
 
 # Raise the number with any change to these tables or to how their rows are derived.
-_VERSION = 4
+_VERSION = 5
 _SCHEMA = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value);
 CREATE TABLE files (path TEXT PRIMARY KEY, stamp, raw TEXT, problem TEXT) WITHOUT ROWID;
@@ -30,12 +30,13 @@ CREATE INDEX edges_by_target ON edges (target);
 CREATE VIRTUAL TABLE search USING fts5(title, keywords, body, tokenize='porter unicode61');
 CREATE TABLE checked (path TEXT PRIMARY KEY, key TEXT, findings TEXT) WITHOUT ROWID;
 CREATE TABLE events (number INTEGER PRIMARY KEY, id UNIQUE, clock, time, type, actor, subject,
-    recipient, thread, cause, asks, digest, position, line);
+    recipient, thread, cause, waits, digest, position, line);
 CREATE INDEX events_in_order ON events (clock, time, id);
 CREATE INDEX events_by_type ON events (type, clock, time, id);
 CREATE INDEX events_by_actor ON events (actor, clock, time, id);
 CREATE INDEX events_by_recipient ON events (recipient, clock, time, id) WHERE recipient IS NOT NULL;
 CREATE INDEX events_by_digest ON events (digest, clock);
+CREATE INDEX events_waiting ON events (clock, time, id) WHERE waits;
 CREATE INDEX events_by_thread ON events (thread) WHERE thread IS NOT NULL;
 CREATE INDEX events_by_cause ON events (cause) WHERE cause IS NOT NULL;
 CREATE TABLE touched (uid, event INTEGER, left_hash, left_status, PRIMARY KEY (uid, event))

@@ -7,7 +7,7 @@ lock finishes a plan whose events are in the log and discards one whose events a
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -45,7 +45,7 @@ def local_folder(root: Path) -> Path:
     return folder
 
 
-def replace_file(path: Path, content: bytes) -> None:
+def replace_file(path: Path, content: bytes | Iterable[bytes]) -> None:
     """For derived files, which need no event: a reader sees the old bytes or the new."""
     folder = os.path.dirname(path) or "."  # as text, since views are written by the thousand
     if not os.path.isdir(folder):
@@ -53,9 +53,9 @@ def replace_file(path: Path, content: bytes) -> None:
     temporary = f"{folder}/.{os.getpid()}.tmp"
     try:
         with open(temporary, "wb") as file:
-            file.write(content)
+            file.writelines([content] if isinstance(content, bytes) else content)
         os.replace(temporary, path)
-    except OSError:
+    except BaseException:
         Path(temporary).unlink(missing_ok=True)
         raise
 

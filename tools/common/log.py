@@ -22,6 +22,9 @@ _COLUMNS = (
     *("id", "clock", "time", "type", "actor", "subject", "recipient"),
     *("correlationid", "causationid", "replyrequired", "digest"),
 )
+# Only open questions stay marked, so that finding them does not grow with a lifetime's mail.
+_SETTLE = """UPDATE events SET waits = NULL WHERE id = ? AND waits AND EXISTS (SELECT 1 FROM answers
+    WHERE actor = events.recipient AND id = events.id AND recipient = events.actor)"""
 
 
 class Recorded(NamedTuple):
@@ -173,6 +176,10 @@ class Log:
         for target, rows in derived.items():
             if rows:
                 connection.executemany(f"REPLACE INTO {target}", rows)
+        # After a merge, a reply may stand above its question.
+        for question in (event.get("replyrequired") and event["id"], event.get("causationid")):
+            if question:
+                connection.execute(_SETTLE, [question])
 
 
 def _answers(event: Logged) -> list[tuple[str, str, str]]:

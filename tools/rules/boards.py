@@ -96,7 +96,8 @@ def view(
 def _rows(studio: Studio, tops: list[str], types: Sequence[str]) -> list[Row]:
     conditions, values = ["area = 'vault' AND state = 'active'"], []
     if types:
-        conditions.append(f"type {_AMONG}")
+        # With a scope, + makes SQLite look up its members rather than read every task.
+        conditions.append(f"{'+' if tops else ''}type {_AMONG}")
         values.append(json.dumps([kind.lower() for kind in types]))
     if tops:
         conditions.append(f"uid {_AMONG}")

@@ -169,9 +169,7 @@ def _successors(studio: Studio) -> dict[str, str]:
 def _unanswered(studio: Studio, side: str, actor: Actor, limit: int, offset: int) -> Page:
     """Only a reply from the addressee to the asker counts, or one between their heirs."""
     condition = (
-        f"asks AND {side} IN ({_quoted(identities(studio, actor.uid))})"
-        " AND NOT EXISTS (SELECT 1 FROM answers"
-        " WHERE actor = events.recipient AND id = events.id AND recipient = events.actor)"
+        f"waits AND +{side} IN ({_quoted(identities(studio, actor.uid))})"
         # A commission that has shut down can neither reply nor be replied to.
         " AND NOT EXISTS (SELECT 1 FROM touched CROSS JOIN events AS ended"
         " ON ended.number = touched.event WHERE touched.uid IN (events.actor, events.recipient)"
