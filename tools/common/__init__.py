@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 
-gc.set_threshold(50_000)  # imports and sweeps make many objects and no garbage
+gc.set_threshold(100_000)  # imports and sweeps make many objects and no garbage
 
 if sys.version_info < (3, 11):  # noqa: UP036 - a system Python may be older than the tools need
     from common.environment import leave_old_python

@@ -60,7 +60,8 @@ def view(
         rows = [row for row in rows if str(row.target).casefold() == target.casefold()]
     unproven = _unproven(studio, rows)
     listed = scope.texts("items") if scope and scope.type == "collection" else []
-    columns = _columns(studio, _in_order(studio, rows, listed, unproven), types, rollup)
+    ordered = _in_order(studio, rows, listed, unproven) if limit else rows
+    columns = _columns(studio, ordered, types, rollup)
     pages = {name: held[offset : offset + limit] for name, (_, held) in columns.items()}
     cards = _cards(studio, [row.id for page in pages.values() for row in page])
     projects = _by_project(studio, rows, unproven, tops) if by_project else []
@@ -149,11 +150,11 @@ def _in_order(studio: Studio, rows: list[Row], listed: list[str], unproven: set[
     latest = dict(studio.log.database.rows(sql, [finished]))
 
     def key(row: Row) -> tuple[Any, ...]:
-        if row.meta_status == "Done":
-            urgency = (row.uid not in unproven, -latest.get(row.uid, 0), "")
-        else:
-            urgency = (False, rank.get(row.priority, rank["medium"]), str(row.due or "~"))
-        return position.get(row.uid, len(position)), urgency, row.title, row.uid
+        _, uid, _, bucket, title, priority, due, _, _ = row
+        place = position.get(uid, len(position))
+        if bucket == "Done":
+            return place, uid not in unproven, -latest.get(uid, 0), "", title, uid
+        return place, False, rank.get(priority, rank["medium"]), due or "~", title, uid
 
     return sorted(rows, key=key)
 
