@@ -1,8 +1,10 @@
 import os
+import signal
 
 import pytest
 
 from common import parallel
+from common.studio import Studio
 from writers import assert_index_equals_a_rebuilt_one
 
 MANY = range(parallel.FEWEST_ITEMS + 50)
@@ -34,3 +36,35 @@ def test_a_large_vault_is_indexed_whole_by_a_real_process(studio):
     listed = studio.spawn("query", "zebra", "--json").stdout
     assert f'"total": {len(MANY)}' in listed and "0badf11e" in listed
     assert_index_equals_a_rebuilt_one(studio)
+
+
+def test_an_answer_begun_during_the_sweep_is_never_stale(studio):
+    for number in MANY:
+        studio.hand_entry(f"type: note\ntitle: Note {number}")
+    task = studio.create("task", "Feed the horse")
+    probe = Studio(studio.root)
+
+    def settled(tool, *arguments, after, **options):
+        """What a real process says when the index was known to be current before a change."""
+        while probe.index.database.get("survey") is None:  # until no file is too fresh to trust
+            probe.refresh()
+        probe.close()
+        after()
+        return studio.spawn(tool, *arguments, **options).stdout
+
+    def retitle(old, new):
+        return lambda: studio.hand_edit(task, old, new)
+
+    assert "the horse" in settled("board", after=lambda: None)
+    assert "the zebra" in settled("board", after=retitle("horse", "zebra"))
+    assert "the camel" in settled("query", "camel", after=retitle("zebra", "camel"))
+    assert "the llama" in settled("next_task", after=retitle("camel", "llama"))
+    # The old index would refuse this name.
+    project = "type: project\ntitle: Stables"
+    assert "Stables" in settled("board", "Stables", after=lambda: studio.hand_entry(project))
+    assert "the okapi" in settled(
+        "board",
+        after=retitle("llama", "okapi"),
+        preexec_fn=lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN),
+    )
+    assert settled("board", "Nowhere", "--json", after=lambda: None).startswith('{"error"')

@@ -23,7 +23,7 @@ from common import terminal
 from common.cli import Arguments, Parser, Result, Tool
 from common.errors import BadInput
 from common.studio import Studio
-from rules import boards, inboxes, proof
+from rules import boards, proof
 
 SHOWN_ROLLUP_ROWS = 8
 NARROWEST_COLUMN, WIDEST_COLUMN = 20, 44
@@ -41,7 +41,15 @@ def declare(parser: Parser) -> None:
 
 
 def run(studio: Studio, args: Arguments) -> Result:
-    scope = inboxes.place(studio, args.scope, "collection", "board") if args.scope else None
+    return studio.while_sweeping(lambda: _board(studio, args))
+
+
+def _board(studio: Studio, args: Arguments) -> Result:
+    scope = None
+    if args.scope:
+        from rules import inboxes
+
+        scope = inboxes.place(studio, args.scope, "collection", "board")
     types = [kind.lower() for kind in args.type]
     for kind in set(types) - set(studio.capsules):
         if not studio.index.entries(kind):

@@ -16,7 +16,6 @@ hub: work
 
 import json
 from collections.abc import Iterator
-from contextlib import nullcontext
 from itertools import islice
 
 from common import terminal
@@ -44,18 +43,24 @@ def declare(parser: Parser) -> None:
 
 
 def run(studio: Studio, args: Arguments) -> Result:
-    with studio.locked() if args.claim else nullcontext():
-        actor = studio.actors.acting(args.actor) if args.claim or args.actor else None
-        if args.uid:
-            page, total = [_named(studio, actor, args.uid)], 1
-        else:
-            project = inboxes.place(studio, args.project).uid if args.project else None
-            uids = candidates(studio, actor, project, args.tag)
-            page = list(islice(ready(studio, uids), args.offset, args.offset + max(args.limit, 1)))
-            total = len(uids) if len(page) >= args.limit else args.offset + len(page)
-        if args.claim and actor:
-            page = [_claim(studio, actor, page)]
-        held = claims.hold(studio, page[0]) if args.claim else None
+    if not args.claim:
+        return studio.while_sweeping(lambda: _next(studio, args))
+    with studio.locked():
+        return _next(studio, args)
+
+
+def _next(studio: Studio, args: Arguments) -> Result:
+    actor = studio.actors.acting(args.actor) if args.claim or args.actor else None
+    if args.uid:
+        page, total = [_named(studio, actor, args.uid)], 1
+    else:
+        project = inboxes.place(studio, args.project).uid if args.project else None
+        uids = candidates(studio, actor, project, args.tag)
+        page = list(islice(ready(studio, uids), args.offset, args.offset + max(args.limit, 1)))
+        total = len(uids) if len(page) >= args.limit else args.offset + len(page)
+    if args.claim and actor:
+        page = [_claim(studio, actor, page)]
+    held = claims.hold(studio, page[0]) if args.claim else None
     first = page[0] if page else None
     return {
         **(first.summary() if first else {"uid": None}),

@@ -47,9 +47,13 @@ def declare(parser: Parser) -> None:
 
 
 def run(studio: Studio, args: Arguments) -> Result:
-    database = studio.index.database
     if args.sql:
-        return _read_only(database.connection, args.sql, args.offset, args.limit)
+        return _read_only(studio.index.database.connection, args.sql, args.offset, args.limit)
+    return studio.while_sweeping(lambda: _matches(studio, args))
+
+
+def _matches(studio: Studio, args: Arguments) -> Result:
+    database = studio.index.database
     words = " ".join(args.words).strip()
     conditions, values = _filters(studio, args, bool(words))
     match, literals = _search_terms(words)

@@ -5,7 +5,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from common import capsules, entry, frontmatter, parallel, terminal
@@ -46,6 +46,15 @@ class Indexer:
                 self._update(survey.stamps(), None)
                 if not self.database.value("SELECT 1 FROM files WHERE stamp IS NULL"):
                     self.database.put("survey", survey.fingerprint)
+
+    def start_survey(self) -> Callable[[], bool] | None:
+        """Compare the files on another core, if that is worth it. The result says, when called,
+        whether the index was up to date."""
+        recorded = self.database.get("survey")
+        size = self.database.value("SELECT max(id) FROM entries") or 0
+        if recorded is None or size < parallel.FEWEST_ITEMS or parallel.usable_cores() < 2:
+            return None
+        return parallel.started(lambda: Survey(self.root).fingerprint == recorded)
 
     def sync(self, paths: Iterable[str]) -> None:
         """Look at these files only."""

@@ -17,12 +17,34 @@ CHUNK = 100
 FEWEST_ITEMS, MOST_WORKERS = 1000, 4
 
 
-def mapped(work: Callable[[Item], Made], items: Sequence[Item]) -> Iterator[Made]:
-    """As `map`, for work with no side effects."""
-    workers = min(os.cpu_count() or 1, MOST_WORKERS)
+def usable_cores() -> int:
     threading = sys.modules.get("threading")
     has_threads = threading is not None and threading.active_count() > 1  # forking is then unsafe
-    if len(items) < FEWEST_ITEMS or workers < 2 or has_threads:
+    return 1 if has_threads else min(os.cpu_count() or 1, MOST_WORKERS)
+
+
+def started(test: Callable[[], bool]) -> Callable[[], bool]:
+    """Run a test on another core. Call the result, once, to learn whether it surely passed."""
+    if not (child := os.fork()):
+        passed = False
+        try:
+            passed = test()
+        finally:
+            os._exit(0 if passed else 1)
+
+    def outcome() -> bool:
+        try:
+            return os.waitpid(child, 0)[1] == 0
+        except ChildProcessError:  # whoever started us had SIGCHLD ignored
+            return False
+
+    return outcome
+
+
+def mapped(work: Callable[[Item], Made], items: Sequence[Item]) -> Iterator[Made]:
+    """As `map`, for work with no side effects."""
+    workers = usable_cores()
+    if len(items) < FEWEST_ITEMS or workers < 2:
         yield from map(work, items)
         return
     import pickle

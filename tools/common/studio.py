@@ -133,6 +133,26 @@ class Studio:
         entry = self.peek_path(f"vault/files/{uid}.md")
         return entry if entry and entry.uid == uid else self.index.find(uid)
 
+    def while_sweeping(self, read: Callable[[], Answer]) -> Answer:
+        """Begin a long read at once, and do it again if the files turn out to have changed.
+
+        It must have no effects, and it may not take the lock.
+        """
+        self._finish_interrupted_write()
+        if self._swept or self._holds_lock or not (was_current := self.indexer.start_survey()):
+            return read()
+        self._swept = True
+        try:
+            answer = read()
+        except Exception:
+            if was_current():
+                raise
+        else:
+            if was_current():
+                return answer
+        self.refresh()
+        return read()
+
     def refresh(self) -> None:
         """Look at the files again before the next answer. For commands that wait or serve."""
         self._swept = self._log_synced = False

@@ -14,7 +14,7 @@ from common.entry import Entry, sha256
 from common.errors import Objection, Refused
 from common.events import Logged
 from common.studio import Studio, remembered
-from rules import Write, signatures
+from rules import Write
 
 APPROVED, REJECTED = "tropo.approval.granted", "tropo.approval.rejected"
 LOCKED, UNLOCKED, ADOPTED = "tropo.entry.locked", "tropo.entry.unlocked", "tropo.entry.adopted"
@@ -60,6 +60,8 @@ def require_principal(actor: Actor, deed: str = "do this") -> None:
 
 def stands(studio: Studio, event: Logged) -> bool:
     """Whether a principal did this: by name, and once the Studio has a key, by signature."""
+    from rules import signatures  # most reads never ask
+
     actor = studio.actors.registered.get(event["actor"])
     return bool(actor and actor.principal) and signatures.fault(studio, event) is None
 

@@ -220,18 +220,20 @@ def _by_project(
     database = studio.index.database
     sql = "SELECT uid, title FROM entries WHERE type = 'project' AND area = 'vault' AND state = ?"
     titles = dict(database.rows(sql, ["active"]))
-    members: dict[str, set[str]] = {}
-    sql = "SELECT target, group_concat(source) FROM edges WHERE relation = ? GROUP BY +target"
-    for parent, uids in database.rows(sql, ["member_of"]):
-        members[parent] = set(uids.split(","))
-    by_uid, found = {row.uid: row for row in rows}, []
+    # By row id, which the index of edges holds, so that the table itself is not read.
+    sql = "SELECT target, json_group_array(entry) FROM edges WHERE relation = ? GROUP BY target"
+    members = {parent: json.loads(ids) for parent, ids in database.rows(sql, ["member_of"])}
+    sql = f"SELECT id, uid FROM entries WHERE uid {_AMONG}"
+    parents = dict(database.rows(sql, [json.dumps(list(members))]))
+    by_id, found = {row.id: row for row in rows}, []
     inside = _below(studio, tops) if len(tops) == 1 and tops[0] in titles else titles
     for uid in titles.keys() & inside:
-        below: set[str] = set()
-        frontier = {uid}
+        below: set[int] = set()
+        frontier = [uid] if uid in members else []
         while frontier:
-            frontier = set().union(*map(members.__getitem__, frontier & members.keys())) - below
-            below |= frontier
-        if held := [by_uid[member] for member in below & by_uid.keys()]:
+            reached = set().union(*map(members.__getitem__, frontier)) - below
+            below |= reached
+            frontier = [parents[id] for id in reached & parents.keys()]
+        if held := [by_id[id] for id in below & by_id.keys()]:
             found.append({"uid": uid, "title": titles[uid], **_tally(held, unproven)})
     return sorted(found, key=lambda p: (p["rollup"]["Done"] - p["total"], p["title"], p["uid"]))

@@ -6,7 +6,7 @@ from common.actors import REGISTERED, SUPERSEDED, Actor
 from common.entry import Entry
 from common.errors import Objection, refuse_if
 from common.studio import Studio, remembered
-from rules import integrity, work
+from rules import work
 
 _ASK = "Ask another agent or a principal, or start a reviewer in its own context with `commission`."
 
@@ -104,6 +104,8 @@ def _identities(studio: Studio, actor: Actor) -> set[str]:
 
 def _unreadable_log(studio: Studio) -> Iterator[Objection]:
     """A spoilt line may be the claim that names an executor. A torn one never took effect."""
+    from rules import integrity  # boards and queues have no use for it
+
     unacknowledged = integrity.skipped_lines(studio, limit=10**6)["damage"]
     spoilt = [line for line in unacknowledged if "torn" not in line["cause"]]
     if spoilt:
