@@ -21,6 +21,15 @@ def test_a_worker_that_dies_loses_nothing():
     assert list(parallel.mapped(work, MANY)) == [number * 2 for number in MANY]
 
 
+def test_the_work_is_done_where_no_process_can_be_started(monkeypatch):
+    def refuse():
+        raise BlockingIOError
+
+    monkeypatch.setattr(os, "fork", refuse)
+    assert list(parallel.mapped(str, MANY)) == [str(number) for number in MANY]
+    assert parallel.started(lambda: True)() and not parallel.started(lambda: False)()
+
+
 def test_a_failure_in_the_work_is_raised_and_no_worker_is_left():
     workers = set()
     with pytest.raises(ZeroDivisionError):

@@ -7,7 +7,7 @@ behind with the Studio's lock when their parent is. Here a broken pipe ends eith
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import BinaryIO, NoReturn, TypeVar
 
 Item = TypeVar("Item")
@@ -25,20 +25,24 @@ def usable_cores() -> int:
 
 def started(test: Callable[[], bool]) -> Callable[[], bool]:
     """Run a test on another core. Call the result, once, to learn whether it surely passed."""
-    if not (child := os.fork()):
+    try:
+        child = os.fork()
+    except OSError:  # a limit on processes
+        return test
+    if not child:
         passed = False
         try:
             passed = test()
         finally:
             os._exit(0 if passed else 1)
+    return lambda: _succeeded(child)
 
-    def outcome() -> bool:
-        try:
-            return os.waitpid(child, 0)[1] == 0
-        except ChildProcessError:  # whoever started us had SIGCHLD ignored
-            return False
 
-    return outcome
+def _succeeded(child: int) -> bool:
+    try:
+        return os.waitpid(child, 0)[1] == 0
+    except ChildProcessError:  # whoever started us had SIGCHLD ignored
+        return False
 
 
 def mapped(work: Callable[[Item], Made], items: Sequence[Item]) -> Iterator[Made]:
@@ -55,10 +59,11 @@ def mapped(work: Callable[[Item], Made], items: Sequence[Item]) -> Iterator[Made
         for share in range(workers):
             reading, writing = os.pipe()
             pipes.append(closing.enter_context(open(reading, "rb")))
-            with open(writing, "wb") as back:
+            # A worker that cannot be started is like one that died.
+            with open(writing, "wb") as back, suppress(OSError):
                 if not (child := os.fork()):
                     _serve(work, chunks[share::workers], back, pipes)
-            reaping.callback(os.waitpid, child, 0)
+                reaping.callback(_succeeded, child)
         for number, chunk in enumerate(chunks):
             try:
                 made = pickle.load(pipes[number % workers])

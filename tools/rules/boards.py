@@ -60,8 +60,7 @@ def view(
         rows = [row for row in rows if str(row.target).casefold() == target.casefold()]
     unproven = _unproven(studio, rows)
     listed = scope.texts("items") if scope and scope.type == "collection" else []
-    ordered = _in_order(studio, rows, listed, unproven) if limit else rows
-    columns = _columns(studio, ordered, types, rollup)
+    columns = _columns(studio, _in_order(studio, rows, listed, unproven), types, rollup)
     pages = {name: held[offset : offset + limit] for name, (_, held) in columns.items()}
     cards = _cards(studio, [row.id for page in pages.values() for row in page])
     projects = _by_project(studio, rows, unproven, tops) if by_project else []
