@@ -49,7 +49,9 @@ def declare(parser: Parser) -> None:
 def run(studio: Studio, args: Arguments) -> Result:
     if args.sql:
         return _read_only(studio.index.database.connection, args.sql, args.offset, args.limit)
-    return studio.while_sweeping(lambda: _matches(studio, args))
+    if args.words:  # a plain listing takes less time than a second process does
+        return studio.while_sweeping(lambda: _matches(studio, args))
+    return _matches(studio, args)
 
 
 def _matches(studio: Studio, args: Arguments) -> Result:
