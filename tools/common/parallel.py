@@ -13,7 +13,7 @@ from typing import BinaryIO, NoReturn, TypeVar
 Item = TypeVar("Item")
 Made = TypeVar("Made")
 
-CHUNK = 100
+CHUNK = 250  # enough to keep a worker busy while the parent stores a batch
 FEWEST_ITEMS, MOST_WORKERS = 1000, 4
 
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
+_NARROW_MARKS = set("…─█░")  # what we draw with, so that no table of widths is loaded for it
 _STYLE_CODE = r"\x1b\[\d+m"
 _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
@@ -35,7 +36,7 @@ def width(text: str) -> int:
     """The columns that the text takes on screen."""
     if "\x1b" in text:
         text = re.sub(_STYLE_CODE, "", text)
-    if text.isascii() or max(text.replace("…", " ")) < "\u0300":
+    if text.isascii() or max(set(text) - _NARROW_MARKS, default="") < "\u0300":
         return len(text)
     from unicodedata import combining, east_asian_width
 
