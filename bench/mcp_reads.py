@@ -8,7 +8,7 @@ from typing import Any
 
 from mcp import Client, StdioServerParameters
 
-ROUNDS = 40
+ROUNDS = 200
 
 
 async def measure(studio: str, agent: str, word: str) -> None:

@@ -159,6 +159,7 @@ def _work(studio: Studio) -> None:
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    Studio.sweeps_aside = False
     offers = _offers(studio)
     for line in requests:
         name, given = json.loads(line)

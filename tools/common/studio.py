@@ -48,6 +48,8 @@ class Studio:
     has no full-text search.
     """
 
+    sweeps_aside = True  # off in a server, whose size makes a fork cost more than it saves
+
     def __init__(self, root: Path, tool: str = "script", uncached: bool = False) -> None:
         self.root = root.resolve()
         self.kernel = self.root / ".tropo"
@@ -139,7 +141,8 @@ class Studio:
         It must have no effects, and it may not take the lock.
         """
         self._finish_interrupted_write()
-        if self._swept or self._holds_lock or not (was_current := self.indexer.start_survey()):
+        is_wanted = self.sweeps_aside and not (self._swept or self._holds_lock)
+        if not (is_wanted and (was_current := self.indexer.start_survey())):
             return read()
         self._swept = True
         try:
