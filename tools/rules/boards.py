@@ -149,11 +149,11 @@ def _in_order(studio: Studio, rows: list[Row], listed: list[str], unproven: set[
     latest = dict(studio.log.database.rows(sql, [finished]))
 
     def key(row: Row) -> tuple[Any, ...]:
-        _, uid, _, bucket, title, priority, due, _, _ = row
+        uid, title = row.uid, row.title
         place = position.get(uid, len(position))
-        if bucket == "Done":
+        if row.meta_status == "Done":
             return place, uid not in unproven, -latest.get(uid, 0), "", title, uid
-        return place, False, rank.get(priority, rank["medium"]), due or "~", title, uid
+        return place, False, rank.get(row.priority, rank["medium"]), row.due or "~", title, uid
 
     return sorted(rows, key=key)
 
