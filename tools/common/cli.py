@@ -7,11 +7,14 @@ import sqlite3
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from common import database, environment, terminal
 from common.errors import BadInput, TropoError
 from common.studio import Studio, is_studio
+
+if TYPE_CHECKING:
+    from common.watcher import Watcher
 
 Arguments = argparse.Namespace
 Result = dict[str, Any]
@@ -146,7 +149,9 @@ class Tool(NamedTuple):
         sys.stderr.write(answer["err"])
         return int(answer["status"])
 
-    def execute(self, argv: Sequence[str], may_restart: bool = False) -> int:
+    def execute(
+        self, argv: Sequence[str], may_restart: bool = False, watcher: "Watcher | None" = None
+    ) -> int:
         """Print the outcome and return the exit code."""
         as_json, text, status = "--json" in argv, "", 0
         try:
@@ -154,7 +159,8 @@ class Tool(NamedTuple):
             root = self.root(arguments) if self.root else self._find_studio(arguments.studio)
             if may_restart:
                 environment.hand_over(str(root), if_lacking=True)
-            result = self._run_with_sound_index(root, _with_stdin(arguments))
+            studio = Studio(root, self.name, watcher=watcher)
+            result = self._run_with_sound_index(studio, _with_stdin(arguments))
             text = "" if as_json else self.describe(terminal.inert(result))
             status = 1 if "error" in result else 0
         except BrokenPipeError:
@@ -185,8 +191,7 @@ class Tool(NamedTuple):
             "Name one with `--studio DIR`, or make one with `new_studio DIR --principal NAME`.",
         )
 
-    def _run_with_sound_index(self, root: Path, arguments: Arguments) -> Result:
-        studio = Studio(root, self.name)
+    def _run_with_sound_index(self, studio: Studio, arguments: Arguments) -> Result:
         try:
             return self.run(studio, arguments)
         except sqlite3.DatabaseError as error:

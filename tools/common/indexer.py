@@ -39,8 +39,8 @@ class Indexer:
         self.database = database
         self.full_text = full_text
 
-    def sweep(self) -> None:
-        survey = Survey(self.root)
+    def sweep(self, survey: Survey | None = None) -> None:
+        survey = survey or Survey(self.root)
         if self.database.get("survey") != survey.fingerprint:
             with self.database.transaction():
                 self._update(survey.stamps(), None)

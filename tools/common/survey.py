@@ -2,19 +2,24 @@
 
 import os
 import zlib
+from collections.abc import Callable
 
 from common.database import STAMPED
+
+Endings = tuple[str, ...]
+Listing = tuple[list[str], list[str], list[int]]  # subfolders, files, and the files' stamps
 
 OWN_FOLDERS = ("capsules", "tools", "playbooks", "roles", "skills", "actions", "modes")
 
 # (folder, how many levels below it, endings)
-_PLACES: tuple[tuple[str, int, tuple[str, ...]], ...] = (
+_PLACES: tuple[tuple[str, int, Endings], ...] = (
     ("vault/files", 9, (".md",)),
     ("recycle", 1, (".md",)),
     (".tropo", 9, ("",)),
     *((f"vault/{name}", 1, (".md", ".py")) for name in OWN_FOLDERS),
 )
 _SHIM = "vault/tools/common.py"
+_SETTINGS = ("STUDIO.md",)  # a whole name, not an ending
 
 
 def is_indexed(path: str) -> bool:
@@ -31,11 +36,39 @@ def storable(path: str) -> str:
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
+def list_folder(descriptor: int, endings: Endings) -> tuple[list[str], list[str]]:
+    subfolders, files = [], []
+    for item in os.scandir(descriptor):
+        if not item.is_dir(follow_symlinks=False):
+            files.append(item.name)
+        elif item.name[0] != "." and item.name != "__pycache__":
+            subfolders.append(item.name)
+    if endings == _SETTINGS:
+        return subfolders, [name for name in files if name in endings]
+    return subfolders, [name for name in files if name.endswith(endings) and name[0] != "."]
+
+
+def look_at(descriptor: int, endings: Endings) -> Listing:
+    subfolders, names = list_folder(descriptor, endings)
+    try:
+        stamps = [hash(STAMPED(os.stat(name, dir_fd=descriptor))) for name in names]
+    except OSError:
+        stamps = [stamp_or_zero(name, descriptor) for name in names]
+    return subfolders, names, stamps
+
+
+def stamp_or_zero(name: str, folder: int) -> int:
+    try:
+        return hash(STAMPED(os.stat(name, dir_fd=folder)))
+    except OSError:
+        return 0  # reading it will say what is wrong
+
+
 class Survey:
-    def __init__(self, root: str) -> None:
-        self._root = root
+    def __init__(self, root: str, look: Callable[[int, Endings], Listing] = look_at) -> None:
+        self._root, self._look = root, look
         self._folders: list[tuple[str, list[str], tuple[int, ...]]] = []
-        self._scan("", 0, ("STUDIO.md",))
+        self._scan("", 0, _SETTINGS)
         for folder, depth, endings in _PLACES:
             self._scan(f"{folder}/", depth, endings)
         # Equal fingerprints spare a comparison file by file.
@@ -54,32 +87,15 @@ class Survey:
         found.pop(_SHIM, None)
         return found
 
-    def _scan(self, folder: str, depth: int, endings: tuple[str, ...]) -> None:
+    def _scan(self, folder: str, depth: int, endings: Endings) -> None:
         try:
             descriptor = os.open(f"{self._root}/{folder}", os.O_RDONLY | os.O_DIRECTORY)
         except (FileNotFoundError, NotADirectoryError):
             return
         try:
-            files = []
-            for item in os.scandir(descriptor):
-                if item.is_dir(follow_symlinks=False):
-                    if depth and item.name[0] != "." and item.name != "__pycache__":
-                        self._scan(f"{folder}{item.name}/", depth - 1, endings)
-                else:
-                    files.append(item.name)
-            names = [name for name in files if name.endswith(endings) and name[0] != "."]
-            names = names if folder else [name for name in names if name in endings]
-            try:
-                stamps = [hash(STAMPED(os.stat(name, dir_fd=descriptor))) for name in names]
-            except OSError:
-                stamps = [_stamp_or_zero(name, descriptor) for name in names]
-            self._folders.append((folder, names, tuple(stamps)))
+            subfolders, names, stamps = self._look(descriptor, endings)
         finally:
             os.close(descriptor)
-
-
-def _stamp_or_zero(name: str, folder: int) -> int:
-    try:
-        return hash(STAMPED(os.stat(name, dir_fd=folder)))
-    except OSError:
-        return 0  # reading it will say what is wrong
+        for name in subfolders if depth else ():
+            self._scan(f"{folder}{name}/", depth - 1, endings)
+        self._folders.append((folder, names, tuple(stamps)))
