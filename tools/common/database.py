@@ -14,11 +14,12 @@ STAMPED = attrgetter("st_size", "st_ino", "st_mtime_ns", "st_ctime_ns")
 PLANNED_BY = ("priority", "due", "owner", "target", "created")
 
 # Raise the number with any change to these tables or to how their rows are derived.
-_VERSION = 5
+_VERSION = 6
 _SCHEMA = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value);
 CREATE TABLE files (path TEXT PRIMARY KEY, stamp, raw TEXT, problem TEXT) WITHOUT ROWID;
 CREATE INDEX files_unread ON files (problem) WHERE problem NOTNULL;
+CREATE TABLE updates (number INTEGER PRIMARY KEY, token UNIQUE, paths);
 CREATE TABLE entries (id INTEGER PRIMARY KEY, uid, type, title, status, state, meta_status, area,
     path UNIQUE, hash, fields, lines, notes, priority, due, owner, for_target, created);
 CREATE INDEX entries_by_uid ON entries (uid, area, meta_status, hash);

@@ -15,7 +15,10 @@ from common.database import PLANNED_BY, Database, stamp
 from common.errors import BadInput
 from common.survey import Survey, is_indexed
 
+Sweep = tuple[Survey, str]  # the files as they were, and the index's last update then
+
 WORD_BREAK = "\u200b"
+KEPT_UPDATES, MOST_PATHS_NOTED = 1000, 100
 
 _UNSPACED_SCRIPT = "[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]"
 
@@ -39,13 +42,20 @@ class Indexer:
         self.database = database
         self.full_text = full_text
 
-    def sweep(self, survey: Survey | None = None) -> None:
-        survey = survey or Survey(self.root)
+    def sweep(self) -> None:
+        self.catch_up(Survey(self.root), None)
+
+    def catch_up(self, survey: Survey, earlier: Sweep | None) -> Sweep:
+        """Given an earlier result, compare only what has changed since, on disk or in the index."""
+        update = self._last_update()  # first, so that an update made meanwhile is not passed over
         if self.database.get("survey") != survey.fingerprint:
             with self.database.transaction():
-                self._update(survey.stamps(), None)
+                paths = self._changed_since(survey, *earlier) if earlier else None
+                self._update(survey.stamps(paths), paths)
                 if not self.database.value("SELECT 1 FROM files WHERE stamp IS NULL"):
                     self.database.put("survey", survey.fingerprint)
+                update = self._last_update()
+        return survey, update
 
     def start_survey(self) -> Callable[[], bool] | None:
         """Compare the files on another core, if that is worth it. The result says, when called,
@@ -66,6 +76,27 @@ class Indexer:
 
     def capsules(self) -> dict[str, Capsule]:
         return _unpacked(self.database.get("capsules"))
+
+    def _last_update(self) -> str:
+        return self.database.value("SELECT token FROM updates ORDER BY number DESC LIMIT 1") or ""
+
+    def _note_update(self, paths: list[str]) -> None:
+        """The token is random, so that no rebuilt or restored index can seem to have it."""
+        noted = json.dumps(paths) if len(paths) <= MOST_PATHS_NOTED else None
+        self.database.rows("INSERT INTO updates VALUES (NULL, ?, ?)", [os.urandom(8).hex(), noted])
+        too_old = "DELETE FROM updates WHERE number <= last_insert_rowid() - ?"
+        self.database.rows(too_old, [KEPT_UPDATES])
+
+    def _changed_since(self, survey: Survey, earlier: Survey, update: str) -> list[str] | None:
+        """None if all must be compared. That update's own files count: some may have no stamp."""
+        sql = """SELECT DISTINCT paths FROM updates
+            WHERE number >= (SELECT number FROM updates WHERE token = ?)"""
+        noted = [paths for (paths,) in self.database.rows(sql, [update])]
+        if not noted or None in noted:
+            return None
+        paths = survey.differences(earlier).union(*map(json.loads, noted))
+        # Types are compiled from every capsule, and a name that is spelt out cannot be looked up.
+        return None if any(is_capsule(path) or "\\x" in path for path in paths) else list(paths)
 
     def _stamps(self, paths: list[str]) -> dict[str, int]:
         present = (path for path in paths if os.path.exists(f"{self.root}/{path}"))
@@ -88,6 +119,7 @@ class Indexer:
                 for table in ("files", "entries", "edges", "search", "checked"):
                     self.database.rows(f"DELETE FROM {table}")
                 known, changed = {}, sorted(found)
+            self._note_update([*changed, *gone])
             changed = [p for p in changed if p not in known or not self._was_only_touched(p)]
             for path in (*gone, *filter(known.__contains__, changed)):
                 self._forget(path)

@@ -225,8 +225,10 @@ class Studio:
     def _sweep(self) -> None:
         if not self._swept:
             self._finish_interrupted_write()
-            watcher = None if self._holds_lock else self.watcher
-            self.indexer.sweep(watcher.survey() if watcher else None)
+            if self.watcher and not self._holds_lock:
+                self.watcher.sweep(self.indexer)
+            else:
+                self.indexer.sweep()
             self._swept = True
 
     def _finish_interrupted_write(self) -> None:

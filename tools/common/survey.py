@@ -2,12 +2,12 @@
 
 import os
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from common.database import STAMPED
 
 Endings = tuple[str, ...]
-Listing = tuple[list[str], list[str], list[int]]  # subfolders, files, and the files' stamps
+Listing = tuple[list[str], dict[str, int]]  # subfolders, and the files' stamps by name
 
 OWN_FOLDERS = ("capsules", "tools", "playbooks", "roles", "skills", "actions", "modes")
 
@@ -36,25 +36,31 @@ def storable(path: str) -> str:
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
-def list_folder(descriptor: int, endings: Endings) -> tuple[list[str], list[str]]:
+def wanted(names: Iterable[str], endings: Endings) -> list[str]:
+    """In order, so that a fingerprint does not depend on how the names were found."""
+    if endings == _SETTINGS:
+        return [name for name in names if name in endings]
+    return sorted([name for name in names if name.endswith(endings) and name[0] != "."])
+
+
+def list_folder(descriptor: int) -> tuple[list[str], list[str]]:
     subfolders, files = [], []
     for item in os.scandir(descriptor):
         if not item.is_dir(follow_symlinks=False):
             files.append(item.name)
         elif item.name[0] != "." and item.name != "__pycache__":
             subfolders.append(item.name)
-    if endings == _SETTINGS:
-        return subfolders, [name for name in files if name in endings]
-    return subfolders, [name for name in files if name.endswith(endings) and name[0] != "."]
+    return sorted(subfolders), files
 
 
 def look_at(descriptor: int, endings: Endings) -> Listing:
-    subfolders, names = list_folder(descriptor, endings)
+    subfolders, files = list_folder(descriptor)
+    names = wanted(files, endings)
     try:
-        stamps = [hash(STAMPED(os.stat(name, dir_fd=descriptor))) for name in names]
+        stamps = {name: hash(STAMPED(os.stat(name, dir_fd=descriptor))) for name in names}
     except OSError:
-        stamps = [stamp_or_zero(name, descriptor) for name in names]
-    return subfolders, names, stamps
+        stamps = {name: stamp_or_zero(name, descriptor) for name in names}
+    return subfolders, stamps
 
 
 def stamp_or_zero(name: str, folder: int) -> int:
@@ -67,25 +73,40 @@ def stamp_or_zero(name: str, folder: int) -> int:
 class Survey:
     def __init__(self, root: str, look: Callable[[int, Endings], Listing] = look_at) -> None:
         self._root, self._look = root, look
-        self._folders: list[tuple[str, list[str], tuple[int, ...]]] = []
+        self._folders: dict[str, dict[str, int]] = {}
         self._scan("", 0, _SETTINGS)
         for folder, depth, endings in _PLACES:
             self._scan(f"{folder}/", depth, endings)
         # Equal fingerprints spare a comparison file by file.
         self.fingerprint = hash(
             tuple(
-                (zlib.crc32(os.fsencode(f + "/".join(names))), s) for f, names, s in self._folders
+                (zlib.crc32(os.fsencode(folder + "/".join(stamps))), *stamps.values())
+                for folder, stamps in self._folders.items()
             )
         )
 
-    def stamps(self) -> dict[str, int]:
+    def stamps(self, only: Iterable[str] | None = None) -> dict[str, int]:
+        """By path: of every file, or of those named that exist."""
         found = {}
-        for folder, names, stamps in self._folders:
-            for name, stamp in zip(names, stamps, strict=True):
-                path = folder + name
-                found[path if path.isascii() else storable(path)] = stamp
+        if only is None:
+            for folder, stamps in self._folders.items():
+                for name, stamp in stamps.items():
+                    path = folder + name
+                    found[path if path.isascii() else storable(path)] = stamp
+        for path in only or ():
+            name = path.rpartition("/")[2]
+            if name in (stamps := self._folders.get(path.removesuffix(name), {})):
+                found[path] = stamps[name]
         found.pop(_SHIM, None)
         return found
+
+    def differences(self, other: "Survey") -> set[str]:
+        paths = set()
+        for folder in self._folders.keys() | other._folders.keys():
+            ours, theirs = self._folders.get(folder, {}), other._folders.get(folder, {})
+            if ours is not theirs:
+                paths |= {storable(folder + name) for name, _ in ours.items() ^ theirs.items()}
+        return paths
 
     def _scan(self, folder: str, depth: int, endings: Endings) -> None:
         try:
@@ -93,9 +114,8 @@ class Survey:
         except (FileNotFoundError, NotADirectoryError):
             return
         try:
-            subfolders, names, stamps = self._look(descriptor, endings)
+            subfolders, self._folders[folder] = self._look(descriptor, endings)
         finally:
             os.close(descriptor)
         for name in subfolders if depth else ():
             self._scan(f"{folder}{name}/", depth - 1, endings)
-        self._folders.append((folder, names, tuple(stamps)))

@@ -15,7 +15,8 @@ from pathlib import Path
 from inotify_simple import INotify, flags
 
 from common.database import stamp
-from common.survey import Endings, Listing, Survey, list_folder, look_at, stamp_or_zero
+from common.indexer import Indexer, Sweep
+from common.survey import Endings, Listing, Survey, list_folder, look_at, stamp_or_zero, wanted
 
 # A write through a memory map, or through a link made since the last look, raises no notice.
 TRUSTED_SECONDS = 30
@@ -23,32 +24,40 @@ TRUSTED_SECONDS = 30
 # Network, FUSE and virtual-machine shares say nothing of what changes on their other side.
 LOCAL_FILE_SYSTEMS = {"btrfs", "ext2", "ext3", "ext4", "f2fs", "overlay", "tmpfs", "xfs", "zfs"}
 
-_RENAMES = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO
-_WRITES = flags.MODIFY | flags.ATTRIB | flags.CLOSE_WRITE
+_CHANGES = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO
+_CHANGES |= flags.MODIFY | flags.ATTRIB | flags.CLOSE_WRITE
 
 
 class _Folder:
-    """What is known of one folder, less what a notice has named since."""
+    """One folder as last seen, and the names in it that may have changed since."""
 
-    def __init__(self) -> None:
-        self.names: dict[Endings, tuple[list[str], list[str]]] = {}
-        self.stamps: dict[str, int] = {}
+    def __init__(self, endings: Endings) -> None:
+        self.endings = endings
+        self.listing: Listing | None = None
+        self.doubted: set[str] = set()
 
-    def look(self, descriptor: int, endings: Endings) -> Listing:
-        if endings not in self.names:
-            self.names[endings] = list_folder(descriptor, endings)
-        subfolders, names = self.names[endings]
-        known = self.stamps.get
-        return subfolders, names, [known(name) or self._stamp(name, descriptor) for name in names]
-
-    def _stamp(self, name: str, descriptor: int) -> int:
-        with suppress(OSError):
-            status = os.lstat(name, dir_fd=descriptor)
-            if stat.S_ISREG(status.st_mode):
-                if status.st_nlink == 1:  # else it can be written by way of another folder
-                    self.stamps[name] = stamp(status)
-                return stamp(status)
-        return stamp_or_zero(name, descriptor)
+    def look(self, descriptor: int) -> Listing:
+        if self.listing is None:
+            subfolders, files = list_folder(descriptor)
+            self.listing, self.doubted = (subfolders, {}), set(files)
+        if self.doubted:
+            subfolders, before = self.listing
+            stamps, still_doubted = dict(before), set()  # a copy: an earlier survey holds the other
+            for name in wanted(self.doubted, self.endings):
+                try:
+                    status = os.lstat(name, dir_fd=descriptor)
+                except FileNotFoundError:
+                    stamps.pop(name, None)
+                    continue
+                if stat.S_ISREG(status.st_mode) and status.st_nlink == 1:
+                    stamps[name] = stamp(status)
+                else:  # a link, whose file can be written by way of another folder
+                    stamps[name] = stamp_or_zero(name, descriptor)
+                    still_doubted.add(name)
+            if before and not before.keys() >= self.doubted & stamps.keys():
+                stamps = {name: stamps[name] for name in sorted(stamps)}
+            self.listing, self.doubted = (subfolders, stamps), still_doubted
+        return self.listing
 
 
 class Watcher:
@@ -57,10 +66,10 @@ class Watcher:
         self._notices = INotify()
         self._folders: dict[int, _Folder | None] = {}  # by watch; None where notices fall short
         self._expiry = 0.0
+        self._last_sweep: Sweep | None = None
 
-    def seconds_left(self) -> float | None:
-        """Until a survey must look at every file again. None if each one does so anyway."""
-        return max(self._expiry - time.monotonic(), 0) if any(self._folders.values()) else None
+    def sweep(self, indexer: Indexer) -> None:
+        self._last_sweep = indexer.catch_up(self.survey(), self._last_sweep)
 
     def survey(self) -> Survey:
         self._read_notices()
@@ -68,16 +77,18 @@ class Watcher:
             self._forget_all()
         return Survey(self._root, self._look)
 
+    def seconds_left(self) -> float | None:
+        """Until a survey must look at every file again. None if each one does so anyway."""
+        return max(self._expiry - time.monotonic(), 0) if any(self._folders.values()) else None
+
     def _read_notices(self) -> None:
         for notice in self._notices.read(timeout=0):
             if notice.mask & flags.Q_OVERFLOW:
                 self._expiry = 0
             elif folder := self._folders.get(notice.wd):
-                folder.stamps.pop(notice.name, None)
-                if not notice.name:  # of the folder itself, such as its permissions
-                    folder.stamps.clear()
-                if notice.mask & _RENAMES:
-                    folder.names.clear()
+                folder.doubted.add(notice.name)
+                if notice.mask & flags.ISDIR:  # of a subfolder, or of this one's permissions
+                    folder.listing = None
 
     def _forget_all(self) -> None:
         for watch in self._folders:
@@ -87,16 +98,16 @@ class Watcher:
         self._expiry = time.monotonic() + TRUSTED_SECONDS
 
     def _look(self, descriptor: int, endings: Endings) -> Listing:
-        # A folder keeps its watch's number, so one that was swapped for another is seen as new.
-        try:
-            watch = self._notices.add_watch(f"/proc/self/fd/{descriptor}", _RENAMES | _WRITES)
+        # It fails where no watches are left, there is no /proc, or a file cannot be looked at.
+        with suppress(OSError):
+            # A folder keeps its watch's number, so one that was swapped for another is seen as new.
+            watch = self._notices.add_watch(f"/proc/self/fd/{descriptor}", _CHANGES)
             if watch not in self._folders:
                 is_local = _file_system(descriptor) in LOCAL_FILE_SYSTEMS
-                self._folders[watch] = _Folder() if is_local else None
-        except OSError:  # no watches are left, or there is no /proc
-            return look_at(descriptor, endings)
-        folder = self._folders[watch]
-        return folder.look(descriptor, endings) if folder else look_at(descriptor, endings)
+                self._folders[watch] = _Folder(endings) if is_local else None
+            if (folder := self._folders[watch]) and folder.endings == endings:
+                return folder.look(descriptor)
+        return look_at(descriptor, endings)
 
 
 def _file_system(descriptor: int) -> str | None:
