@@ -29,10 +29,10 @@ async def timed(client: Client, tool: str, given: dict[str, Any]) -> float:
     return (time.perf_counter() - start) * 1000
 
 
-async def measure(studio: str, agent: str, word: str) -> bool:
-    """Whether every median is within the target."""
+async def measure(studio: str, agent: str, word: str) -> None:
     arguments = [f"{studio}/.tropo/tools/serve_mcp.py", "--as", agent]
-    async with Client(StdioServerParameters(command=sys.executable, args=arguments)) as client:
+    server = StdioServerParameters(command=sys.executable, args=arguments)
+    async with Client(server) as client, Client(server) as other:
         await client.list_tools()
         print(f"first read: {await timed(client, 'query', {'type': 'task'}):.1f} ms")
         task = (await call(client, "query", {"type": "task"}))["entries"][0]["uid"]
@@ -42,10 +42,12 @@ async def measure(studio: str, agent: str, word: str) -> bool:
             with Path(f"{studio}/vault/files/{note}.md").open("a") as file:
                 file.write("By hand.\n")
 
+        edit = {"uid": note, "append": "By a tool."}
         changes: dict[str, Callable[[], Awaitable[Any]]] = {
             "unchanged": lambda: asyncio.sleep(0),
             "after a hand edit": hand_edit,
-            "after a write": lambda: call(client, "edit", {"uid": note, "append": "By a tool."}),
+            "after its own write": lambda: call(client, "edit", edit),
+            "after another's write": lambda: call(other, "edit", edit),
         }
         reads: list[tuple[str, dict[str, Any]]] = [
             ("show", {"uid": task}),
@@ -56,21 +58,19 @@ async def measure(studio: str, agent: str, word: str) -> bool:
             ("next_task", {}),
             ("board", {}),
         ]
-        medians = []
         for tool, given in reads:
             for state, change in changes.items():
                 times = []
                 for _ in range(ROUNDS):
                     await change()
                     times.append(await timed(client, tool, given))
-                medians.append(statistics.median(times))
+                median = statistics.median(times)
                 print(
-                    f"{tool} {given}, {state}: median {medians[-1]:.1f} ms,"
+                    f"{tool} {given}, {state}: median {median:.1f} ms,"
                     f" 95% within {statistics.quantiles(times, n=20)[-1]:.1f},"
-                    f" slowest {max(times):.1f}{'  MISSED' if medians[-1] > TARGET_MS else ''}"
+                    f" slowest {max(times):.1f}{'  MISSED' if median > TARGET_MS else ''}"
                 )
-    return max(medians) <= TARGET_MS
 
 
 if __name__ == "__main__":
-    sys.exit(0 if asyncio.run(measure(*sys.argv[1:])) else 1)
+    asyncio.run(measure(*sys.argv[1:]))

@@ -61,7 +61,8 @@ def _matches(studio: Studio, args: Arguments) -> Result:
     match, literals = _search_terms(words)
     source, order = "entries", "type, entries.title, uid"
     if match or literals:
-        source = "search CROSS JOIN entries ON entries.id = search.rowid"
+        # Left to itself, SQLite would read the whole row of every hit.
+        source = "search CROSS JOIN entries INDEXED BY entries_by_id ON entries.id = search.rowid"
     for literal in literals:
         conditions.append("instr(lower(search.title || ' ' || keywords || ' ' || body), lower(?))")
         values.append(literal)
@@ -187,7 +188,7 @@ def _read_only(connection: sqlite3.Connection, sql: str, offset: int, limit: int
     # The full-text table issues this pragma itself; `query_only` is what stops every write.
     forbidden = (sqlite3.SQLITE_ATTACH, sqlite3.SQLITE_PRAGMA, sqlite3.SQLITE_TRANSACTION)
     connection.execute("PRAGMA query_only = ON")
-    connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 2**25)
+    longest = connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 2**25)
     connection.set_authorizer(
         lambda action, name, *_: int(action in forbidden and name != "data_version")
     )
@@ -203,6 +204,7 @@ def _read_only(connection: sqlite3.Connection, sql: str, offset: int, limit: int
     except sqlite3.DatabaseError as error:
         raise _bad_sql(error) if error.sqlite_errorcode == sqlite3.SQLITE_AUTH else error from None
     finally:
+        connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, longest)
         connection.set_authorizer(None)
         connection.set_progress_handler(None, 0)
         connection.execute("PRAGMA query_only = OFF")

@@ -22,25 +22,22 @@ import importlib.util
 import io
 import json
 import os
-import select
 import signal
 import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from common import environment, frontmatter, journal, terminal
 from common.actors import Actor
 from common.cli import Arguments, Parser, Result, Tool, explain, failure, natural
 from common.database import stamp
 from common.errors import BadInput, Refused
+from common.resident import Resident
 from common.studio import Studio
 from formats import command_schema
 from formats.command_schema import Call, Command
-
-if TYPE_CHECKING:
-    from common.watcher import Watcher
 
 PAGE, MAX_PAGE = 50, 100
 MAX_ANSWER = 30_000  # bytes of JSON: well inside the 25,000 tokens that a client may allow
@@ -163,45 +160,22 @@ def _work(studio: Studio) -> None:
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    Studio.sweeps_aside = False
-    offers, watcher = _offers(studio), _watcher(studio.root)
-    while line := _next_request(requests, watcher):
+    offers, resident = _offers(studio), Resident(studio.root)
+    for line in requests:
         name, given = json.loads(line)
         try:
             if name is None:
                 result = {"tools": _listing(offers)}
             else:
-                result = _call(offers, name, given, watcher)
+                result = _call(resident, offers, name, given)
         except Exception as error:  # noqa: BLE001 - the boundary for a call that never began
             known = explain(error)
             result = failure(known.message, known.fix)
         print(json.dumps(result), file=answers, flush=True)
+        resident.wait_for(requests)
 
 
-def _watcher(root: Path) -> "Watcher | None":
-    if sys.platform != "linux":
-        return None
-    try:
-        from common.watcher import Watcher
-
-        watcher = Watcher(root)
-        watcher.survey()
-    except (ImportError, OSError) as error:
-        fix = "Run `make setup-mcp`." if isinstance(error, ImportError) else ""
-        print(f"Reads are slower, as the vault is not watched: {error}. {fix}", file=sys.stderr)
-        return None
-    return watcher
-
-
-def _next_request(requests: IO[bytes], watcher: "Watcher | None") -> bytes:
-    """While waiting, renew what the watcher knows, so that no call has to."""
-    while watcher and not select.select([requests], [], [], watcher.seconds_left())[0]:
-        with contextlib.suppress(OSError):  # the next call will meet it, and say so
-            watcher.survey()
-    return requests.readline()
-
-
-def _call(offers: dict[str, Offer], name: str, given: Result, watcher: "Watcher | None") -> Result:
+def _call(resident: Resident, offers: dict[str, Offer], name: str, given: Result) -> Result:
     if name not in offers:
         fix = "List the tools. Approvals and other acts of a principal are theirs to run."
         raise BadInput(f"No tool named {name!r} is offered.", fix)
@@ -217,7 +191,10 @@ def _call(offers: dict[str, Offer], name: str, given: Result, watcher: "Watcher 
         call.bind(parser)
 
     with contextlib.redirect_stdout(printed):
-        tool._replace(declare=declare_bound).execute(["--json", *call.argv], watcher=watcher)
+        bound = tool._replace(declare=declare_bound)
+        status = bound.execute(["--json", *call.argv], open_studio=resident.studio)
+    if status or Path(tool.file).parent != Path(__file__).parent:
+        resident.tidy()
     result: Result = json.loads(printed.getvalue().removesuffix("\n").rpartition("\n")[2])
     if _is_paged(command) and isinstance(result.get("total"), int):
         following = int(given.get("offset") or 0) + int(given["limit"])

@@ -7,14 +7,11 @@ import sqlite3
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from common import database, environment, terminal
 from common.errors import BadInput, TropoError
 from common.studio import Studio, is_studio
-
-if TYPE_CHECKING:
-    from common.watcher import Watcher
 
 Arguments = argparse.Namespace
 Result = dict[str, Any]
@@ -150,7 +147,10 @@ class Tool(NamedTuple):
         return int(answer["status"])
 
     def execute(
-        self, argv: Sequence[str], may_restart: bool = False, watcher: "Watcher | None" = None
+        self,
+        argv: Sequence[str],
+        may_restart: bool = False,
+        open_studio: Callable[[Path, str], Studio] = Studio,
     ) -> int:
         """Print the outcome and return the exit code."""
         as_json, text, status = "--json" in argv, "", 0
@@ -159,8 +159,9 @@ class Tool(NamedTuple):
             root = self.root(arguments) if self.root else self._find_studio(arguments.studio)
             if may_restart:
                 environment.hand_over(str(root), if_lacking=True)
-            studio = Studio(root, self.name, watcher=watcher)
-            result = self._run_with_sound_index(studio, _with_stdin(arguments))
+            result = self._run_with_sound_index(
+                open_studio(root, self.name), _with_stdin(arguments)
+            )
             text = "" if as_json else self.describe(terminal.inert(result))
             status = 1 if "error" in result else 0
         except BrokenPipeError:

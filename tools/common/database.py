@@ -22,6 +22,7 @@ CREATE INDEX files_unread ON files (problem) WHERE problem NOTNULL;
 CREATE TABLE updates (number INTEGER PRIMARY KEY, token UNIQUE, paths);
 CREATE TABLE entries (id INTEGER PRIMARY KEY, uid, type, title, status, state, meta_status, area,
     path UNIQUE, hash, fields, lines, notes, priority, due, owner, for_target, created);
+CREATE INDEX entries_by_id ON entries (id, area, state, type, uid);
 CREATE INDEX entries_by_uid ON entries (uid, area, meta_status, hash);
 CREATE INDEX entries_by_type ON entries (type, area, state, status, meta_status, uid, title,
     priority, due, owner, for_target, created);

@@ -18,7 +18,6 @@ from common.log import Log
 
 if TYPE_CHECKING:
     from common.indexer import Indexer
-    from common.watcher import Watcher
 
 Answer = TypeVar("Answer")
 
@@ -46,24 +45,16 @@ class Studio:
     """The files are compared with the index on first use, and again each time the lock is taken.
 
     An `uncached` Studio trusts nothing derived: it reads every file into an index in memory, which
-    has no full-text search. A `watcher` makes the comparison quicker, except under the lock, so
-    that no write rests on it.
+    has no full-text search.
     """
 
     sweeps_aside = True  # off in a server, whose size makes a fork cost more than it saves
 
-    def __init__(
-        self,
-        root: Path,
-        tool: str = "script",
-        uncached: bool = False,
-        watcher: "Watcher | None" = None,
-    ) -> None:
+    def __init__(self, root: Path, tool: str = "script", uncached: bool = False) -> None:
         self.root = root.resolve()
         self.kernel = self.root / ".tropo"
         self.tool = tool
         self.uncached = self.in_memory = uncached
-        self.watcher = watcher
         self.has_written = False
         self.minted: set[str] = set()
         self.answers: dict[object, Any] = {}
@@ -225,11 +216,11 @@ class Studio:
     def _sweep(self) -> None:
         if not self._swept:
             self._finish_interrupted_write()
-            if self.watcher and not self._holds_lock:
-                self.watcher.sweep(self.indexer)
-            else:
-                self.indexer.sweep()
+            self._compare_files()
             self._swept = True
+
+    def _compare_files(self) -> None:
+        self.indexer.sweep()
 
     def _finish_interrupted_write(self) -> None:
         plan = self.root / journal.PLAN
