@@ -17,6 +17,7 @@ hub: link
 import argparse
 import asyncio
 import contextlib
+import gc
 import importlib
 import importlib.util
 import io
@@ -161,6 +162,7 @@ def _work(studio: Studio) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     offers, resident = _offers(studio), Resident(studio.root)
+    gc.freeze()  # the tools' code stays, so no collection need walk it
     for line in requests:
         name, given = json.loads(line)
         try:
