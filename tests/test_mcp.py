@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import sqlite3
 
 import pytest
 
@@ -135,7 +136,27 @@ def test_make_installs_the_sdk_that_the_package_names():
     import tomllib
 
     project = tomllib.loads((REPO / "pyproject.toml").read_text())["project"]
-    assert project["optional-dependencies"]["mcp"][0] in (REPO / "kernel/make/mcp.mk").read_text()
+    for package in project["optional-dependencies"]["mcp"]:
+        assert f'"{package}"' in (REPO / "kernel/make/mcp.mk").read_text()
+
+
+def test_hand_edits_show_at_once_and_no_call_leaves_the_index_locked(studio):
+    uid = studio.create("note", "First")
+    half_read = "next(rows := studio.index.database.connection.execute('SELECT * FROM files'))"
+    deed = f"[{half_read}, studio.index.get('nothing')]"
+    studio.write("vault/tools/stumble.py", OWN_TOOL.format(deed=deed, header="hub: work"))
+
+    async def story():
+        async with client(studio, "builder") as builder:
+            assert (await call(builder, "show", uid=uid))["fields"]["title"] == "First"
+            studio.hand_edit(uid, "First", "Other")
+            assert (await call(builder, "show", uid=uid))["fields"]["title"] == "Other"
+            assert "No entry" in str(await call(builder, "stumble", fails=True))
+            writer = sqlite3.connect(studio.root / "vault/00-index.sqlite", timeout=0)
+            writer.execute("BEGIN EXCLUSIVE")
+            writer.close()
+
+    asyncio.run(story())
 
 
 def test_a_task_is_proven_done_over_stdio(studio):
