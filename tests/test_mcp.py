@@ -146,15 +146,23 @@ def test_hand_edits_show_at_once_and_no_call_leaves_the_index_locked(studio):
     deed = f"[{half_read}, studio.index.get('nothing')]"
     studio.write("vault/tools/stumble.py", OWN_TOOL.format(deed=deed, header="hub: work"))
 
+    def assert_unlocked():
+        writer = sqlite3.connect(studio.root / "vault/00-index.sqlite", timeout=0)
+        writer.execute("BEGIN EXCLUSIVE")
+        writer.close()
+
     async def story():
         async with client(studio, "builder") as builder:
             assert (await call(builder, "show", uid=uid))["fields"]["title"] == "First"
             studio.hand_edit(uid, "First", "Other")
             assert (await call(builder, "show", uid=uid))["fields"]["title"] == "Other"
             assert "No entry" in str(await call(builder, "stumble", fails=True))
-            writer = sqlite3.connect(studio.root / "vault/00-index.sqlite", timeout=0)
-            writer.execute("BEGIN EXCLUSIVE")
-            writer.close()
+            assert_unlocked()
+            await call(builder, "query", sql="SAVEPOINT a")
+            await call(builder, "edit", uid=uid, append="More.")
+            assert_unlocked()
+            studio.root.rename(studio.root.with_name("moved"))
+            assert "new place" in str(await call(builder, "query", fails=True))
 
     asyncio.run(story())
 

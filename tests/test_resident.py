@@ -34,11 +34,13 @@ def note(title):
 class Served:
     def __init__(self, studio):
         self.root, self.files, self.folder = studio.root, studio.root / FILES, studio
+        studio.run("query")  # a large update, after which everything would be compared once more
         studio.write(f"{FILES}/a.md", note("first"))
         studio.write(f"{FILES}/deep/b.md", note("below"))
         time.sleep(0.03)  # a fresher file would be read again whatever the watcher said
         self.resident = Resident(studio.root)
         self.title("a.md")
+        studio.write(f"{FILES}/last.md", note("last"))  # the last update's files are in doubt too
         self.title("a.md")
 
     def run(self, tool, *arguments):
@@ -220,6 +222,18 @@ def test_random_changes_leave_the_same_survey_as_a_full_look(served):
         (served if rng.random() < 0.7 else served.folder).run("query")
         if step % 40 == 39:
             served.assert_current()
+
+
+def test_a_file_that_another_indexes_during_the_survey_stays_indexed(studio):
+    reader, made = Studio(studio.root), []
+
+    def look():
+        survey = Survey(str(studio.root))
+        made.extend(() if made else [studio.create("note", "Meanwhile")])
+        return survey
+
+    reader.indexer.catch_up(look, None)
+    assert reader.database.value("SELECT title FROM entries WHERE uid = ?", made) == "Meanwhile"
 
 
 def test_a_read_trusts_the_watcher_and_a_write_does_not(watched):

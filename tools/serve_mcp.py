@@ -195,7 +195,8 @@ def _call(resident: Resident, offers: dict[str, Offer], name: str, given: Result
     with contextlib.redirect_stdout(printed):
         bound = tool._replace(declare=declare_bound)
         status = bound.execute(["--json", *call.argv], open_studio=resident.studio)
-    if status or Path(tool.file).parent != Path(__file__).parent:
+    is_the_studios_own = Path(tool.file).parent != Path(__file__).parent
+    if status or is_the_studios_own:
         resident.tidy()
     result: Result = json.loads(printed.getvalue().removesuffix("\n").rpartition("\n")[2])
     if _is_paged(command) and isinstance(result.get("total"), int):
@@ -217,7 +218,11 @@ class Workers:
 
     async def ask(self, name: str | None, given: Result) -> Result:
         async with self.places:
-            worker, code = await self._take()
+            try:
+                worker, code = await self._take()
+            except OSError as error:
+                fix = "If the Studio has moved, start the server from its new place."
+                return failure(f"No worker can start in {self.root}: {error.strerror}.", fix)
             assert worker.stdin and worker.stdout
             answer, cause = b"", "stopped without an answer"
             try:

@@ -43,14 +43,17 @@ class Indexer:
         self.full_text = full_text
 
     def sweep(self) -> None:
-        self.catch_up(Survey(self.root), None)
+        self.catch_up(lambda: Survey(self.root), None)
 
-    def catch_up(self, survey: Survey, earlier: Sweep | None) -> Sweep:
+    def catch_up(self, look: Callable[[], Survey], earlier: Sweep | None) -> Sweep:
         """Given an earlier result, compare only what has changed since, on disk or in the index."""
         update = self._last_update()  # first, so that an update made meanwhile is not passed over
+        survey = look()
         if self.database.get("survey") != survey.fingerprint:
             with self.database.transaction():
-                paths = self._changed_since(survey, *earlier) if earlier else None
+                if self._last_update() != update:
+                    survey = look()  # or a file that another has just indexed would seem gone
+                paths = self._changed_since(survey, earlier) if earlier else None
                 self._update(survey.stamps(paths), paths)
                 if not self.database.value("SELECT 1 FROM files WHERE stamp IS NULL"):
                     self.database.put("survey", survey.fingerprint)
@@ -87,14 +90,16 @@ class Indexer:
         too_old = "DELETE FROM updates WHERE number <= last_insert_rowid() - ?"
         self.database.rows(too_old, [KEPT_UPDATES])
 
-    def _changed_since(self, survey: Survey, earlier: Survey, update: str) -> list[str] | None:
-        """None if all must be compared. That update's own files count: some may have no stamp."""
+    def _changed_since(self, survey: Survey, earlier: Sweep) -> list[str] | None:
+        """None if all must be compared."""
+        earlier_survey, update = earlier
+        # From that update itself, since a file that it found too fresh to stamp is still in doubt.
         sql = """SELECT DISTINCT paths FROM updates
             WHERE number >= (SELECT number FROM updates WHERE token = ?)"""
         noted = [paths for (paths,) in self.database.rows(sql, [update])]
         if not noted or None in noted:
             return None
-        paths = survey.differences(earlier).union(*map(json.loads, noted))
+        paths = survey.differences(earlier_survey).union(*map(json.loads, noted))
         # Types are compiled from every capsule, and a name that is spelt out cannot be looked up.
         return None if any(is_capsule(path) or "\\x" in path for path in paths) else list(paths)
 

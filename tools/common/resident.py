@@ -31,8 +31,7 @@ class Resident:
         """Meanwhile, renew what the watcher knows, so that no command has to."""
         watcher = self.watcher
         while watcher and not select.select([requests], [], [], watcher.seconds_left())[0]:
-            with suppress(OSError):  # the next command will meet it, and say so
-                watcher.survey()
+            _survey_ahead(watcher)
 
     def open_index(self) -> Database:
         """The last command's connection, with its cached pages, if the file is as that left it."""
@@ -46,9 +45,10 @@ class Resident:
 
     def leave_index(self) -> None:
         found = self._status()
-        if found and self._left_as and os.path.samestat(found, self._left_as):
+        is_the_index = found and self._left_as and os.path.samestat(found, self._left_as)
+        if is_the_index and self._database and not self._database.connection.in_transaction:
             self._left_as = found
-        else:  # the file that is open is no longer the index
+        else:
             self._disconnect()
 
     def tidy(self) -> None:
@@ -99,9 +99,19 @@ def _watcher(root: Path) -> "Watcher | None":
         from common.watcher import Watcher
 
         watcher = Watcher(root)
-        watcher.survey()
     except (ImportError, OSError) as error:
-        fix = "Run `make setup-mcp`." if isinstance(error, ImportError) else ""
-        print(f"Reads are slower, as the vault is not watched: {error}. {fix}", file=sys.stderr)
+        fix = (
+            f"Install inotify-simple for {sys.executable} (`make setup-mcp` does, for the Studio's)"
+            if isinstance(error, ImportError)
+            else "Raise fs.inotify.max_user_instances"
+        )
+        cause = f"Reads are slower, as the vault is not watched: {error}."
+        print(f"{cause}\nFix: {fix}, then restart the server.", file=sys.stderr)
         return None
+    _survey_ahead(watcher)
     return watcher
+
+
+def _survey_ahead(watcher: "Watcher") -> None:
+    with suppress(OSError):  # the next command will meet it, and say so
+        watcher.survey()

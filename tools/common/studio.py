@@ -48,7 +48,7 @@ class Studio:
     has no full-text search.
     """
 
-    sweeps_aside = True  # off in a server, whose size makes a fork cost more than it saves
+    sweeps_aside = True  # whether `while_sweeping` may fork, which a large process should not
 
     def __init__(self, root: Path, tool: str = "script", uncached: bool = False) -> None:
         self.root = root.resolve()

@@ -54,7 +54,8 @@ class _Folder:
                 else:  # a link, whose file can be written by way of another folder
                     stamps[name] = stamp_or_zero(name, descriptor)
                     still_doubted.add(name)
-            if before and not before.keys() >= self.doubted & stamps.keys():
+            has_new_names = any(name in stamps and name not in before for name in self.doubted)
+            if has_new_names:  # back into the order of a full look, for an equal fingerprint
                 stamps = {name: stamps[name] for name in sorted(stamps)}
             self.listing, self.doubted = (subfolders, stamps), still_doubted
         return self.listing
@@ -69,7 +70,7 @@ class Watcher:
         self._last_sweep: Sweep | None = None
 
     def sweep(self, indexer: Indexer) -> None:
-        self._last_sweep = indexer.catch_up(self.survey(), self._last_sweep)
+        self._last_sweep = indexer.catch_up(self.survey, self._last_sweep)
 
     def survey(self) -> Survey:
         self._read_notices()
