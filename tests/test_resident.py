@@ -218,7 +218,7 @@ def test_random_changes_leave_the_same_survey_as_a_full_look(served):
         for deed in rng.choices(deeds, k=3):
             with contextlib.suppress(OSError):
                 deed(somewhere())
-        assert served.resident.watcher.survey().fingerprint == Survey(str(served.root)).fingerprint
+        assert served.resident.watcher.survey().stamps() == Survey(str(served.root)).stamps()
         (served if rng.random() < 0.7 else served.folder).run("query")
         if step % 40 == 39:
             served.assert_current()
@@ -234,6 +234,18 @@ def test_a_file_that_another_indexes_during_the_survey_stays_indexed(studio):
 
     reader.indexer.catch_up(look, None)
     assert reader.database.value("SELECT title FROM entries WHERE uid = ?", made) == "Meanwhile"
+
+
+def test_a_resident_and_a_command_do_not_keep_updating_the_index_in_turn(served):
+    for number in range(9):
+        served.folder.write(f"{FILES}/{number}.md", note("new"))
+    time.sleep(0.03)
+    served.title("a.md")
+    served.folder.run("query")
+    settled = (served.root / DATABASE).read_bytes()
+    served.title("a.md")
+    served.folder.run("query")
+    assert (served.root / DATABASE).read_bytes() == settled
 
 
 def test_a_read_trusts_the_watcher_and_a_write_does_not(watched):

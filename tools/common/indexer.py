@@ -49,11 +49,11 @@ class Indexer:
         """Given an earlier result, compare only what has changed since, on disk or in the index."""
         update = self._last_update()  # first, so that an update made meanwhile is not passed over
         survey = look()
-        if self.database.get("survey") != survey.fingerprint:
+        if not self._agrees_with(survey, self._changed_since(survey, earlier)):
             with self.database.transaction():
                 if self._last_update() != update:
                     survey = look()  # or a file that another has just indexed would seem gone
-                paths = self._changed_since(survey, earlier) if earlier else None
+                paths = self._changed_since(survey, earlier)
                 self._update(survey.stamps(paths), paths)
                 if not self.database.value("SELECT 1 FROM files WHERE stamp IS NULL"):
                     self.database.put("survey", survey.fingerprint)
@@ -80,6 +80,11 @@ class Indexer:
     def capsules(self) -> dict[str, Capsule]:
         return _unpacked(self.database.get("capsules"))
 
+    def _agrees_with(self, survey: Survey, paths: list[str] | None) -> bool:
+        if paths is not None and survey.stamps(paths) == self._known(paths):
+            return True
+        return bool(self.database.get("survey") == survey.fingerprint)
+
     def _last_update(self) -> str:
         return self.database.value("SELECT token FROM updates ORDER BY number DESC LIMIT 1") or ""
 
@@ -90,8 +95,10 @@ class Indexer:
         too_old = "DELETE FROM updates WHERE number <= last_insert_rowid() - ?"
         self.database.rows(too_old, [KEPT_UPDATES])
 
-    def _changed_since(self, survey: Survey, earlier: Sweep) -> list[str] | None:
+    def _changed_since(self, survey: Survey, earlier: Sweep | None) -> list[str] | None:
         """None if all must be compared."""
+        if earlier is None:
+            return None
         earlier_survey, update = earlier
         # From that update itself, since a file that it found too fresh to stamp is still in doubt.
         sql = """SELECT DISTINCT paths FROM updates

@@ -2,12 +2,12 @@
 
 import os
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
+from functools import cached_property
 
 from common.database import STAMPED
 
 Endings = tuple[str, ...]
-Listing = tuple[list[str], dict[str, int]]  # subfolders, and the files' stamps by name
 
 OWN_FOLDERS = ("capsules", "tools", "playbooks", "roles", "skills", "actions", "modes")
 
@@ -36,11 +36,24 @@ def storable(path: str) -> str:
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
+class Listing:
+    """One folder: its subfolders, its indexed files and their stamps."""
+
+    def __init__(self, subfolders: list[str], names: Collection[str], stamps: Collection[int]):
+        self.subfolders, self.names, self.stamps = subfolders, names, stamps
+
+    @cached_property
+    def by_name(self) -> dict[str, int]:
+        return dict(zip(self.names, self.stamps, strict=True))
+
+
+_ABSENT = Listing([], (), ())
+
+
 def wanted(names: Iterable[str], endings: Endings) -> list[str]:
-    """In order, so that a fingerprint does not depend on how the names were found."""
     if endings == _SETTINGS:
         return [name for name in names if name in endings]
-    return sorted([name for name in names if name.endswith(endings) and name[0] != "."])
+    return [name for name in names if name.endswith(endings) and name[0] != "."]
 
 
 def list_folder(descriptor: int) -> tuple[list[str], list[str]]:
@@ -50,17 +63,17 @@ def list_folder(descriptor: int) -> tuple[list[str], list[str]]:
             files.append(item.name)
         elif item.name[0] != "." and item.name != "__pycache__":
             subfolders.append(item.name)
-    return sorted(subfolders), files
+    return subfolders, files
 
 
 def look_at(descriptor: int, endings: Endings) -> Listing:
     subfolders, files = list_folder(descriptor)
     names = wanted(files, endings)
     try:
-        stamps = {name: hash(STAMPED(os.stat(name, dir_fd=descriptor))) for name in names}
+        stamps = [hash(STAMPED(os.stat(name, dir_fd=descriptor))) for name in names]
     except OSError:
-        stamps = {name: stamp_or_zero(name, descriptor) for name in names}
-    return subfolders, stamps
+        stamps = [stamp_or_zero(name, descriptor) for name in names]
+    return Listing(subfolders, names, stamps)
 
 
 def stamp_or_zero(name: str, folder: int) -> int:
@@ -73,15 +86,18 @@ def stamp_or_zero(name: str, folder: int) -> int:
 class Survey:
     def __init__(self, root: str, look: Callable[[int, Endings], Listing] = look_at) -> None:
         self._root, self._look = root, look
-        self._folders: dict[str, dict[str, int]] = {}
+        self._folders: dict[str, Listing] = {}
         self._scan("", 0, _SETTINGS)
         for folder, depth, endings in _PLACES:
             self._scan(f"{folder}/", depth, endings)
-        # Equal fingerprints spare a comparison file by file.
-        self.fingerprint = hash(
+
+    @cached_property
+    def fingerprint(self) -> int:
+        """Equal fingerprints spare a comparison file by file."""
+        return hash(
             tuple(
-                (zlib.crc32(os.fsencode(folder + "/".join(stamps))), *stamps.values())
-                for folder, stamps in self._folders.items()
+                (zlib.crc32(os.fsencode(folder + "/".join(listing.names))), *listing.stamps)
+                for folder, listing in self._folders.items()
             )
         )
 
@@ -89,13 +105,13 @@ class Survey:
         """By path: of every file, or of those named that exist."""
         found = {}
         if only is None:
-            for folder, stamps in self._folders.items():
-                for name, stamp in stamps.items():
+            for folder, listing in self._folders.items():
+                for name, stamp in zip(listing.names, listing.stamps, strict=True):
                     path = folder + name
                     found[path if path.isascii() else storable(path)] = stamp
         for path in only or ():
             name = path.rpartition("/")[2]
-            if name in (stamps := self._folders.get(path.removesuffix(name), {})):
+            if name in (stamps := self._in(path.removesuffix(name))):
                 found[path] = stamps[name]
         found.pop(_SHIM, None)
         return found
@@ -103,10 +119,13 @@ class Survey:
     def differences(self, other: "Survey") -> set[str]:
         paths = set()
         for folder in self._folders.keys() | other._folders.keys():
-            ours, theirs = self._folders.get(folder, {}), other._folders.get(folder, {})
+            ours, theirs = self._in(folder), other._in(folder)
             if ours is not theirs:
                 paths |= {storable(folder + name) for name, _ in ours.items() ^ theirs.items()}
         return paths
+
+    def _in(self, folder: str) -> dict[str, int]:
+        return self._folders.get(folder, _ABSENT).by_name
 
     def _scan(self, folder: str, depth: int, endings: Endings) -> None:
         try:
@@ -114,8 +133,8 @@ class Survey:
         except (FileNotFoundError, NotADirectoryError):
             return
         try:
-            subfolders, self._folders[folder] = self._look(descriptor, endings)
+            listing = self._folders[folder] = self._look(descriptor, endings)
         finally:
             os.close(descriptor)
-        for name in subfolders if depth else ():
+        for name in listing.subfolders if depth else ():
             self._scan(f"{folder}{name}/", depth - 1, endings)

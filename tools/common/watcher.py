@@ -34,15 +34,15 @@ class _Folder:
     def __init__(self, endings: Endings) -> None:
         self.endings = endings
         self.listing: Listing | None = None
-        self.doubted: set[str] = set()
+        self.doubted: dict[str, None] = {}  # in order, which a fingerprint depends on
 
     def look(self, descriptor: int) -> Listing:
         if self.listing is None:
             subfolders, files = list_folder(descriptor)
-            self.listing, self.doubted = (subfolders, {}), set(files)
+            self.listing, self.doubted = Listing(subfolders, (), ()), dict.fromkeys(files)
         if self.doubted:
-            subfolders, before = self.listing
-            stamps, still_doubted = dict(before), set()  # a copy: an earlier survey holds the other
+            stamps = dict(self.listing.by_name)  # a copy: an earlier survey holds the other
+            still_doubted: dict[str, None] = {}
             for name in wanted(self.doubted, self.endings):
                 try:
                     status = os.lstat(name, dir_fd=descriptor)
@@ -53,11 +53,9 @@ class _Folder:
                     stamps[name] = stamp(status)
                 else:  # a link, whose file can be written by way of another folder
                     stamps[name] = stamp_or_zero(name, descriptor)
-                    still_doubted.add(name)
-            has_new_names = any(name in stamps and name not in before for name in self.doubted)
-            if has_new_names:  # back into the order of a full look, for an equal fingerprint
-                stamps = {name: stamps[name] for name in sorted(stamps)}
-            self.listing, self.doubted = (subfolders, stamps), still_doubted
+                    still_doubted[name] = None
+            self.listing = Listing(self.listing.subfolders, stamps.keys(), stamps.values())
+            self.listing.by_name, self.doubted = stamps, still_doubted
         return self.listing
 
 
@@ -87,7 +85,7 @@ class Watcher:
             if notice.mask & flags.Q_OVERFLOW:
                 self._expiry = 0
             elif folder := self._folders.get(notice.wd):
-                folder.doubted.add(notice.name)
+                folder.doubted[notice.name] = None
                 if notice.mask & flags.ISDIR:  # of a subfolder, or of this one's permissions
                     folder.listing = None
 
