@@ -55,7 +55,8 @@ class Indexer:
                     survey = look()  # or a file that another has just indexed would seem gone
                 paths = self._changed_since(survey, earlier)
                 self._update(survey.stamps(paths), paths)
-                if not self.database.value("SELECT 1 FROM files WHERE stamp IS NULL"):
+                unstamped = "SELECT 1 FROM files WHERE stamp IS NULL"
+                if paths is None and not self.database.value(unstamped):
                     self.database.put("survey", survey.fingerprint)
                 update = self._last_update()
         return survey, update
