@@ -18,7 +18,6 @@ import argparse
 import asyncio
 import contextlib
 import gc
-import glob
 import importlib
 import importlib.util
 import io
@@ -245,12 +244,12 @@ class Workers:
             await worker.wait()
 
     async def _take(self) -> tuple[asyncio.subprocess.Process, list[int]]:
-        watched = [".tropo/MANIFEST.json", *glob.glob("vault/tools/*.py", root_dir=self.root)]
-        watched.append(journal.PLAN)  # an interrupted write may be half an update
+        watched = [self.root / ".tropo/MANIFEST.json", *self.root.glob("vault/tools/*.py")]
+        watched.append(self.root / journal.PLAN)  # an interrupted write may be half an update
         code = []
         for file in watched:
             with contextlib.suppress(OSError):
-                code.append(stamp(os.stat(f"{self.root}/{file}")))
+                code.append(stamp(file.stat()))
         while self.idle:
             worker, loaded = self.idle.pop()
             if loaded == code and worker.returncode is None:

@@ -49,11 +49,12 @@ class Indexer:
         """Given an earlier result, compare only what has changed since, on disk or in the index."""
         update = self._last_update()  # first, so that an update made meanwhile is not passed over
         survey = look()
-        if not self._agrees_with(survey, self._changed_since(survey, earlier)):
+        paths = self._changed_since(survey, earlier)
+        if not self._agrees_with(survey, paths):
             with self.database.transaction():
                 if self._last_update() != update:
                     survey = look()  # or a file that another has just indexed would seem gone
-                paths = self._changed_since(survey, earlier)
+                    paths = self._changed_since(survey, earlier)
                 self._update(survey.stamps(paths), paths)
                 unstamped = "SELECT 1 FROM files WHERE stamp IS NULL"
                 if paths is None and not self.database.value(unstamped):
