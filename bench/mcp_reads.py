@@ -1,9 +1,11 @@
-"""Time reads through the MCP server: `python -m bench.mcp_reads STUDIO AGENT WORD`.
+"""Time reads through the MCP server: `python -m bench.mcp_reads STUDIO AGENT WORD...`.
 
-It adds notes to the Studio, so give it one made by `python -m bench.run --keep DIR`.
+It adds a task to the Studio, so give it one made by `python -m bench.run --keep DIR`.
 """
 
 import asyncio
+import itertools
+import re
 import statistics
 import sys
 import time
@@ -29,30 +31,38 @@ async def timed(client: Client, tool: str, given: dict[str, Any]) -> float:
     return (time.perf_counter() - start) * 1000
 
 
-async def measure(studio: str, agent: str, word: str) -> None:
+async def measure(studio: str, agent: str, *words: str) -> None:
     arguments = [f"{studio}/.tropo/tools/serve_mcp.py", "--as", agent]
     server = StdioServerParameters(command=sys.executable, args=arguments)
     async with Client(server) as client, Client(server) as other:
         await client.list_tools()
         print(f"first read: {await timed(client, 'query', {'type': 'task'}):.1f} ms")
         task = (await call(client, "query", {"type": "task"}))["entries"][0]["uid"]
-        note = (await call(client, "create", {"type": "note", "title": "Scratch"}))["uid"]
+        # What changes is a task's priority, which every read of work must take into account.
+        project = (await call(client, "board", {}))["projects"][0]["uid"]
+        fields = [f"member_of={project}", "priority=medium"]
+        made = await call(client, "create", {"type": "task", "title": "Scratch", "set": fields})
+        file = Path(f"{studio}/vault/files/{made['uid']}.md")
+        priorities = itertools.cycle(["low", "critical"])
 
         async def hand_edit() -> None:
-            with Path(f"{studio}/vault/files/{note}.md").open("a") as file:
-                file.write("By hand.\n")
+            file.write_text(
+                re.sub(r"(?m)^(priority: ).*", rf"\1{next(priorities)}", file.read_text())
+            )
 
-        edit = {"uid": note, "append": "By a tool."}
+        async def edit(by: Client) -> None:
+            await call(by, "edit", {"uid": made["uid"], "set": [f"priority={next(priorities)}"]})
+
         changes: dict[str, Callable[[], Awaitable[Any]]] = {
             "unchanged": lambda: asyncio.sleep(0),
             "after a hand edit": hand_edit,
-            "after its own write": lambda: call(client, "edit", edit),
-            "after another's write": lambda: call(other, "edit", edit),
+            "after its own write": lambda: edit(client),
+            "after another's write": lambda: edit(other),
         }
         reads: list[tuple[str, dict[str, Any]]] = [
             ("show", {"uid": task}),
             ("query", {"type": "task"}),
-            ("query", {"words": word}),
+            *(("query", {"words": word}) for word in words),
             ("query_events", {}),
             ("check_messages", {}),
             ("next_task", {}),
