@@ -31,7 +31,8 @@ async def timed(client: Client, tool: str, given: dict[str, Any]) -> float:
     return (time.perf_counter() - start) * 1000
 
 
-async def measure(studio: str, agent: str, *words: str) -> None:
+async def measure(studio: str, agent: str, *words: str) -> bool:
+    """Whether every median met the target."""
     arguments = [f"{studio}/.tropo/tools/serve_mcp.py", "--as", agent]
     server = StdioServerParameters(command=sys.executable, args=arguments)
     async with Client(server) as client, Client(server) as other:
@@ -68,19 +69,21 @@ async def measure(studio: str, agent: str, *words: str) -> None:
             ("next_task", {}),
             ("board", {}),
         ]
+        medians = []
         for tool, given in reads:
             for state, change in changes.items():
                 times = []
                 for _ in range(ROUNDS):
                     await change()
                     times.append(await timed(client, tool, given))
-                median = statistics.median(times)
+                medians.append(median := statistics.median(times))
                 print(
                     f"{tool} {given}, {state}: median {median:.1f} ms,"
                     f" 95% within {statistics.quantiles(times, n=20)[-1]:.1f},"
                     f" slowest {max(times):.1f}{'  MISSED' if median > TARGET_MS else ''}"
                 )
+    return max(medians) <= TARGET_MS
 
 
 if __name__ == "__main__":
-    asyncio.run(measure(*sys.argv[1:]))
+    sys.exit(0 if asyncio.run(measure(*sys.argv[1:])) else 1)

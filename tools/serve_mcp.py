@@ -352,6 +352,7 @@ async def _serve(root: Path, actor: Actor, timeout: int) -> None:
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
+    gc.freeze()  # or each full collection would walk the SDK's models, and hold up a call
     try:
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())

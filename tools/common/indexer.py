@@ -85,7 +85,8 @@ class Indexer:
     def _agrees_with(self, survey: Survey, paths: list[str] | None) -> bool:
         if paths is not None and survey.stamps(paths) == self._known(paths):
             return True
-        return bool(self.database.get("survey") == survey.fingerprint)
+        recorded = self.database.get("survey")
+        return recorded is not None and recorded == survey.fingerprint
 
     def _last_update(self) -> str:
         return self.database.value("SELECT token FROM updates ORDER BY number DESC LIMIT 1") or ""
