@@ -174,6 +174,7 @@ def _work(studio: Studio) -> None:
             known = explain(error)
             result = failure(known.message, known.fix)
         print(json.dumps(result), file=answers, flush=True)
+        gc.collect(1)  # now, or a thousand calls' garbage would hold up one of them
         resident.wait_for(requests)
 
 
