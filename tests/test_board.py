@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from common import terminal
@@ -116,3 +118,46 @@ def test_planning_fields_of_any_shape_are_indexed(studio):
     studio.hand_entry("type: task\ntitle: Odd\nstatus: new\nowner: {}\ndue: {a: b}\ntarget: [a, b]")
     studio.hand_entry("type: note\ntitle: Odder\ntarget: []")
     assert studio.run("board")["total"] == 1
+
+
+def test_filters_ignore_letter_case_beyond_ascii(studio):
+    studio.hand_entry('type: task\ntitle: Hers\nstatus: new\nowner: "@Émilie"\ntarget: ÉTÉ')
+    studio.hand_entry("type: task\ntitle: Other\nstatus: new\nowner: Emilie\ntarget: ete")
+    assert cards(studio.run("board", "--owner", "émilie")) == {"new": ["Hers"]}
+    assert cards(studio.run("board", "--target", "été")) == {"new": ["Hers"]}
+    assert studio.run("board", "--owner", "émilie", "--target", "ete")["total"] == 0
+
+
+def test_open_work_is_ordered_by_priority_due_date_and_title_on_every_page(studio):
+    rng, project, expected = random.Random(4), studio.create("project", "All"), []
+    ranks = {"critical": 0, "high": 1, "medium": 2, "unheard-of": 2, "low": 3}
+    for number in rng.sample(range(100, 999), 40):
+        priority, due = rng.choice(list(ranks)), rng.choice(["2030-01-01", "2031-01-01", ""])
+        status = rng.choice(["new", "accepted"])
+        studio.hand_entry(
+            f"type: task\ntitle: T{number}\nstatus: {status}\npriority: {priority}\n"
+            f'due: {due}\nmember_of: ["{project}"]'
+        )
+        expected.append((ranks[priority], due or "never", f"T{number}"))
+    for scope in ([], [project]):
+        pages = (studio.run("board", *scope, "--rollup", f"--offset={n}") for n in range(0, 40, 10))
+        shown = [title for page in pages for title in cards(page)["To Do"]]
+        assert shown == [title for *_, title in sorted(expected)]
+
+
+def test_finished_work_is_ordered_newest_first(studio):
+    uids = {title: studio.create("task", title) for title in "abc"}
+    for title in "bca":
+        studio.run("edit", uids[title], "--set", "status=done")
+    assert cards(studio.run("board")) == {"done": ["a", "c", "b"]}
+
+
+def test_a_project_counts_each_file_once_through_cycles_and_shared_uids(studio):
+    outer = studio.create("project", "Outer")
+    inner = studio.create("project", "Inner", member_of=outer)
+    studio.hand_edit(outer, "type: project", f'type: project\nmember_of: ["{inner}"]')
+    task = studio.create("task", "Twice", member_of=[inner, outer])
+    studio.write("vault/files/copy.md", studio.file(task).read_text())
+    board = studio.run("board")
+    assert [(p["title"], p["total"]) for p in board["projects"]] == [("Inner", 2), ("Outer", 2)]
+    assert cards(board) == {"new": ["Twice", "Twice"]}
