@@ -67,9 +67,9 @@ def test_scopes_filters_and_pages(studio, work):
 def test_a_typed_done_is_claimed_and_unverified(studio):
     studio.write("vault/capsules/chore.capsule.md", GATED_TYPE)
     typed, closed = studio.create("chore", "typed"), studio.create("chore", "closed")
-    studio.run("edit", closed, "--set", "status=done")
     studio.hand_edit(typed, "status: new", "status: done")
     studio.run("edit", typed, "--append", "A tool's edit does not hide it.")
+    studio.run("edit", closed, "--set", "status=done")
     saved = studio.create("board", "Chores", types="chore")
     board = studio.run("board", saved)
     assert (board["unverified"], board["percent_done"]) == (1, 50)
@@ -161,3 +161,19 @@ def test_a_project_counts_each_file_once_through_cycles_and_shared_uids(studio):
     board = studio.run("board")
     assert [(p["title"], p["total"]) for p in board["projects"]] == [("Inner", 2), ("Outer", 2)]
     assert cards(board) == {"new": ["Twice", "Twice"]}
+
+
+def test_a_collection_pages_its_items_before_their_members(studio):
+    last, first = studio.create("task", "a"), studio.create("task", "z", priority="low")
+    studio.create("task", "member", member_of=first, priority="critical")
+    picks = studio.create("collection", "Picks", items=[first, last])
+    assert cards(studio.run("board", picks)) == {"To Do": ["z", "a", "member"]}
+    assert cards(studio.run("board", picks, "--limit=1", "--offset=1")) == {"To Do": ["a"]}
+
+
+def test_a_column_holds_any_number_of_types(studio):
+    kinds = [f"kind{number:04}" for number in range(1100)]
+    for kind in kinds:
+        studio.hand_entry(f"type: {kind}\ntitle: {kind}\nstatus: odd")
+    saved = studio.hand_entry(f"type: board\ntitle: Many\ntypes: [{', '.join(kinds)}]")
+    assert cards(studio.run("board", saved)) == {"odd": kinds[:10]}

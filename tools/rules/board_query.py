@@ -5,11 +5,12 @@ import json
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from common.entry import is_uid
 from common.studio import Studio
 from rules import work
 
 AMONG = "IN (SELECT value FROM json_each(?))"
+
+_MOST_ALTERNATIVES = 50  # SQLite refuses a condition with a thousand
 
 
 class Group(NamedTuple):
@@ -22,7 +23,7 @@ class Group(NamedTuple):
 
 
 class Row(NamedTuple):
-    """What one index holds of an entry, so that a column is sorted without reading any."""
+    """An entry on a page, as far as the index of types describes it."""
 
     id: int
     uid: str
@@ -50,7 +51,7 @@ class Selection:
 
     def keep(self, column: str, is_wanted: Callable[[str], bool]) -> None:
         """Each spelling is judged in Python, as SQLite knows the letter case of ASCII alone."""
-        spelling = f"coalesce({column}, 'None')"
+        spelling = f"coalesce({column}, 'None')"  # so that `none` finds those without one
         sql = f"SELECT DISTINCT {spelling} FROM entries WHERE {self._condition}"
         self._narrow(spelling, [s for (s,) in self._rows(sql, self._values) if is_wanted(s)])
 
@@ -83,10 +84,10 @@ class Selection:
         return [id for (id,) in found]
 
     def page(
-        self, groups: list[Group], listed: list[str], first: set[int], limit: int, offset: int
+        self, groups: list[Group], listed: list[str], unproven: set[int], limit: int, offset: int
     ) -> list[Row]:
-        """In the `listed` order. Else open work by urgency, and finished work newest first, but
-        for those of it that are to come `first`."""
+        """In the `listed` order. Else open work by urgency, and finished work with the unproven
+        first, then the newest."""
         if not (groups and limit):
             return []
         priorities = self._studio.capsule("task").fields["priority"]["values"]
@@ -95,14 +96,18 @@ class Selection:
         latest = "SELECT coalesce(max(event), 0) FROM touched WHERE touched.uid = entries.uid"
         condition, values = self._within(groups)
         sql = f"""SELECT {", ".join(Row._fields[:-1])}, for_target FROM entries WHERE {condition}
-            ORDER BY nullif(instr(?, uid), 0) NULLS LAST,
-                meta_status IS 'Done' AND id NOT {AMONG},
+            ORDER BY meta_status IS 'Done' AND id NOT {AMONG},
                 iif(meta_status IS 'Done', -({latest}), {urgency}),
                 iif(meta_status IS 'Done', '', coalesce(due, '~')), title, uid, id
             LIMIT ? OFFSET ?"""
-        order = [" ".join(filter(is_uid, listed)), json.dumps(list(first)), *priorities]
-        found = self._studio.log.database.rows(sql, [*values, *order, limit, offset])
-        return list(map(Row._make, found))
+        values += [json.dumps(list(unproven)), *priorities]
+        values += [-1, 0] if listed else [limit, offset]
+        rows = list(map(Row._make, self._studio.log.database.rows(sql, values)))
+        if not listed:
+            return rows
+        place = {uid: number for number, uid in enumerate(listed)}
+        rows.sort(key=lambda row: place.get(row.uid, len(listed)))
+        return rows[offset : offset + limit]
 
     def _narrow(self, column: str, wanted: list[str]) -> None:
         self._condition += f" AND {column} {AMONG}"
@@ -110,7 +115,7 @@ class Selection:
 
     def _within(self, groups: list[Group]) -> tuple[str, list[object]]:
         """A scope's entries are looked up one by one. Others lie side by side in the index."""
-        if self._is_scoped:
+        if self._is_scoped or len(groups) > _MOST_ALTERNATIVES:
             return f"id {AMONG}", [json.dumps([id for group in groups for id in group.ids])]
         either = " OR ".join(["(type = ? AND status = ?)"] * len(groups))
         keys = [key for group in groups for key in (group.type, group.status)]

@@ -15,6 +15,7 @@ MAX_ROLLUP_ROWS = 50
 NO_STATUS = "no status"
 
 _DROPPED = ("cancelled", "rejected")
+_CARD_FIELDS = ("priority", "due", "owner", "target")
 
 
 def view(
@@ -49,7 +50,7 @@ def view(
     counts = _Counts(groups, unproven)
     listed = scope.texts("items") if scope and scope.type == "collection" else []
     columns = _columns(studio, groups, types, rollup)
-    pages = {
+    pages: dict[str, list[Row]] = {
         name: shown.page(held, listed, unproven, limit, offset)
         for name, (_, held) in columns.items()
     }
@@ -88,7 +89,7 @@ class _Counts:
         self._unproven = unproven & self._buckets["Done"]
 
     def tally(self, ids: set[int]) -> dict[str, Any]:
-        """Cancelled work is left out of the percentage, and an unproven `done` does not add."""
+        """The percentage leaves cancelled work out, and an unproven `done` does not raise it."""
         rollup = {bucket: len(ids & held) for bucket, held in self._buckets.items()}
         dropped, claimed = len(ids & self._dropped), len(ids & self._unproven)
         finished, wanted = rollup["Done"] - dropped - claimed, len(ids) - dropped
@@ -106,7 +107,7 @@ def _ids(groups: Iterable[Group]) -> set[int]:
 
 
 def _unproven(studio: Studio, shown: Selection, groups: list[Group]) -> set[int]:
-    """To stay quick, only the doubtful are examined."""
+    """To stay quick, a task is examined only if it or a receipt is not as a tool left it."""
     doubtful = shown.doubtful([group for group in groups if group.status == "done"])
     proofs = proof.proofs(studio, _entries(studio, doubtful), files=False)
     uids = [uid for uid, found in proofs.items() if found.state == proof.UNVERIFIED]
@@ -143,7 +144,7 @@ def _cards(studio: Studio, ids: list[int]) -> dict[int, dict[str, Any]]:
         is_open, found = entry.meta_status != "Done", proofs.get(entry.uid)
         cards[id] = {
             **entry.summary(),
-            **{name: entry.text(name) or None for name in Row._fields[5:]},
+            **{name: entry.text(name) or None for name in _CARD_FIELDS},
             "member_of": entry.texts("member_of"),
             "overdue": is_open and "" < entry.text("due") < today,
             "waits_for": [uid for uid in entry.texts("depends_on") if is_open and uid in awaited],
