@@ -10,8 +10,6 @@ from rules import work
 
 AMONG = "IN (SELECT value FROM json_each(?))"
 
-_MOST_ALTERNATIVES = 50  # SQLite refuses a condition with a thousand
-
 
 class Group(NamedTuple):
     """Entries of one type and status."""
@@ -46,8 +44,9 @@ class Selection:
         if types:
             # With a scope, + makes SQLite look up its members rather than read every task.
             self._narrow(f"{'+' if tops else ''}type", [kind.lower() for kind in types])
+        self.below = _below(studio, tops)
         if tops:
-            self._narrow("uid", sorted(below(studio, tops)))
+            self._narrow("uid", sorted(self.below))
 
     def keep(self, column: str, is_wanted: Callable[[str], bool]) -> None:
         """Each spelling is judged in Python, as SQLite knows the letter case of ASCII alone."""
@@ -58,12 +57,12 @@ class Selection:
     def groups(self) -> list[Group]:
         sql = f"""SELECT type, status, meta_status, json_group_array(id) FROM entries
             WHERE {self._condition} GROUP BY type, status, meta_status"""
-        return [Group._make((*key, _ids(ids))) for *key, ids in self._rows(sql, self._values)]
+        return [Group._make((*key, _as_set(ids))) for *key, ids in self._rows(sql, self._values)]
 
     def by_target(self) -> dict[str, set[int]]:
         sql = f"""SELECT for_target, json_group_array(id) FROM entries
             WHERE {self._condition} AND for_target NOTNULL GROUP BY for_target"""
-        return {target: _ids(ids) for target, ids in self._rows(sql, self._values)}
+        return {target: _as_set(ids) for target, ids in self._rows(sql, self._values)}
 
     def doubtful(self, done: list[Group]) -> list[int]:
         """The done entries that are not as a tool left them, or have a receipt that is not."""
@@ -115,14 +114,14 @@ class Selection:
 
     def _within(self, groups: list[Group]) -> tuple[str, list[object]]:
         """A scope's entries are looked up one by one. Others lie side by side in the index."""
-        if self._is_scoped or len(groups) > _MOST_ALTERNATIVES:
+        if self._is_scoped:
             return f"id {AMONG}", [json.dumps([id for group in groups for id in group.ids])]
-        either = " OR ".join(["(type = ? AND status = ?)"] * len(groups))
+        pairs = ", ".join(["(?, ?)"] * len(groups))
         keys = [key for group in groups for key in (group.type, group.status)]
-        return f"{self._condition} AND ({either})", [*self._values, *keys]
+        return f"{self._condition} AND (type, status) IN (VALUES {pairs})", [*self._values, *keys]
 
 
-def below(studio: Studio, tops: list[str]) -> set[str]:
+def _below(studio: Studio, tops: list[str]) -> set[str]:
     """Members, a hub's entries and a collection's items, to any depth and in spite of cycles."""
     sql = f"""SELECT source FROM edges
             WHERE target {AMONG} AND relation IN ('member_of', 'subsystem_hub')
@@ -155,5 +154,5 @@ def members(studio: Studio, uids: Collection[str]) -> Iterator[tuple[str, set[in
         yield uid, found
 
 
-def _ids(array: str) -> set[int]:
+def _as_set(array: str) -> set[int]:
     return set(json.loads(array))

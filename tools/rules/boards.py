@@ -55,7 +55,7 @@ def view(
         for name, (_, held) in columns.items()
     }
     cards = _cards(studio, [row.id for page in pages.values() for row in page])
-    projects = _by_project(studio, counts, tops) if by_project else []
+    projects = _by_project(studio, counts, tops, shown.below) if by_project else []
     return {
         "title": scope.title if scope else "Studio",
         "scope": scope.uid if scope else None,
@@ -153,11 +153,13 @@ def _cards(studio: Studio, ids: list[int]) -> dict[int, dict[str, Any]]:
     return cards
 
 
-def _by_project(studio: Studio, counts: _Counts, tops: list[str]) -> list[dict[str, Any]]:
+def _by_project(
+    studio: Studio, counts: _Counts, tops: list[str], below: set[str]
+) -> list[dict[str, Any]]:
     """Each project counts all that is below it, once. Those with most still open come first."""
     sql = "SELECT uid, title FROM entries WHERE type = 'project' AND area = 'vault' AND state = ?"
     titles = dict(studio.index.database.rows(sql, ["active"]))
-    inside = board_query.below(studio, tops) if len(tops) == 1 and tops[0] in titles else titles
+    inside = below if len(tops) == 1 and tops[0] in titles else titles
     found = [
         {"uid": uid, "title": titles[uid], **counts.tally(held)}
         for uid, members in board_query.members(studio, titles.keys() & inside)
