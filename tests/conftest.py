@@ -1,7 +1,6 @@
 import json
 import os
 import re
-import shutil
 import time
 
 import pytest
@@ -11,12 +10,22 @@ from jsonschema import Draft7Validator
 
 from common.events import read_line, trimmed
 from harness import LOG, SHARED_DATA, StudioFolder, execute
+from lending import Lender
 from rules.messaging import RESERVED
 
 _SCHEMA_FILE = SHARED_DATA / "cloudevents.schema.json"
 PUBLISHED_SCHEMA = Draft7Validator(
     json.loads(_SCHEMA_FILE.read_text()) if _SCHEMA_FILE.exists() else {}
 )
+
+
+def pytest_configure():
+    """Work in memory where there is room, unless TMPDIR says where: syncing is then free."""
+    memory = "/dev/shm"
+    if "TMPDIR" not in os.environ and os.access(memory, os.W_OK):
+        disk = os.statvfs(memory)
+        if disk.f_bavail * disk.f_frsize > 2 * 2**30 and not disk.f_flag & os.ST_NOEXEC:
+            os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", memory)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -51,16 +60,20 @@ def pristine(tmp_path_factory):
     return root
 
 
-def _copy(source, target):
-    """Copying is much of the suite's time, and Python never changes compiled files in place."""
-    (os.link if source.endswith(".pyc") else shutil.copy2)(source, target)
+@pytest.fixture(scope="session")
+def lender(pristine, tmp_path_factory):
+    return Lender(pristine, tmp_path_factory.mktemp("spare") / "studio")
 
 
 @pytest.fixture
-def studio(pristine, tmp_path):
-    folder = StudioFolder(shutil.copytree(pristine, tmp_path / "studio", copy_function=_copy))
+def studio(lender, tmp_path, request):
+    failures = request.session.testsfailed
+    folder = lender.lend(tmp_path / "studio")
+    root = folder.root
     yield folder
     _assert_log_is_well_formed(folder)
+    if request.session.testsfailed == failures:  # a failed test's Studio stays whole, to look into
+        lender.take_back(root)
 
 
 def _assert_log_is_well_formed(folder):

@@ -3,7 +3,9 @@
 import json
 import shutil
 import subprocess
+import tempfile
 import time
+from pathlib import Path
 
 import pytest
 
@@ -214,11 +216,16 @@ def test_a_self_promoting_agent_is_reverted_where_it_cannot_be_confined(studio, 
     assert not crew.has_landed()
 
 
+@pytest.fixture
+def in_tmp():
+    """Agents keep their sockets in /tmp, and the tests' own folders may be elsewhere."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        yield Path(folder)
+
+
 @needs_bubblewrap
-def test_under_bubblewrap_a_run_and_its_checks_stay_inside_the_grant(
-    studio, crew, tmp_path_factory
-):
-    key, socket = crew.home / "signing-key", tmp_path_factory.mktemp("a") / "s"
+def test_under_bubblewrap_a_run_and_its_checks_stay_inside_the_grant(studio, crew, in_tmp):
+    key, socket = crew.home / "signing-key", in_tmp / "s"
     subprocess.run(["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", key], check=True)
     attempts = [
         f"echo x >>{studio.root}/vault/events/00-events.jsonl",

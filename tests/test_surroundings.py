@@ -55,7 +55,7 @@ def test_a_task_is_proven_at_an_odd_path_in_the_c_locale_without_git(tmp_path):
 )
 def test_a_read_only_studio_answers_and_refuses_writes(studio, index):
     def run(*call):
-        mounts = ["--ro-bind", "/", "/", "--dev", "/dev"]
+        mounts = ["--ro-bind", "/", "/", "--dev", "/dev", "--ro-bind", studio.root, studio.root]
         return subprocess.run(
             ["bwrap", *mounts, *studio.command(*call)], capture_output=True, text=True
         )
