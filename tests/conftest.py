@@ -1,22 +1,13 @@
-import json
 import os
-import re
 import time
 
 import pytest
-from cloudevents.core.formats.json import JSONFormat
-from cloudevents.core.v1.event import CloudEvent
-from jsonschema import Draft7Validator
 
+from cloud_events import assert_is_cloud_event
 from common.events import read_line, trimmed
-from harness import LOG, SHARED_DATA, StudioFolder, execute
+from harness import LOG, StudioFolder, execute
 from lending import Lender
 from rules.messaging import RESERVED
-
-_SCHEMA_FILE = SHARED_DATA / "cloudevents.schema.json"
-PUBLISHED_SCHEMA = Draft7Validator(
-    json.loads(_SCHEMA_FILE.read_text()) if _SCHEMA_FILE.exists() else {}
-)
 
 
 def pytest_configure():
@@ -86,22 +77,10 @@ def _assert_log_is_well_formed(folder):
         except ValueError:
             continue  # damage that the test did
         if event["source"] in kernel_tools:
-            _assert_is_cloud_event(event, trimmed(line))
+            assert_is_cloud_event(trimmed(line))
         # Otherwise `emit_event` could forge an event that a gate believes.
         if event["source"] in kernel_tools - {"/tools/emit_event", "/tools/serve_mcp"}:
             assert event["type"].split(".")[1] in RESERVED | {"message", "broadcast"}
-
-
-def _assert_is_cloud_event(event, line):
-    """With the rules of names and types that the SDK and the published schema let through."""
-    assert JSONFormat().read(CloudEvent, line).get_id() == event["id"]
-    assert PUBLISHED_SCHEMA.is_valid(event)
-    assert event["specversion"] == "1.0" and re.fullmatch(r"/tools/\w+", event["source"])
-    assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z", event["time"])
-    for name, value in event.items():
-        assert re.fullmatch(r"[a-z0-9]{1,20}", name)
-        is_text = isinstance(value, str) and value and value.isprintable()
-        assert name == "data" or is_text or (isinstance(value, int) and 0 <= value < 2**31)
 
 
 @pytest.fixture
