@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any
 
 import new_studio
-from common import terminal
 from common.cli import Result
 from common.studio import Studio
-from create import create
+from host import progress
+from ops.entries import create
 
 AGENTS = ("builder", "checker", "scout", "scribe")
 EVENTS_PER_ENTRY = 39 / 34
@@ -64,12 +64,12 @@ class Generator:
                 self.add_entry("document")
             for number in share(ACTIVATIONS):
                 self.add_generation(AGENTS[number % len(AGENTS)])
-            for _ in terminal.progress(share(FINISHED), "Working"):
+            for _ in progress.progress(share(FINISHED), "Working"):
                 self.add_work(finished=True)
             for _ in share(HANDED_IN):
                 self.add_work(finished=False)
             kinds = [kind for kind, fraction in UNSTARTED.items() for _ in share(fraction)]
-            for kind in terminal.progress(kinds, "Planning"):
+            for kind in progress.progress(kinds, "Planning"):
                 self.add_entry(kind)
             while self.count("events") < entries * EVENTS_PER_ENTRY:
                 self.add_exchange()

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import write_activation
-from common import database
-from common.errors import Refused
 from common.studio import Studio
+from errors import Refused
+from store import database
 
 
 class Limits(NamedTuple):

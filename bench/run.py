@@ -11,8 +11,9 @@ from typing import NamedTuple
 from bench import first_page, stopwatch
 from bench.generate import Generator
 from bench.jobs import Job, jobs
-from common import environment, terminal
+from common import terminal
 from common.studio import Studio
+from host import environment
 
 STANDARD_ENTRIES = 3400
 

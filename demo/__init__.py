@@ -6,10 +6,10 @@ import venv
 from pathlib import Path
 from typing import TextIO
 
-from common import environment
-from common.errors import BadInput
 from demo import company, story
 from demo.stage import set_stage
+from errors import BadInput
+from host import environment
 
 
 def build(folder: Path, out: TextIO | None = None) -> Path:

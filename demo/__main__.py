@@ -9,8 +9,8 @@ from pathlib import Path
 
 from common import terminal
 from common.cli import explain
-from common.errors import TropoError
 from demo import build
+from errors import TropoError
 
 _NEXT = {
     "dashboard": "all of it on one page, for your browser",

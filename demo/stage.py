@@ -84,7 +84,7 @@ def set_stage(root: Path, out: TextIO | None) -> Iterator[Stage]:
     with (
         tempfile.TemporaryDirectory() as config,
         mock.patch.dict(os.environ, kept | {"XDG_CONFIG_HOME": config}, clear=True),
-        mock.patch("common.clock.now", lambda: stage.time),
+        mock.patch("host.clock.now", lambda: stage.time),
     ):
         yield stage
 

@@ -1,9 +1,9 @@
 """The chapters that are told in the terminal."""
 
 from common.cli import Bug
-from common.events import LOG
 from demo import company
 from demo.stage import Stage
+from store.events import LOG
 
 _PRICES = '''"""Prices, in cents."""
 

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import validate
 from common.cli import Tool
-from formats import command_schema
+from serve import command_schema
+from views import findings
 
 REPO = Path(__file__).resolve().parents[1]
 PAGE = REPO / "docs/reference.md"
@@ -32,7 +32,7 @@ and 3 for a bug."""
 
 def page() -> str:
     names = sorted(script.stem for script in REPO.glob("tools/*.py"))
-    checks = [(f"`{c.id}`", c.severity, c.summary) for c in validate.all_checks()]
+    checks = [(f"`{c.id}`", c.severity, c.summary) for c in findings.all_checks()]
     parts = [
         INTRODUCTION,
         "## Make targets",

@@ -4,10 +4,10 @@ import time
 import pytest
 
 from cloud_events import assert_is_cloud_event
-from common.events import read_line, trimmed
 from harness import LOG, StudioFolder, execute
 from lending import Lender
 from rules.messaging import RESERVED
+from store.events import read_line, trimmed
 
 
 def pytest_configure():

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 
-from common import editing
+from formats import editing
 from harness import REPO, git
 
 SEVERE = """review pass '{"severity": "High", "text": "It opens a port."}'"""

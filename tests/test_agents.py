@@ -426,10 +426,10 @@ class Crash(BaseException):
 def test_a_hundred_generations_with_crashes_between_them(studio, monkeypatch):
     import random
 
-    from common import journal
+    from store import journal
 
     draw, fuse, crashes = random.Random(5), [0], []
-    land = journal.land
+    land = journal.write_all
 
     def land_or_crash(*arguments):
         land(*arguments)

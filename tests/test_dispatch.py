@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from formats import bubblewrap
 from harness import git
+from host import bubblewrap
 from scripted_crew import SEVERE, Crew, wait_for
 
 needs_bubblewrap = pytest.mark.skipif(bool(bubblewrap.why_not()), reason=bubblewrap.why_not())

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from formats import bubblewrap
 from harness import git
+from host import bubblewrap
 from scripted_crew import SEVERE, Crew, wait_for
 
 pytestmark = pytest.mark.slow  # each is a whole run or two

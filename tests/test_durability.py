@@ -10,9 +10,9 @@ import time
 
 import pytest
 
-from common.database import discard
 from common.studio import Studio
 from harness import LOG, StudioFolder, execute
+from store.database import discard
 from writers import die_at_call, in_child
 
 
@@ -101,7 +101,7 @@ def test_our_own_torn_append_needs_nobody(studio):
     before = (studio.root / LOG).read_bytes()
 
     def die_inside_the_append():
-        from common import journal
+        from store import journal
 
         real = journal._sync
 
@@ -162,7 +162,7 @@ def test_recovery_tells_its_own_merged_stub_from_a_foreign_one(studio, was_appen
     log.write_bytes(before)
 
     def die_before_the_append():
-        from common import journal
+        from store import journal
 
         journal._sync = lambda path: path.name == "journal" and os.kill(os.getpid(), signal.SIGKILL)
         studio.create("note", "Interrupted")

@@ -5,9 +5,9 @@ import random
 import pytest
 import yaml
 
-from common.editing import compose, with_fields
-from common.errors import BadInput
-from common.frontmatter import as_read, parse
+from errors import BadInput
+from formats.editing import compose, with_fields
+from formats.frontmatter import as_read, parse
 
 AWKWARD = [
     *("500000 m", "no", "00123456", "1234e567", "1.10", "12:30", "null", "~", "", " padded "),

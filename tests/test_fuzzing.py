@@ -5,11 +5,11 @@ import random
 
 import pytest
 
-from common.editing import with_body, with_fields, with_paragraph
-from common.entry import sha256
-from common.errors import BadInput
-from common.frontmatter import as_read, parse
+from errors import BadInput
+from formats.editing import with_body, with_fields, with_paragraph
+from formats.frontmatter import as_read, parse
 from harness import LOG
+from store.entry import sha256
 from test_editing import AWKWARD, STANZAS
 from writers import THOROUGH, assert_index_equals_a_rebuilt_one
 

@@ -6,7 +6,7 @@ import unicodedata
 
 import pytest
 
-from rules import grants
+from rules.work import grants
 
 SEED, LINES, MOST_SECONDS = 8, 30_000, 3
 LEVELS = ("locked", "gated", "open")

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from common.entry import sha256
 from harness import LOG, StudioFolder
+from store.entry import sha256
 
 JUDGED = ("--verdict", "pass", "--evidence", "Read it through.")
 

@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from common.frontmatter import MAX_ENTRY_BYTES, MAX_FRONTMATTER_CHARACTERS
+from formats.frontmatter import MAX_ENTRY_BYTES, MAX_FRONTMATTER_CHARACTERS
 from harness import LOG
 
 pytestmark = [

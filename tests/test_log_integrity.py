@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from common.entry import sha256
 from harness import LOG, REPO, git
+from store.entry import sha256
 
 
 @pytest.fixture

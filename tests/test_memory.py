@@ -6,12 +6,12 @@ from contextlib import closing
 
 import pytest
 
-import memory
 from common.commit import commit
-from common.errors import BadInput, Refused
 from common.studio import Studio
+from errors import BadInput, Refused
 from harness import StudioFolder, git
-from rules import curation, memories
+from ops import folding
+from rules.agents import curation, memories
 
 SURFACE = "agents/builder/memory/agent-memory.md"
 LINES = "agents/builder/memory/agent-memories.jsonl"
@@ -55,9 +55,9 @@ def test_pins_change_only_when_each_recommendation_is_decided(studio):
 def retire(studio, generation, transfer):
     with closing(Studio(studio.root, "retire")) as opened, opened.locked():
         agent = opened.actors.party("builder")
-        memory.require_folded(opened, agent)
+        folding.require_folded(opened, agent)
         owner = memories.of_actor(agent)
-        commit(opened, *memory.retirement_fold(opened, agent, owner, generation, transfer))
+        commit(opened, *folding.retirement_fold(opened, agent, owner, generation, transfer))
 
 
 def loaded(studio):

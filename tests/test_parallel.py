@@ -3,8 +3,8 @@ import signal
 
 import pytest
 
-from common import parallel
 from common.studio import Studio
+from host import parallel
 from writers import assert_index_equals_a_rebuilt_one
 
 MANY = range(parallel.FEWEST_ITEMS + 50)

@@ -15,10 +15,10 @@ from pathlib import Path
 
 import pytest
 
-from common.database import DATABASE
 from common.resident import Resident
 from common.studio import Studio
-from common.survey import Survey
+from store.database import DATABASE
+from store.survey import Survey
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux is watched")
 
@@ -256,10 +256,10 @@ def test_a_read_trusts_the_watcher_and_a_write_does_not(watched):
 
 
 def test_an_unreported_change_is_found_while_the_process_waits(studio, monkeypatch):
-    monkeypatch.setattr("common.watcher.TRUSTED_SECONDS", 0.2)
+    monkeypatch.setattr("store.watcher.TRUSTED_SECONDS", 0.2)
     served = Served(studio)
     served.write_unnoticed("second")
-    monkeypatch.setattr("common.watcher.TRUSTED_SECONDS", 600)
+    monkeypatch.setattr("store.watcher.TRUSTED_SECONDS", 600)
     reading, writing = os.pipe()
     hang_up = threading.Timer(0.4, os.close, [writing])
     hang_up.start()
@@ -277,9 +277,9 @@ def _no_watches_left(*_):
 @pytest.mark.parametrize(
     "lack",
     [
-        ("common.watcher.LOCAL_FILE_SYSTEMS", set()),
+        ("store.watcher.LOCAL_FILE_SYSTEMS", set()),
         ("inotify_simple.INotify.add_watch", _no_watches_left),
-        ("common.watcher.INotify", _no_watches_left),
+        ("store.watcher.INotify", _no_watches_left),
     ],
 )
 def test_what_cannot_be_watched_is_looked_at_every_time(studio, monkeypatch, lack):
@@ -290,7 +290,7 @@ def test_what_cannot_be_watched_is_looked_at_every_time(studio, monkeypatch, lac
 
 
 def test_without_the_library_it_says_how_to_get_it(studio, monkeypatch, capsys):
-    monkeypatch.delitem(sys.modules, "common.watcher", raising=False)
+    monkeypatch.delitem(sys.modules, "store.watcher", raising=False)
     monkeypatch.setitem(sys.modules, "inotify_simple", None)
     assert Served(studio).title("a.md") == "first"
     assert "make setup-mcp" in capsys.readouterr().err

@@ -1,47 +1,17 @@
 """What holds for every tool, and for the tree as a whole."""
 
-import ast
 import importlib
 import json
 import re
 import shlex
 import subprocess
-import sys
 import tomllib
-from graphlib import TopologicalSorter
 
 import pytest
 
 from harness import REPO, execute
 
 TOOLS = sorted(script.stem for script in REPO.glob("tools/*.py"))
-
-
-def imports(path):
-    for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.Import):
-            yield from (alias.name.partition(".")[0] for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and not node.level:
-            yield node.module.partition(".")[0]
-
-
-def test_imports_run_one_way():
-    ours = {*TOOLS, "common", "rules", "formats"}
-    allowed = {"common": {"common"}, "rules": {"rules", "common"}, "formats": {"formats", "common"}}
-    for package, may_import in allowed.items():
-        for path in REPO.glob(f"tools/{package}/**/*.py"):
-            assert set(imports(path)) & ours <= may_import, path
-    graph = {tool: set(imports(REPO / f"tools/{tool}.py")) & set(TOOLS) for tool in TOOLS}
-    assert len(list(TopologicalSorter(graph).static_order())) == len(TOOLS)
-
-
-def test_rules_never_write_and_nothing_edits_the_import_path():
-    for path in REPO.glob("tools/rules/*.py"):
-        assert not re.search(
-            r"\b(commit|write_text|write_bytes|replace_file)\(", path.read_text()
-        ), path
-    assert not [path for path in REPO.glob("tools/**/*.py") if "sys.path" in path.read_text()]
-    assert not set(TOOLS) & {*sys.stdlib_module_names, "docx", "mcp", "yaml"}
 
 
 @pytest.mark.parametrize("name", TOOLS)

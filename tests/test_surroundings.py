@@ -8,8 +8,8 @@ import subprocess
 import pytest
 
 import word_samples
-from formats import bubblewrap
 from harness import StudioFolder, execute
+from host import bubblewrap
 
 TITLE = "Crème brûlée 日本"
 READS = (

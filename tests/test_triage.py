@@ -3,8 +3,8 @@ import random
 import pytest
 
 import triage
-from common import journal
 from formats import loose_text
+from store import journal
 
 TOKEN = "ghp_" + "a1B2" * 9
 PAGE = """\

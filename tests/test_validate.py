@@ -2,7 +2,8 @@
 
 import pytest
 
-from rules import Check, FileCheck, files
+from rules import Check, FileCheck
+from rules.vault import files
 
 BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
     f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 12)

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import samples
 import word_samples
-from common.entry import content_hash
-from common.index import COLUMNS
 from common.studio import Studio
 from harness import LOG
+from store.entry import content_hash
+from store.index import COLUMNS
 
 # With THOROUGH=1 the fault and fuzz tests try every case, or many more, in place of a sample.
 THOROUGH = bool(os.environ.get("THOROUGH"))

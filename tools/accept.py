@@ -17,17 +17,19 @@ hub: work
 
 from collections.abc import Iterator
 
-import approve
-import verify
 from common import terminal
-from common.actors import Actor
-from common.cli import Arguments, Parser, Result, Tool, failure, text_or_stdin
-from common.entry import Entry
-from common.errors import Objection, Refused, refuse_if
+from common.cli import Arguments, Parser, Result, Tool, declare_key, failure, text_or_stdin
 from common.studio import Studio
-from keys import declare_key
-from rules import attention, authority, crew, independence, proof, receipts, work
-from transition import land, prepare
+from errors import Objection, Refused, refuse_if
+from formats import plain_text
+from ops import approving, checks, verifying
+from ops.moves import commit_move, prepare
+from rules.authority import approvals, principals
+from rules.proof import independence, receipts, standing
+from rules.work import unattended, worklog
+from store.entry import Entry
+from store.events import Actor
+from views import attention, reports
 
 _CHOICES = "[a]ccept, [r]eject, [s]kip or [q]uit?"
 
@@ -48,7 +50,7 @@ def run(studio: Studio, args: Arguments) -> Result:
     refusals: list[Refused] = []
     if args.uid or args.all or asks:
         actor = studio.actors.acting(args.actor)
-        authority.require_principal(actor, "accept work")
+        principals.require_principal(actor, "accept work")
         if args.uid:
             settled.append(accept(studio, actor, studio.index.get(args.uid), args))
         for entry, reason in _chosen(studio, asks) if not args.uid else ():
@@ -80,9 +82,9 @@ def _chosen(studio: Studio, asks: bool) -> Iterator[tuple[Entry, str | None]]:
     for entry in _waiting(studio):
         if not asks:
             # A decision or a request to spend is not swept up with the day's work.
-            yield from [(entry, None)] if work.is_work(studio, entry) else []
+            yield from [(entry, None)] if worklog.is_work(studio, entry) else []
             continue
-        answer = terminal.ask(f"\n{_account(terminal.inert(_facts(studio, entry)))}\n{_CHOICES}")
+        answer = terminal.ask(f"\n{_account(plain_text.inert(_facts(studio, entry)))}\n{_CHOICES}")
         if answer == "q":
             return
         if answer == "a":
@@ -100,7 +102,7 @@ def _ask_why() -> str:
 
 def _needs_a_look(studio: Studio, task: Entry) -> Iterator[Objection]:
     """A principal may overrule a reviewer, but not unawares."""
-    story = work.story(studio, task)
+    story = worklog.story(studio, task)
     if (failed := story.criticism) and failed in story.receipts:
         yield Objection(
             f"{task.label} was left: {failed['actorname']} judged it a fail.",
@@ -117,22 +119,22 @@ def _settle(
         if entry.hash != shown.hash:
             raise Refused(f"{entry.label} changed after it was shown.", "Run `make accept` again.")
         if reason:
-            after = approve.reject(studio, actor, entry, reason, args.key)
+            after = approving.reject(studio, actor, entry, reason, args.key)
             return {**after.summary(), "acts": ["rejected"]}
     return accept(studio, actor, entry, args)
 
 
 def accept(studio: Studio, actor: Actor, entry: Entry, args: Arguments) -> Result:
     """Call it without the lock, since checks may run."""
-    for decision, run in crew.queued(studio).items():
+    for decision, run in unattended.queued(studio).items():
         if entry.uid in (decision, run["subject"]):
             return _decide(studio, actor, studio.index.get(decision), args)
-    is_work, acts = work.is_work(studio, entry), []
-    if is_work and entry.status == "done" and work.story(studio, entry).closing:
+    is_work, acts = worklog.is_work(studio, entry), []
+    if is_work and entry.status == "done" and worklog.story(studio, entry).closing:
         raise Refused(f"{entry.label} is already done.", "See what waits with `make accept`.")
     if is_work:
         _require_closable(studio, entry)
-    is_own = is_work and proof.is_own(studio, actor, entry)
+    is_own = is_work and standing.is_own(studio, actor, entry)
     on_word = False
     if is_own and entry.fields.get("checks"):
         _require_passing_checks(studio, entry)
@@ -140,20 +142,20 @@ def accept(studio: Studio, actor: Actor, entry: Entry, args: Arguments) -> Resul
     if (
         is_work
         and not is_own
-        and (crew.unlanded(studio, entry) or any(receipts.shortfalls(studio, entry)))
+        and (unattended.unlanded(studio, entry) or any(receipts.shortfalls(studio, entry)))
     ):
         _verify(studio, actor, entry, args)
         acts.append("verified")
         on_word = not entry.fields.get("checks")
     with studio.locked():
         entry = studio.index.get(entry.uid)
-        is_due = authority.needs_approval(studio, entry) and not authority.approval(studio, entry)
+        is_due = approvals.needs_approval(studio, entry) and not approvals.approval(studio, entry)
         if is_due or not is_work:
-            entry = approve.approve(studio, actor, entry, args.key)
+            entry = approving.approve(studio, actor, entry, args.key)
             acts.append("approved")
         if is_work:
             move = prepare(studio, actor, studio.index.get(entry.uid), "done")
-            land(studio, move, args.key)
+            commit_move(studio, move, args.key)
             entry = move.after
             acts.append("closed")
     return {**entry.summary(), "acts": acts, "on_your_word": on_word}
@@ -161,12 +163,12 @@ def accept(studio: Studio, actor: Actor, entry: Entry, args: Arguments) -> Resul
 
 def _decide(studio: Studio, actor: Actor, decision: Entry, args: Arguments) -> Result:
     """Approve what an unattended run queued, and carry it out at once."""
-    import dispatch
+    from crew import dispatcher
 
     with studio.locked():
-        if not authority.approval(studio, decision):
-            decision = approve.approve(studio, actor, decision, args.key)
-    results = dispatch.settle(studio, decision.uid)
+        if not approvals.approval(studio, decision):
+            decision = approving.approve(studio, actor, decision, args.key)
+    results = dispatcher.settle(studio, decision.uid)
     if stuck := [result["why"] for result in results if result["decision"]]:
         raise Refused(f"It is approved, and did not land: {stuck[0]}", "See `make todo`.")
     return {**decision.summary(), "acts": ["approved", *(each["outcome"] for each in results)]}
@@ -174,7 +176,7 @@ def _decide(studio: Studio, actor: Actor, decision: Entry, args: Arguments) -> R
 
 def _require_closable(studio: Studio, task: Entry) -> None:
     """Asked first, so that no check runs and no receipt is written in vain."""
-    if task.status == "done" and work.story(studio, task).status == "cancelled":
+    if task.status == "done" and worklog.story(studio, task).status == "cancelled":
         fix = f"To take it up again, run `transition {task.uid} accepted`."
         raise Refused(f"{task.label} was cancelled before `done` was typed.", fix)
     onward = studio.capsule(task.type).moves.get(task.status)
@@ -185,8 +187,8 @@ def _require_closable(studio: Studio, task: Entry) -> None:
 
 def _require_passing_checks(studio: Studio, task: Entry) -> None:
     """Work that nobody claimed looks like a person's own, even if an agent handed it in by hand."""
-    if failed := list(filter(verify.has_failed, verify.try_checks(studio, task))):
-        causes = "; ".join(f"`{each['command']}` ({verify.ending(each)})" for each in failed)
+    if failed := list(filter(checks.has_failed, checks.try_checks(studio, task))):
+        causes = "; ".join(f"`{each['command']}` ({checks.ending(each)})" for each in failed)
         raise Refused(
             f"{task.label} was not accepted, as its checks fail: {causes}.",
             f"To close it on your word all the same, run `make done ID={task.uid}`.",
@@ -196,10 +198,11 @@ def _require_passing_checks(studio: Studio, task: Entry) -> None:
 def _verify(studio: Studio, actor: Actor, task: Entry, args: Arguments) -> None:
     verifier = independence.resolve(studio, actor.uid, task)
     evidence = args.evidence or f"{actor.name} accepted it, and gave no further account."
-    outcome = verify.verify(studio, verifier, task, "pass", evidence, key=args.key)
+    outcome = verifying.verify(studio, verifier, task, "pass", evidence, key=args.key)
     if outcome["verdict"] != "pass":
+        account = reports.describe_verification(plain_text.inert(outcome))
         raise Refused(
-            f"{task.label} was not accepted.\n{verify.describe(terminal.inert(outcome))}",
+            f"{task.label} was not accepted.\n{account}",
             f'Send it back with `make reject ID={task.uid} TEXT="why"`.',
         )
 

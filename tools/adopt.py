@@ -20,18 +20,19 @@ import json
 from typing import Any
 
 from common import terminal
-from common.actors import Actor
 from common.changes import edited, written
-from common.cli import Arguments, Parser, Result, Tool, failure
-from common.commit import as_recorded, commit
-from common.entry import Entry, content_hash
-from common.errors import BadInput, Refused, refuse_if
-from common.events import Event, Logged
-from common.journal import Change, contents
+from common.cli import Arguments, Parser, Result, Tool, declare_key, failure
+from common.commit import commit
 from common.studio import Studio
-from keys import commit_act, declare_key
-from rules import adoption, authority
-from rules.adoption import HandEdit
+from errors import BadInput, Refused, refuse_if
+from formats import plain_text
+from host.files import contents
+from ops.signing import commit_act
+from rules.authority import adoption, principals
+from rules.authority.adoption import HandEdit
+from store.entry import Entry, content_hash
+from store.events import Actor, Event, Logged, as_recorded
+from store.journal import Change
 
 MOST_LINES = 200
 _WHOLE_FILE = {"uid": "a new file, with no uid yet", adoption.REMOVAL: "this contract is gone"}
@@ -56,7 +57,7 @@ def run(studio: Studio, args: Arguments) -> Result:
     adopted, refused = [], []
     if args.uid or args.all or asks:
         actor = studio.actors.acting(args.actor)
-        authority.require_principal(actor, "adopt a hand edit")
+        principals.require_principal(actor, "adopt a hand edit")
         for item, facts in [(item, _facts(studio, item)) for item in items]:
             if asks and terminal.ask(f"\n{_account(facts)}\nIs this yours? [y/N]") != "y":
                 continue
@@ -126,14 +127,14 @@ def adopt(studio: Studio, actor: Actor, edit: HandEdit, key: str | None = None) 
     given = {name: as_recorded(entry.fields.get(name)) for name in names}
     record = {"path": entry.path, "uid": entry.uid, "before": entry.hash, "after": entry.hash}
     data = {"type": entry.type, "changes": [{**record, "set": given}]}
-    commit_act(studio, [], Event(authority.ADOPTED, actor, entry.uid, data), key=key)
+    commit_act(studio, [], Event(principals.ADOPTED, actor, entry.uid, data), key=key)
 
 
 def _adopt_removal(studio: Studio, actor: Actor, gone: Entry, key: str | None) -> None:
     if gone not in adoption.removed_contracts(studio):
         raise Refused(f"{gone.label} changed after it was shown.", "Run `make adopt` again.")
     data = {"type": gone.type, adoption.REMOVAL: gone.path}
-    commit_act(studio, [], Event(authority.ADOPTED, actor, gone.uid, data), key=key)
+    commit_act(studio, [], Event(principals.ADOPTED, actor, gone.uid, data), key=key)
 
 
 def _with_uid(studio: Studio, actor: Actor, entry: Entry) -> Entry:
@@ -161,7 +162,7 @@ def _bring_back(studio: Studio, actor: Actor, reverted: Logged, key: str | None)
         if change.before is not None and content_hash(change.before) != data["restored"]:
             fix = f"Copy what you want from {data['saved']}, then dismiss it."
             raise Refused(f"{data['path']} has changed since.", fix)
-    event = Event(authority.ADOPTED, actor, reverted.get("subject"), {"reverted": reverted["id"]})
+    event = Event(principals.ADOPTED, actor, reverted.get("subject"), {"reverted": reverted["id"]})
     commit_act(studio, [change], event, key=key)
 
 
@@ -196,7 +197,7 @@ def _facts(studio: Studio, item: Item) -> Result:
 
 
 def _account(facts: Result) -> str:
-    facts = terminal.inert(facts)
+    facts = plain_text.inert(facts)
     origin = ", which `guard` reverted" if facts["reverted"] else ""
     lines = ['{id} "{title}"{0}'.format(origin, **facts)]
     for edit in facts["fields"]:

@@ -15,33 +15,19 @@ hub: work
 ---
 """
 
-from collections.abc import Mapping
 from typing import Any
 
-import memory
 from common import terminal
-from common.actors import Actor
 from common.changes import edited, preview
-from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
-from common.entry import OWN, VAULT, Entry
-from common.errors import BadInput, Refused
-from common.events import Event
-from common.journal import Change
+from common.cli import Arguments, Parser, Result, Tool, declare_key, text_or_stdin
 from common.studio import Studio
-from keys import commit_act, declare_key
-from rules import (
-    authority,
-    crew,
-    decisions,
-    evolution,
-    independence,
-    locks,
-    memories,
-    messaging,
-    signatures,
-    work,
-    writes,
-)
+from errors import BadInput, Refused
+from ops.approving import allowed_changes, approve, reject
+from ops.signing import commit_act
+from rules.authority import locks, principals, signatures
+from store.entry import OWN, VAULT, Entry
+from store.events import Actor, Event
+from views import attention
 
 
 def declare(parser: Parser) -> None:
@@ -58,11 +44,11 @@ def run(studio: Studio, args: Arguments) -> Result:
     if args.uid is None:
         if args.lock or args.unlock or args.reject is not None:
             raise BadInput("No entry was named.", "Give its uid.")
-        found = authority.waiting(studio)
+        found = attention.waiting(studio)
         return {"waiting": found[args.offset : args.offset + args.limit], "total": len(found)}
     with studio.locked():
         actor = studio.actors.acting(args.actor)
-        authority.require_principal(actor, "approve, reject, lock or unlock")
+        principals.require_principal(actor, "approve, reject, lock or unlock")
         if args.unlock and locks.is_gone_while_locked(studio, args.uid):
             return _unlock_removed(studio, actor, args.uid, args.key)
         entry = studio.index.get(args.uid)
@@ -80,68 +66,12 @@ def run(studio: Studio, args: Arguments) -> Result:
     return {**after.summary(), "act": act, "locked": after.locked, "signed": signed}
 
 
-def approve(studio: Studio, actor: Actor, entry: Entry, key: str | None = None) -> Entry:
-    """Needs the lock, as do the three below."""
-    rules = authority.policy(studio, entry.type)
-    fields: dict[str, Any] = {"locked": True} if rules.locks and not entry.locked else {}
-    if entry.status in rules.moves:
-        fields["status"] = rules.moves[entry.status]
-    with authority.approving(studio, entry.uid):
-        changes, after = _changes(studio, actor, entry, fields)
-    if after.type == "decision" and after.status == "accepted":
-        changes += decisions.supersessions(studio, after)
-    if after.type == "capsule":
-        changes += evolution.enactment(studio, after)
-    data = {"content": authority.content_digest(studio, after), "status": after.status}
-    data |= {"locked_at": after.hash} if rules.locks else {}
-    event = Event(authority.APPROVED, actor, entry.uid, data)
-    authors = [] if work.is_work(studio, entry) else _authors(studio, actor, entry)
-    text = f"{entry.label} is approved."
-    notices = (messaging.message(actor, author, text, subject=entry.uid) for author in authors)
-    commit_act(studio, changes, event, *notices, key=key)
-    return after
-
-
-def reject(
-    studio: Studio, actor: Actor, entry: Entry, reason: str, key: str | None = None
-) -> Entry:
-    if not reason.strip():
-        raise BadInput("The reason is empty.", "Say what should be different next time.")
-    target = authority.policy(studio, entry.type).rejects.get(entry.status)
-    if not target and "approved" in studio.capsule(entry.type).gates.get(entry.status, ()):
-        fix = f"To take it back, `create {entry.type}` another that supersedes it."
-        raise Refused(f"{entry.label} is already {entry.status}.", fix)
-    changes, after = _changes(studio, actor, entry, {"status": target} if target else {})
-    event = Event(authority.REJECTED, actor, entry.uid, {"reason": reason})
-    text, notices = f"{actor.name} rejected {entry.label}: {reason.strip()}", []
-    for author in _authors(studio, actor, entry):
-        notices.append(messaging.message(actor, author, text, subject=entry.uid))
-    # A commission that has shut down cannot be told, and its role still learns.
-    makers = filter(None, map(studio.actors.by_uid, sorted(independence.executors(studio, entry))))
-    for owner in dict.fromkeys(_memory_of(maker) for maker in makers if maker.kind != "human"):
-        lesson = terminal.shorten(text, memories.MAX_MEMORY)
-        changes.append(memory.remembering(studio, owner, actor, [lesson], "correction", entry.uid))
-    commit_act(studio, changes, event, *notices, key=key)
-    return after
-
-
-def _memory_of(maker: Actor) -> memories.Owner:
-    """The executor's work is done by runs of its role, which read that role's memory."""
-    is_crew = maker.name in (crew.EXECUTOR, crew.DISPATCHER)
-    return memories.of_role(crew.EXECUTOR) if is_crew else memories.of_actor(maker)
-
-
-def _authors(studio: Studio, principal: Actor, entry: Entry) -> list[Actor]:
-    makers = sorted(independence.executors(studio, entry))
-    return [actor for uid in makers if (actor := messaging.reachable(studio, uid, but=principal))]
-
-
 def lock(studio: Studio, actor: Actor, entry: Entry, key: str | None = None) -> Entry:
-    changes, after = _changes(studio, actor, entry, {} if entry.locked else {"locked": True})
+    changes, after = allowed_changes(studio, actor, entry, {} if entry.locked else {"locked": True})
     commit_act(
         studio,
         changes,
-        Event(authority.LOCKED, actor, entry.uid, {"locked_at": after.hash}),
+        Event(principals.LOCKED, actor, entry.uid, {"locked_at": after.hash}),
         key=key,
     )
     return after
@@ -153,25 +83,16 @@ def unlock(studio: Studio, actor: Actor, entry: Entry, key: str | None = None) -
         capsule = studio.capsule(entry.type)
         fields["status"] = next(iter(capsule.moves.get("locked", ())), capsule.start or "active")
     change = edited(studio, entry, fields)
-    commit_act(studio, [change], Event(authority.UNLOCKED, actor, entry.uid), key=key)
+    commit_act(studio, [change], Event(principals.UNLOCKED, actor, entry.uid), key=key)
     return preview(studio, change)
 
 
 def _unlock_removed(studio: Studio, actor: Actor, uid: str, key: str | None) -> Result:
-    commit_act(studio, [], Event(authority.UNLOCKED, actor, uid), key=key)
+    commit_act(studio, [], Event(principals.UNLOCKED, actor, uid), key=key)
     title = studio.log.recorded(uid).get("title")
     facts = {"uid": uid, "title": title.value if title else uid, "status": "removed"}
     signed = signatures.trust(studio).is_signed
     return {**facts, "act": "unlocked", "locked": False, "signed": signed}
-
-
-def _changes(
-    studio: Studio, actor: Actor, entry: Entry, fields: Mapping[str, Any]
-) -> tuple[list[Change], Entry]:
-    if not fields:
-        return [], entry
-    change = edited(studio, entry, fields)
-    return [change], writes.allow(studio, actor, entry, change)
 
 
 def describe(result: Result) -> str:

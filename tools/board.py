@@ -21,9 +21,10 @@ from typing import Any
 
 from common import terminal
 from common.cli import Arguments, Parser, Result, Tool
-from common.errors import BadInput
 from common.studio import Studio
-from rules import boards, proof
+from errors import BadInput
+from rules.proof import standing
+from views import boards
 
 SHOWN_ROLLUP_ROWS = 8
 NARROWEST_COLUMN, WIDEST_COLUMN = 20, 44
@@ -47,7 +48,7 @@ def run(studio: Studio, args: Arguments) -> Result:
 def _board(studio: Studio, args: Arguments) -> Result:
     scope = None
     if args.scope:
-        from rules import inboxes
+        from rules.vault import inboxes
 
         scope = inboxes.place(studio, args.scope, "collection", "board")
     types = [kind.lower() for kind in args.type]
@@ -122,7 +123,7 @@ def _draw(column: dict[str, Any], width: int, offset: int) -> list[str]:
         if card["waits_for"]:
             notes.append((f"waits for {' '.join(card['waits_for'])}", "yellow"))
         if found := card["proof"]:
-            is_bad = found["state"] in (proof.UNVERIFIED, proof.FAILED)
+            is_bad = found["state"] in (standing.UNVERIFIED, standing.FAILED)
             notes.append((found["label"], "red" if is_bad else "cyan"))
         lines += [*(terminal.style(terminal.shorten(t, width), c) for t, c in notes), ""]
     if (more := column["total"] - offset - len(column["cards"])) > 0:

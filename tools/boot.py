@@ -19,22 +19,21 @@ hub: agents
 
 from collections.abc import Iterator
 
-import memory
-import register_actor
-import run_playbook
-import write_activation
-from common import frontmatter, terminal
-from common.actors import Actor
+from common import terminal
 from common.changes import edited
 from common.cli import Arguments, Parser, Result, Tool, natural, text_or_stdin
 from common.commit import commit
-from common.entry import Entry
-from common.errors import BadInput, Refused
-from common.events import Event
 from common.studio import Studio
-from rules import boot_tiers, briefing, lineage, memories, playbooks, situation
-from rules.briefing import Omission, Part
-from rules.playbooks import Run
+from errors import BadInput, Refused
+from formats import frontmatter
+from ops import folding, generations, milestones, registering
+from rules.agents import boot_tiers, lineage, memories
+from rules.process import playbooks
+from rules.process.playbooks import Run
+from store.entry import Entry
+from store.events import Actor, Event
+from views import briefing, situation
+from views.briefing import Omission, Part
 
 PLAYBOOK = "activation"
 CONFIGURE, IDENTIFY = "boot-configuration", "identity-verification"
@@ -45,7 +44,9 @@ QUESTION = "What above is outdated, counterproductive or missing?"
 
 def declare(parser: Parser) -> None:
     parser.add_argument("name", nargs="?", help="the agent (default: --as)")
-    write_activation.declare_generation(parser)
+    parser.add_argument("--model", help="the model that runs this generation")
+    parser.add_argument("--harness", help="the program that it runs in")
+    parser.add_argument("--generation", type=natural, metavar="N", help="default: the next")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument(
         "--diagnostic",
@@ -85,16 +86,18 @@ def _start(studio: Studio, actor: Actor, agent: Actor, args: Arguments) -> Resul
     if args.resume:
         activation = _resume(studio, actor, agent, args)
     else:
-        activation = write_activation.open_generation(studio, actor, agent, args)
-    current = run_playbook.kernel_run(studio, actor, PLAYBOOK, activation.uid)
-    register_actor.mend(studio, actor, agent)
+        activation = generations.open_generation(
+            studio, actor, agent, args.model, args.harness, args.generation
+        )
+    current = milestones.kernel_run(studio, actor, PLAYBOOK, activation.uid)
+    registering.mend(studio, actor, agent)
     tiers = boot_tiers.load(studio, agent)
-    current = run_playbook.reach(studio, actor, current, CONFIGURE)
-    current = run_playbook.reach(studio, actor, current, IDENTIFY)
+    current = milestones.reach(studio, actor, current, CONFIGURE)
+    current = milestones.reach(studio, actor, current, IDENTIFY)
     parts = list(situation.context(studio, agent, tiers))
-    current = run_playbook.reach(studio, actor, current, LOAD)
+    current = milestones.reach(studio, actor, current, LOAD)
     parts += situation.ground(studio, agent, tiers)
-    run_playbook.reach(studio, actor, current, GROUND)
+    milestones.reach(studio, actor, current, GROUND)
     return {**_briefing(studio, agent, tiers, parts, args.size), "resumed": args.resume}
 
 
@@ -103,7 +106,7 @@ def _resume(studio: Studio, actor: Actor, agent: Actor, args: Arguments) -> Entr
     if args.generation not in (None, lineage.number(activation)):
         message = f"The live generation is {lineage.number(activation)}, not {args.generation}."
         raise Refused(message, "If yours was closed meanwhile, stop, and tell a principal.")
-    given = {name: write_activation.one_line(getattr(args, name)) for name in ("model", "harness")}
+    given = {name: generations.one_line(getattr(args, name)) for name in ("model", "harness")}
     fields = {
         name: value for name, value in given.items() if value not in ("", activation.text(name))
     }
@@ -127,16 +130,16 @@ def _finish(studio: Studio, actor: Actor, agent: Actor, diagnostic: str) -> Resu
         )
     owner = memories.of_agent(agent.name)
     if memories.load(studio, owner).fold_due(lineage.number(activation)):
-        memory.require_folded(studio, agent)
-    change = write_activation.with_writing(studio, activation, lineage.DIAGNOSTIC, diagnostic)
-    current = run_playbook.reach(studio, actor, current, DIAGNOSE, changes=[change])
+        folding.require_folded(studio, agent)
+    change = generations.with_writing(studio, activation, lineage.DIAGNOSTIC, diagnostic)
+    current = milestones.reach(studio, actor, current, DIAGNOSE, changes=[change])
     _signal(studio, actor, agent, activation, current)
-    return {**write_activation.facts(activation), "ready": True}
+    return {**generations.generation_facts(activation), "ready": True}
 
 
 def _signal(studio: Studio, actor: Actor, agent: Actor, activation: Entry, current: Run) -> None:
     if SIGNAL not in current.reached:
-        _, change, event = run_playbook.milestone(studio, actor, current, SIGNAL)
+        _, change, event = milestones.milestone(studio, actor, current, SIGNAL)
         data = {"agent": agent.uid, "generation": lineage.number(activation)}
         commit(studio, [change], Event(lineage.READY, actor, activation.uid, data), event)
 
@@ -161,7 +164,7 @@ def _briefing(
         size,
     )
     return {
-        **(write_activation.facts(activation) if activation else {"agent": agent.name}),
+        **(generations.generation_facts(activation) if activation else {"agent": agent.name}),
         "ready": card["state"] == "active",
         "briefing": text,
         "size": size,

@@ -23,18 +23,21 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import keys
-from common import editing, frontmatter
-from common.actors import Actor
+from common import cli
 from common.changes import edited, new_entry, written
 from common.cli import Arguments, Parser, Result, Tool
-from common.entry import content_hash
-from common.errors import BadInput
-from common.events import Event
-from common.journal import Change, replace_file
 from common.studio import Studio
+from errors import BadInput
+from formats import editing, frontmatter
 from formats.markdown_text import escaped
-from rules import authority, federation, writes
+from host.files import replace_file
+from ops import signing
+from rules import writes
+from rules.authority import principals
+from rules.vault import federation
+from store.entry import content_hash
+from store.events import Actor, Event
+from store.journal import Change
 
 BOOTSTRAPPED = "tropo.org.bootstrapped"
 PAGES = ("MASTERPLAN.md", "SOUL.md", "IDENTITY.md", "USER.md", "MEMORY.md", "TOOLS.md")
@@ -62,7 +65,7 @@ def declare(parser: Parser) -> None:
     how.add_argument("--answers", type=Path, metavar="FILE", help="YAML, or the form's JSON")
     how.add_argument("--form", action="store_true", help="write the web form and print its path")
     how.add_argument("--questions", action="store_true", help="print an answers file to fill in")
-    keys.declare_key(parser)
+    cli.declare_key(parser)
 
 
 def run(studio: Studio, args: Arguments) -> Result:
@@ -75,7 +78,7 @@ def run(studio: Studio, args: Arguments) -> Result:
         replace_file(form, page.render(interview=interview).encode())
         return {"form": str(form)}
     actor = studio.actors.acting(args.actor)
-    authority.require_principal(actor, "set up the organisation")
+    principals.require_principal(actor, "set up the organisation")
     answers = _tidied(
         _read(args.answers.expanduser()) if args.answers else _ask(interview), interview
     )
@@ -85,10 +88,10 @@ def run(studio: Studio, args: Arguments) -> Result:
         entries = list(_entries(studio, actor, answers))
         changes = [*ours, *entries, *_settings(studio)]
         if any(change.before != change.after for change in changes):
-            keys.commit_act(studio, changes, Event(BOOTSTRAPPED, actor), key=args.key)
-    import render
+            signing.commit_act(studio, changes, Event(BOOTSTRAPPED, actor), key=args.key)
+    from views.pages import render
 
-    render.render(studio, actor.name)
+    render(studio, actor.name)
     return {
         "name": answers["name"],
         "written": [change.path for change in ours if change.before != change.after],
@@ -230,7 +233,9 @@ def _entries(studio: Studio, actor: Actor, answers: Answers) -> Iterator[Change]
             }
             # An agent may have drafted the answers, so they carry no grant.
             fields = {
-                k: v for k, v in fields.items() if k not in authority.authority_fields(studio, kind)
+                k: v
+                for k, v in fields.items()
+                if k not in principals.authority_fields(studio, kind)
             }
             writes.require_settable(studio, kind, fields)
             fields |= {"status": "paused"} if kind == "source" else {}  # until someone ingests it

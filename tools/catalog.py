@@ -16,25 +16,12 @@ hub: documentation
 ---
 """
 
-from collections.abc import Sequence
 from itertools import groupby
 
 from common.cli import Arguments, Parser, Result, Tool
-from common.entry import OWN, VAULT, Entry
-from common.errors import BadInput
 from common.studio import Studio
-from rules import pipelines
-
-KINDS = {
-    "tool": "Tools: run as `python3 .tropo/tools/NAME.py`, or by the path shown; see --help",
-    "role": "Roles: start one with `commission start NAME QUERY`",
-    "action": "Actions: read one with `catalog action NAME`",
-    "skill": "Skills: read one with `catalog skill NAME`",
-    "playbook": "Playbooks: follow one with `run_playbook start NAME`",
-    "pipeline": "Pipelines: start one with `run_pipeline start NAME`",
-    "doctrine": "Doctrine: read one with `catalog doctrine NAME`",
-}
-MAX_DESCRIPTION = 200
+from errors import BadInput
+from views.capabilities import KINDS, capabilities, capability, of_kind
 
 
 def declare(parser: Parser) -> None:
@@ -60,31 +47,13 @@ def run(studio: Studio, args: Arguments) -> Result:
     return {"total": len(found), "capabilities": found[args.offset :][: args.limit]}
 
 
-def capabilities(studio: Studio, kinds: Sequence[str] = tuple(KINDS)) -> list[Result]:
-    """Those in use, by kind and then by name."""
-    named = [pair for kind in kinds for pair in _named(studio, kind).items()]
-    return [_item(name, e) for name, e in named if e.state == "active" and e.status != "retired"]
-
-
-def _named(studio: Studio, kind: str) -> dict[str, Entry]:
-    return pipelines.templates(studio) if kind == "pipeline" else studio.index.named(kind)
-
-
-def _item(name: str, entry: Entry) -> Result:
-    description = " ".join((entry.text("description") or entry.title).split())
-    if len(description) > MAX_DESCRIPTION:
-        description = f"{description[: MAX_DESCRIPTION - 1]}…"
-    facts = {"kind": entry.type, "name": name, "title": entry.title, "description": description}
-    return {**facts, "uid": entry.uid, "path": entry.path, "own": entry.area in (OWN, VAULT)}
-
-
 def _one(studio: Studio, kind: str, wanted: str) -> Result:
-    for name, entry in _named(studio, kind).items():
+    for name, entry in of_kind(studio, kind).items():
         if name.casefold() == wanted.casefold().removesuffix(".py"):
             text = studio.body(entry)
             if entry.path.endswith(".py"):  # its docstring, up to the header
                 text = text.partition('"""')[2].partition('"""')[0].partition("\n---")[0]
-            return {**_item(name, entry), "body": text.strip()}
+            return {**capability(name, entry), "body": text.strip()}
     raise BadInput(f"There is no {kind} named {wanted!r}.", f"`catalog {kind}` lists them.")
 
 

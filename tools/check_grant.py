@@ -14,9 +14,9 @@ hub: governance
 """
 
 from common.cli import Arguments, Parser, Result, Tool
-from common.errors import BadInput
 from common.studio import Studio
-from rules import grants, work
+from errors import BadInput
+from rules.work import grants, worklog
 
 
 def declare(parser: Parser) -> None:
@@ -25,7 +25,7 @@ def declare(parser: Parser) -> None:
 
 def run(studio: Studio, args: Arguments) -> Result:
     task = studio.index.get(args.task)
-    if not work.is_work(studio, task):
+    if not worklog.is_work(studio, task):
         raise BadInput(f"{task.label} is a {task.type}.", "Name a task: its tags choose its grant.")
     grant = grants.of_task(studio, task)
     facts = {name: grant.project and grant.project.text(name) for name in ("start", "tracker")}

@@ -19,8 +19,10 @@ from contextlib import nullcontext
 from common import terminal
 from common.cli import Arguments, Parser, Result, Tool, seconds
 from common.studio import Studio
-from query_events import as_conversation, damage_notice
-from rules import integrity, messaging
+from rules import messaging
+from rules.agents import mail
+from rules.authority import integrity
+from views.conversations import as_conversation, damage_notice
 
 
 def declare(parser: Parser) -> None:
@@ -39,9 +41,9 @@ def run(studio: Studio, args: Arguments) -> Result:
     with studio.locked() if args.ack else nullcontext():
         actor = studio.actors.acting(args.actor)
         lists = {
-            "unread": messaging.unread(studio, actor, args.limit, args.offset),
-            "owed": messaging.owes(studio, actor, args.limit, args.offset),
-            "awaiting": messaging.is_owed(studio, actor, args.limit, args.offset),
+            "unread": mail.unread(studio, actor, args.limit, args.offset),
+            "owed": mail.owes(studio, actor, args.limit, args.offset),
+            "awaiting": mail.is_owed(studio, actor, args.limit, args.offset),
         }
         result = {name: page.messages for name, page in lists.items()} | {
             "actor": actor.name,
@@ -55,14 +57,14 @@ def run(studio: Studio, args: Arguments) -> Result:
             from common.commit import commit
 
             ids = [message["id"] for message in lists["unread"].messages]
-            commit(studio, [], messaging.acknowledgement(actor, ids))
+            commit(studio, [], mail.acknowledgement(actor, ids))
     return result
 
 
 def _wait(studio: Studio, name: str | None, patience: float) -> bool:
     for _ in studio.log.watch(patience):
         studio.close()  # the index may have been deleted meanwhile
-        if messaging.unread(studio, studio.actors.acting(name), limit=0).total:
+        if mail.unread(studio, studio.actors.acting(name), limit=0).total:
             return True
     return False
 

@@ -12,22 +12,12 @@ hub: library
 ---
 """
 
-from collections.abc import Mapping
-from typing import Any
-
-import keys
-from common.actors import Actor
-from common.capsules import Capsule
-from common.changes import new_entry
+from common import cli
 from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
-from common.commit import commit
-from common.entry import Entry, hub_uid, is_uid
-from common.errors import BadInput, Refused
-from common.events import Event
-from common.frontmatter import field_name
-from common.journal import Change
 from common.studio import Studio
-from rules import Write, authority, writes
+from ops.assignments import assignments
+from ops.entries import creatable, create
+from rules import writes
 
 
 def declare(parser: Parser) -> None:
@@ -39,7 +29,7 @@ def declare(parser: Parser) -> None:
     parser.add_argument(
         "--body", type=text_or_stdin, metavar="TEXT", help="markdown; - reads stdin"
     )
-    keys.declare_key(parser)
+    cli.declare_key(parser)
 
 
 def run(studio: Studio, args: Arguments) -> Result:
@@ -54,76 +44,6 @@ def run(studio: Studio, args: Arguments) -> Result:
             studio.index.select(same, entry.uid, entry.title) if entry.type == "project" else []
         )
     return {**entry.summary(), "namesakes": [each.uid for each in namesakes]}
-
-
-def create(
-    studio: Studio,
-    actor: Actor,
-    kind: str,
-    title: str,
-    fields: Mapping[str, Any] | None = None,
-    body: str | None = None,
-    key: str | None = None,
-) -> Entry:
-    with studio.locked():
-        change = new_entry(studio, actor, kind, " ".join(title.split()), fields, body)
-        entry = writes.allow(studio, actor, None, change)
-        event = Event("tropo.entry.created", actor, entry.uid)
-        land(studio, Write(actor, None, entry), change, event, key)
-    return entry
-
-
-def land(studio: Studio, write: Write, change: Change, event: Event, key: str | None) -> None:
-    if authority.needs_signature(studio, write):
-        keys.commit_as(studio, [change], event, key=key)
-    else:
-        commit(studio, [change], event)
-
-
-def creatable(studio: Studio, kind: str) -> Capsule:
-    capsule = studio.capsules.get(kind)
-    if capsule is None:
-        kinds = ", ".join(sorted(name for name, c in studio.capsules.items() if not c.made_by))
-        fix = f"Use one of {kinds}; or define it in vault/capsules/TYPE.capsule.md."
-        raise BadInput(f"No capsule defines the type {kind!r}.", fix)
-    if capsule.made_by:
-        raise Refused(
-            f"`create` does not make the type {kind}.", f"It is made by {capsule.made_by}."
-        )
-    return capsule
-
-
-def assignments(studio: Studio, capsule: Capsule, pairs: list[str]) -> dict[str, Any]:
-    """Typed fields from KEY=VALUE arguments. An empty value gives None, which removes a field."""
-    given: dict[str, list[str]] = {}
-    for pair in pairs:
-        name, equals, value = pair.partition("=")
-        if not equals or not name.strip():
-            raise BadInput(f"{pair!r} is not KEY=VALUE.", "Write it like priority=high.")
-        name = field_name(name) if field_name(name) in capsule.fields else name.strip()
-        given.setdefault(name, []).extend([value] if value else [])
-    if fixed := given.keys() & {"uid", "type"}:
-        raise Refused(f"An entry's `{min(fixed)}` cannot be set.", "Create a new entry instead.")
-    if any(values and field_name(name) == "meta_status" for name, values in given.items()):
-        raise Refused("`meta_status` is computed and never stored.", "Set `status` instead.")
-    return {name: _value(studio, capsule, name, values) for name, values in given.items()}
-
-
-def _value(studio: Studio, capsule: Capsule, name: str, values: list[str]) -> Any:
-    field = capsule.fields.get(name, {})
-    if len(values) > 1 and field and not field.get("list"):
-        raise BadInput(f"`{name}` takes one value and got {len(values)}.", "Give it once.")
-    if field.get("type") == "uid":
-        values = [_uid(studio, part.strip()) for value in values for part in value.split(",")]
-    if field.get("list"):
-        return [item for value in values for item in capsule.typed(name, value)] or None
-    return capsule.typed(name, values if len(values) > 1 else next(iter(values), None))
-
-
-def _uid(studio: Studio, reference: str) -> str:
-    if is_uid(reference):
-        return reference
-    return (studio.index.find(hub_uid(reference.lower())) or studio.index.get(reference)).uid
 
 
 def describe(result: Result) -> str:

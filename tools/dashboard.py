@@ -20,31 +20,26 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import measure
-import validate
-from common import clock, terminal
+from common import terminal
 from common.cli import Arguments, Parser, Result, Tool
-from common.entry import VAULT, Entry, sha256
-from common.errors import BadInput
-from common.events import Logged
-from common.journal import contents, replace_file
-from common.log import NEWEST_FIRST
 from common.studio import Studio
-from formats import bubblewrap, safe_html
+from errors import BadInput
+from formats import plain_text, safe_html
 from formats.word_index import WordIndex
-from rules import (
-    ERROR,
-    attention,
-    boards,
-    claims,
-    integrity,
-    lineage,
-    messaging,
-    proof,
-    runs,
-    signatures,
-)
-from rules.navigation import Map
+from host import bubblewrap, clock, progress
+from host.files import contents, replace_file
+from rules import ERROR, messaging
+from rules.agents import lineage, mail
+from rules.authority import integrity, signatures
+from rules.process import runs
+from rules.proof import standing
+from rules.work import claims
+from store.entry import VAULT, Entry, sha256
+from store.events import Logged
+from store.log import NEWEST_FIRST
+from views import attention, boards, crew_figures, findings
+from views.findings import Finding, all_findings
+from views.navigation import Map
 
 FOLDER = "views/dashboard"
 PAGES_A_FILE = 100
@@ -77,8 +72,8 @@ def declare(parser: Parser) -> None:
 
 def run(studio: Studio, args: Arguments) -> Result:
     site, graph = _Site(studio.root / FOLDER), Map(studio)
-    proofs = proof.proofs(studio, graph.in_vault())
-    findings = validate.findings(studio)
+    proofs = standing.proofs(studio, graph.in_vault())
+    findings = all_findings(studio)
     summary = _summary(studio, graph, proofs, findings)
     _entry_pages(studio, graph, proofs, findings, site)
     site.data("board-all", boards.view(studio, limit=CARDS_A_COLUMN))
@@ -88,7 +83,7 @@ def run(studio: Studio, args: Arguments) -> Result:
         )
         site.data(f"board-{scope['uid']}", board)
     site.data("runs", [runs.view(studio, each) for each in runs.all_runs(studio)[:RUNS]])
-    site.data("crew", {"agents": list(_crew(studio)), "figures": measure.figures(studio)})
+    site.data("crew", {"agents": list(_crew(studio)), "figures": crew_figures.figures(studio)})
     site.data("activity", _threads(studio))
     site.data("summary", summary)
     for source in sorted((studio.kernel / "dashboard").iterdir()):
@@ -118,7 +113,7 @@ class _Site:
 
     def data(self, name: str, value: object, first_line: str = "") -> None:
         text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-        script = f'{first_line}receive("{name}",{terminal.inert(text)});\n'
+        script = f'{first_line}receive("{name}",{plain_text.inert(text)});\n'
         self.write(f"data/{name}.js", script.encode(errors="replace"))
 
     def costly_data(self, name: str, sources: str, make: Callable[[], object]) -> None:
@@ -135,7 +130,7 @@ class _Site:
 
 
 def _summary(
-    studio: Studio, graph: Map, proofs: dict[str, proof.Proof], findings: list[validate.Finding]
+    studio: Studio, graph: Map, proofs: dict[str, standing.Proof], findings: list[findings.Finding]
 ) -> Result:
     """All that the first page shows. Its size does not grow with the vault's."""
     needs = attention.needs(studio)
@@ -182,13 +177,13 @@ def _excerpt(text: str) -> str:
     return text if len(text) <= LONGEST_EXCERPT else f"{text[:LONGEST_EXCERPT]}… (cut short here)"
 
 
-def _health(studio: Studio, found: list[validate.Finding]) -> Result:
+def _health(studio: Studio, found: list[findings.Finding]) -> Result:
     accepted = integrity.accepted(studio)
-    summaries = {check.id: check.summary for check in validate.all_checks()}
-    groups: dict[tuple[str, str], list[validate.Finding]] = {}
+    summaries = {check.id: check.summary for check in findings.all_checks()}
+    groups: dict[tuple[str, str], list[findings.Finding]] = {}
     for finding in found:
         groups.setdefault((finding["severity"], finding["check"]), []).append(finding)
-    report = validate.report(found)
+    report = findings.report(found)
     return {
         "errors": report["errors"],
         "warnings": report["warnings"],
@@ -209,11 +204,11 @@ def _health(studio: Studio, found: list[validate.Finding]) -> Result:
 def _entry_pages(
     studio: Studio,
     graph: Map,
-    proofs: dict[str, proof.Proof],
-    findings: list[validate.Finding],
+    proofs: dict[str, standing.Proof],
+    findings: list[findings.Finding],
     site: _Site,
 ) -> None:
-    about: dict[str, list[validate.Finding]] = {}
+    about: dict[str, list[Finding]] = {}
     for finding in findings:
         about.setdefault(finding["path"], []).append(finding)
     # In uid order, a new entry changes one file of each kind and the page can find any by its uid.
@@ -223,7 +218,7 @@ def _entry_pages(
     for number, entry in enumerate(entries):
         shelves.setdefault(entry.uid[:digits], []).append((number, entry))
     words, renderer = WordIndex(), sha256(Path(safe_html.__file__).read_bytes())
-    for name in terminal.progress(list(shelves), "Building"):
+    for name in progress.progress(list(shelves), "Building"):
         shelf = [entry for _, entry in shelves[name]]
         bodies = {entry.uid: _body(studio, entry) for entry in shelf}
         for number, entry in shelves[name]:
@@ -259,7 +254,7 @@ def _html(entry: Entry, text: str) -> str:
     return safe_html.from_markdown(text, entry.path.rpartition("/")[0], "../..")
 
 
-def _proof_state(proofs: dict[str, proof.Proof], entry: Entry) -> str:
+def _proof_state(proofs: dict[str, standing.Proof], entry: Entry) -> str:
     return proofs[entry.uid].state if entry.uid in proofs else ""
 
 
@@ -267,8 +262,8 @@ def _page(
     studio: Studio,
     graph: Map,
     entry: Entry,
-    proofs: dict[str, proof.Proof],
-    findings: list[validate.Finding],
+    proofs: dict[str, standing.Proof],
+    findings: list[findings.Finding],
 ) -> Result:
     def some(entries: list[Entry], total: int | None = None) -> Result:
         return {"uids": [e.uid for e in entries[:NEIGHBOURS]], "total": total or len(entries)}
@@ -366,7 +361,7 @@ def _crew(studio: Studio) -> Iterator[Result]:
             **lineage.status_card(studio, agent),
             "work": [(task.uid, task.title) for task in held[:SIBLINGS]],
             "work_total": len(held),
-            "owes": messaging.owes(studio, agent, limit=0).total,
+            "owes": mail.owes(studio, agent, limit=0).total,
             "line": [_generation(studio, each) for each in line[-GENERATIONS:]],
             "line_total": len(line),
         }

@@ -17,44 +17,22 @@ hub: link
 ---
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
-from pathlib import Path
+from contextlib import suppress
 
-import commission
-import next_task
-import run_role
-import transition
-import verify
-from common.changes import edited, new_entry, preview
-from common.cli import Arguments, Parser, Result, Tool, explain, failure, natural
-from common.commit import commit
-from common.credentials import redacted
-from common.entry import Entry
-from common.errors import Refused, TropoError
-from common.events import Event, Logged
-from common.journal import Change
-from common.spool import read_untrusted
+from common.cli import Arguments, Parser, Result, Tool, failure, natural
 from common.studio import Studio
-from formats import branches, bubblewrap
-from formats.branches import Branch, Candidate, GitFailed, Repository
-from rules import authority, crew, crew_prompts, dispatching, grants, work
-from rules.crew import DISPATCHER, EXECUTOR, QUEUED, Review
-from rules.dispatching import WITHDRAWN, Answer, Ending
-from rules.grants import Grant
-from run_role import Place, holding
-
-AT_ONCE = 3
-ROUNDS_OF_FIXES = 2
+from crew import places, roles
+from crew.branches import Repository
+from crew.dispatcher import dispatch, plan, recover
+from errors import Refused
+from host import bubblewrap
+from host.spool import read_untrusted
+from ops import commissioning
+from rules.authority import principals
+from rules.work import grants, unattended
+from rules.work.unattended import EXECUTOR
 
 _SMOKE = "Create the file hello.txt, holding the one word hello. Then respond."
-
-
-class Stop(Exception):
-    """Ends a run early."""
-
-    def __init__(self, outcome: str, why: str) -> None:
-        self.ending = Ending(outcome, why)
 
 
 def declare(parser: Parser) -> None:
@@ -72,47 +50,15 @@ def run(studio: Studio, args: Arguments) -> Result:
     if args.dry_run:
         return _preview(studio, only, args.limit)
     caller = studio.actors.acting(args.actor)
-    authority.require_principal(caller, "start a run that spends")
+    principals.require_principal(caller, "start a run that spends")
     runs = list(recover(studio))  # first, since a run that crashed may have changed the settings
-    crew.harness(studio), crew.harness(studio, reviewing=True)
-    run_role.enlist(studio, caller)
+    unattended.harness(studio), unattended.harness(studio, reviewing=True)
+    roles.enlist(studio, caller)
     if args.smoke:
         return _smoke(studio)
     runs += dispatch(studio, only, args.limit)
     left = _preview(studio, only, 0, has_run=any(each["uid"] == only for each in runs))
     return {"runs": runs, **left, "dry_run": False}
-
-
-def dispatch(studio: Studio, only: str | None = None, limit: int = 10) -> list[Result]:
-    results, budget = [*recover(studio), *settle(studio)], iter(range(limit))
-
-    def work_through(own: Studio) -> None:
-        while result := _one_run(own, only, budget):
-            results.append(result)
-
-    run_role.side_by_side(studio, [work_through] * AT_ONCE)
-    return results + settle(studio)  # what was decided while a run held its project
-
-
-def plan(studio: Studio, only: str | None = None) -> Iterator[tuple[Entry, Grant]]:
-    """The executor's ready tasks, best first. One that cannot run has the level none."""
-    sent_back = [t for t in work.in_status(studio, "active") if crew.unlanded(studio, t)]
-    ready = next_task.ready(studio, next_task.candidates(studio, studio.actors.find(EXECUTOR)))
-    for task in {each.uid: each for each in (*sent_back, *ready)}.values():
-        if dispatching.is_delegated(studio, task) and only in (None, task.uid):
-            grant = dispatching.grant_of(studio, task)
-            if grant.level != grants.NONE and (cause := _obstacle(studio, task, grant)):
-                grant = grant._replace(level=grants.NONE, reason=cause)
-            yield task, grant
-
-
-def _obstacle(studio: Studio, task: Entry, grant: Grant) -> str:
-    try:
-        if executor := studio.actors.find(EXECUTOR):
-            transition.prepare(studio, executor, task, "active", holder=executor)
-    except TropoError as refusal:
-        return f"{refusal.message} {refusal.fix}"
-    return next(filter(None, (Repository(repo).why_unusable() for repo in grant.repos)), "")
 
 
 def _preview(studio: Studio, only: str | None, limit: int, has_run: bool = False) -> Result:
@@ -134,374 +80,13 @@ def _preview(studio: Studio, only: str | None, limit: int, has_run: bool = False
     }
 
 
-def _one_run(studio: Studio, only: str | None, budget: Iterator[int]) -> Result | None:
-    with ExitStack() as held:
-        with studio.locked():
-            if not any(held.enter_context(holding(studio, f"slot-{n}")) for n in range(AT_ONCE)):
-                return None
-            runnable = (pair for pair in plan(studio, only) if pair[1].level != grants.NONE)
-            chosen = next((p for p in runnable if _reserve(studio, held, p[0])), None)
-            if chosen is None or next(budget, None) is None:
-                return None
-            attempt = Attempt.start(held.enter_context(run_role.place_for(studio)), *chosen)
-        return attempt.finish(attempt.build)
-
-
-def _reserve(studio: Studio, held: ExitStack, task: Entry) -> bool:
-    """Take the lock of each of the task's projects, or of none."""
-    with ExitStack() as trying:
-        names = (f"project-{project.uid}" for project in grants.projects_of(studio, task))
-        if not all(trying.enter_context(holding(studio, name)) for name in names):
-            return False
-        held.enter_context(trying.pop_all())
-    return True
-
-
-def recover(studio: Studio) -> Iterator[Result]:
-    """Finish the runs whose dispatcher died, keeping what they had done."""
-    for place in run_role.abandoned(studio):
-        for started in crew.unmatched(studio, crew.STARTED, crew.FINISHED):
-            if started["data"]["run"] == place.run:
-                attempt = Attempt(place, started)
-                yield attempt.finish(attempt.salvage)
-
-
-def settle(studio: Studio, only: str | None = None) -> list[Result]:
-    """Carry out the principal's answers to queued decisions."""
-    with studio.locked():
-        _archive_overtaken(studio)
-        queued = {uid: end for uid, end in crew.queued(studio).items() if only in (None, uid)}
-    results = []
-    for uid, finished in queued.items():
-        with ExitStack() as held:
-            with studio.locked():
-                if not (answer := dispatching.answer(studio, uid)):
-                    continue
-                is_free = _reserve(studio, held, studio.index.get(finished["subject"]))
-            if is_free:
-                place = held.enter_context(run_role.place_for(studio))
-                attempt = Attempt(place, studio.log.get(finished["causationid"]), finished)
-                with suppress(Refused):  # as when the task is locked; the next dispatch tries again
-                    results.append(attempt.settle(finished, answer))
-                    continue
-            if only:
-                results.append({"outcome": "deferred", "decision": None})
-    return results
-
-
-def _archive_overtaken(studio: Studio) -> None:
-    """Approving such a decision would do nothing, so it must not look as if it waited."""
-    for decision, finished in list(dispatching.overtaken(studio)):
-        note = "Its task has moved on, so there is nothing left to decide."
-        waits = decision.status == "proposed" and not decision.locked
-        changes = [edited(studio, decision, {"state": "archived"}, append=note)] if waits else []
-        commit(studio, changes, _event(studio, crew.SETTLED, {"outcome": "overtaken"}, finished))
-
-
-def _event(studio: Studio, kind: str, data: Result, cause: Logged) -> Event:
-    by, thread = studio.actors.party(DISPATCHER), cause.get("correlationid") or cause["id"]
-    return Event(kind, by, cause["subject"], data, correlationid=thread, causationid=cause["id"])
-
-
-class Attempt:
-    """One run of one task, from its claim to its outcome. `decided` is an end that was answered."""
-
-    def __init__(self, place: Place, started: Logged, decided: Logged | None = None) -> None:
-        self.place, self.studio, self.started, self.decided = place, place.studio, started, decided
-        self.uid: str = started["subject"]
-        self.title: str = started["data"]["title"]
-        self.branch = Branch(started["data"]["branch"], started["data"]["repos"])
-        self.sessions: list[run_role.Session] = []
-        self.authors: list[str] = []
-        self.notes: dict[str, str] = {}  # for the principal, by label
-        self.facts: Result = {"review": "", "criteria": None}  # the last review, and what it saw
-        if decided:
-            self.branch.commits = decided["data"]["commits"]
-            self.facts = {name: decided["data"][name] for name in self.facts}
-        place.context = [repo.path for repo in self.branch.repos]
-
-    @classmethod
-    def start(cls, place: Place, task: Entry, grant: Grant) -> "Attempt":
-        """Needs the lock."""
-        studio, executor = place.studio, place.studio.actors.party(EXECUTOR)
-        data = {
-            "run": place.run,
-            "title": task.title,
-            "level": grant.level,
-            "project": grant.project and grant.project.uid,
-            "kind": grant.project and grant.project.text("kind").lower(),
-            "branch": f"tropo/{task.uid}-{place.run}",
-            "repos": Branch.bases_in(grant.repos),
-            "trackers": dispatching.trackers(studio, task),
-            "harness": crew.harness(studio).name,
-            "confined": not bubblewrap.why_not(),
-            "unconfined": bubblewrap.why_not() or None,
-        }
-        move = transition.prepare(studio, executor, task, "active", holder=executor)
-        started = Event(crew.STARTED, studio.actors.party(DISPATCHER), task.uid, data)
-        commit(studio, move.changes, *move.events, started)
-        return cls(place, studio.log.select("type = ? AND subject = ?", crew.STARTED, task.uid)[-1])
-
-    def build(self) -> Ending:
-        body = self.studio.body(self._task())  # before any author has added to it
-        folders, findings, is_grave = self.branch.clones(self.place.work), "", False
-        for _ in range(1 + ROUNDS_OF_FIXES):
-            self._author(folders, body, findings)
-            candidates = self._candidates()
-            subject, outcomes = self._check(candidates)
-            review = self._review(candidates, subject.entry, body, outcomes)
-            is_grave |= review.is_grave
-            passed = review.passed and not any(map(verify.has_failed, outcomes))
-            findings = f"{review.account}\n\n{_checks_account(outcomes)}".strip()
-            self.notes["The review said"] = findings
-            if review.is_grave and not passed:  # a later review may be silent about it
-                self.notes["A severe review said"] = review.account
-            if passed:
-                break
-        return self._conclude(candidates, self._receipt(subject, outcomes, passed), is_grave)
-
-    def _conclude(self, candidates: list[Candidate], passed: bool, is_grave: bool) -> Ending:
-        grant, touched = dispatching.grant_now(self.studio, self.started), _touched(candidates)
-        if is_grave and touched and grant.level in (grants.GATED, grants.OPEN):
-            return self._pull_request(passed)
-        if not passed:
-            return Ending("failed", "It did not pass its review or checks, or lacks a deliverable.")
-        if grant.level == grants.GATED and not dispatching.steering(self.studio, touched):
-            self._deploy_preview(grant, candidates)
-        held_up = dispatching.hold_up(self.studio, self.started, is_grave, touched)
-        return held_up or self._land(candidates)
-
-    def salvage(self) -> Ending:
-        self.branch.look_up()
-        self.place.collect(self.branch, self.title)
-        return Ending("interrupted", "Its dispatcher died before it had finished.")
-
-    def settle(self, finished: Logged, answer: Answer) -> Result:
-        studio, had_passed = self.studio, finished["data"]["outcome"] == QUEUED
-        if answer.is_yes and had_passed:
-            return self.finish(lambda: self._land(None))
-        again = answer.is_yes or had_passed
-        outcome = "sent-back" if again else "left-blocked"
-        note = answer.reason and f"The principal turned down {self.branch.name}: {answer.reason}"
-        with studio.locked():
-            executor, task = studio.actors.party(EXECUTOR), studio.index.get(self.uid)
-            back = {"review": "active", "blocked": "accepted"} if again else {}
-            status = back.get(task.status, task.status)
-            move = transition.prepare(studio, executor, task, status, append=note)
-            settled = _event(studio, crew.SETTLED, {"outcome": outcome}, finished)
-            commit(studio, move.changes, *move.events, settled)
-        return self._result({"outcome": outcome, "why": answer.reason, "decision": None})
-
-    def finish(self, doing: Callable[[], Ending]) -> Result:
-        """Do it, and record however it ends: the task's status, any decision and one event."""
-        try:
-            ending = doing()
-        except Stop as stop:
-            ending = stop.ending
-        except (TropoError, OSError) as error:
-            ending = Ending("failed", explain(error).message)
-        studio, costs = self.studio, [s.cost for s in self.sessions if s.cost is not None]
-        with studio.locked():
-            is_ours = not self._why_withdrawn()
-            asking = [self._decision(ending)] if is_ours and ending.needs_decision else []
-            data = {
-                **self.facts,
-                "run": self.started["data"]["run"],
-                "outcome": ending.outcome,
-                "why": redacted(ending.why),
-                "decision": preview(studio, asking[0]).uid if asking else None,
-                "branch": self.branch.name if any(self.branch.commits) else None,
-                "commits": self.branch.commits,
-                "cost": round(sum(costs), 4) if costs else None,
-                "transcripts": [session.transcript for session in self.sessions],
-            }
-            events = [_event(studio, crew.SETTLED, data, self.decided)] if self.decided else []
-            if asking or not self.decided:
-                ended = data | {"again": bool(self.decided)}
-                events.append(_event(studio, crew.FINISHED, ended, self.started))
-            commit(studio, asking, *events)
-            if task := studio.index.find(self.uid):
-                released = "accepted" if task.status == "active" else task.status
-                note = f"Run {data['run']}: {data['why']} {self.branch.whereabouts()}".strip()
-                self._move(task, ending.statuses() if is_ours else [released], note)
-        return self._result(data)
-
-    def _move(self, task: Entry, statuses: list[str], note: str) -> None:
-        studio, executor = self.studio, self.studio.actors.party(EXECUTOR)
-        for status in statuses:
-            with suppress(Refused):  # someone took the task meanwhile, or it needs more
-                move = transition.prepare(studio, executor, task, status, append=note)
-                return transition.land(studio, move)
-        return None
-
-    def _result(self, data: Result) -> Result:
-        return {"uid": self.uid, **self.started["data"], **data}
-
-    def _why_withdrawn(self) -> str:
-        statuses = ("review", "blocked") if self.decided else ("active",)
-        return dispatching.why_withdrawn(self.studio, self.uid, statuses)
-
-    def _task(self) -> Entry:
-        """As it is now. The run stops here once the task is no longer its own."""
-        self.studio.refresh()
-        if cause := self._why_withdrawn():
-            raise Stop(WITHDRAWN, cause)
-        return self.studio.index.get(self.uid)
-
-    def _decision(self, ending: Ending) -> Change:
-        studio, task = self.studio, self.studio.index.get(self.uid)
-        if ending.outcome == QUEUED:
-            title, terms = f"Land {task.title}", "Accept to land it. Reject to have it done again."
-        else:
-            title, terms = f"Run again: {task.title}", "Accept to run it again. Reject to leave it."
-        notes = (f"{label}: {text}" for label, text in self.notes.items())
-        body = "\n\n".join(filter(None, [ending.why, self.branch.whereabouts(), *notes, terms]))
-        fields = {"member_of": task.texts("member_of"), "refs": [task.uid]}
-        executor = studio.actors.party(EXECUTOR)
-        return new_entry(studio, executor, "decision", title, fields, redacted(body))
-
-    def _author(self, folders: list[Path], body: str, findings: str) -> None:
-        studio, task, clones = self.studio, self._task(), self.branch.folders(self.place.work)
-        query = crew_prompts.author_query(studio, task, body, clones, self.branch.name, findings)
-        query = redacted(query)[: commission.MAX_TEXT]
-        about = [task.uid, *(project.uid for project in grants.projects_of(studio, task))]
-        author = self.place.commission(EXECUTOR, EXECUTOR, query, about)
-        self.authors.append(author.uid)
-        try:
-            session = self.place.converse(author, commission.prompt(studio, author), folders)
-            self.sessions.append(session)
-        finally:
-            self.place.collect(self.branch, self.title)
-        self.place.dismiss(author)
-        if session.response:
-            self.notes["The author said"] = session.response[:2000]
-        if session.fault:
-            outcome = "timed-out" if "past its limit" in session.fault else "failed"
-            raise Stop(outcome, f"The run was not finished: {session.fault}.")
-
-    def _candidates(self) -> list[Candidate]:
-        self._task()
-        try:
-            found = self.branch.candidates(self.title, self.place.folder("merge"))
-        except branches.Conflict as conflict:
-            raise Stop("conflict", conflict.message) from None
-        for each in found:
-            if paths := dispatching.barred(self.studio, self.started, each.repo.path, each.touched):
-                raise Stop("forbidden", f"It touches {', '.join(paths[:5])}, so it can never land.")
-        return found
-
-    def _check(self, candidates: list[Candidate]) -> tuple[verify.Subject, list[verify.Outcome]]:
-        studio, folders = self.studio, self.branch.clones(self.place.folder("checks"), candidates)
-        task, verifier = self._task(), studio.actors.party(DISPATCHER)
-        subject = verify.look_at(studio, verifier, task, folders[0] if candidates else None)
-        # Git reads these afterwards, outside the sandbox.
-        wrapper = self.place.wrapper(folders, [folder / ".git" for folder in folders])
-        with self.place.guarded() as reverted:
-            checks = task.texts("checks")
-            outcomes = verify.run_checks(studio, checks, subject.folder, None, wrapper)
-        if reverted:
-            raise Stop("failed", f"A check changed {reverted[0]['path']}, which was reverted.")
-        return subject, outcomes
-
-    def _review(
-        self, candidates: list[Candidate], task: Entry, body: str, outcomes: list[verify.Outcome]
-    ) -> Review:
-        studio, folders = self.studio, self.branch.clones(self.place.folder("review"), candidates)
-        entries = crew_prompts.written_entries(studio, self.authors, self.uid)
-        diff = "\n".join(filter(None, [*(each.diff() for each in candidates), *entries]))
-        # With a repository, what the author has added to the task is its own account.
-        text = crew_prompts.task_text(studio, task, body if candidates else studio.body(task))
-        session, review = self.place.review(folders, text, diff, _checks_account(outcomes))
-        self.sessions.append(session)
-        if review is None:
-            cause = session.fault or "it left no review that could be read"
-            raise Stop("unreviewed", f"It was not reviewed: {cause}.")
-        self.facts["review"] = redacted(review.account)
-        self.facts["criteria"] = dispatching.criteria_digest(task)
-        facts = {"passed": review.passed, "severities": [f["severity"] for f in review.findings]}
-        with studio.locked():
-            commit(studio, [], _event(studio, crew.REVIEWED, facts, self.started))
-        return review
-
-    def _require_as_reviewed(self) -> None:
-        if dispatching.criteria_digest(self._task()) != self.facts["criteria"]:
-            raise Stop("unreviewed", "Its criteria changed after it was reviewed.")
-
-    def _receipt(
-        self, subject: verify.Subject, outcomes: list[verify.Outcome], passed: bool
-    ) -> bool:
-        self._require_as_reviewed()
-        evidence = f"A reviewer in a fresh process said: {self.facts['review']}"
-        verifier, verdict = self.studio.actors.party(DISPATCHER), "pass" if passed else "fail"
-        written = verify.record(self.studio, verifier, subject, outcomes, verdict, evidence)
-        self.facts["receipt"] = written["receipt"]
-        return bool(written["verdict"] == "pass")
-
-    def _land(self, checked: list[Candidate] | None) -> Ending:
-        """Only a commit on which the checks have just passed lands, and only as a fast-forward."""
-        studio = self.studio
-        for _ in range(3):
-            candidates = self._candidates() if checked is None else checked
-            if checked is None and not self._receipt(*self._check(candidates), passed=True):
-                return Ending("failed", "Its checks fail on what would land now.")
-            checked = None
-            with studio.locked():  # the owner may act meanwhile, and projects may share a repo
-                self._require_as_reviewed()
-                held_up = dispatching.hold_up(studio, self.started, False, _touched(candidates))
-                if held_up and not self.decided:
-                    return held_up
-                try:
-                    if branches.land(candidates, [studio.root / n for n in dispatching.LIVE]):
-                        self.facts["landed"] = [candidate.commit for candidate in candidates]
-                        return Ending(crew.LANDED, "It passed its review and checks, and landed.")
-                except GitFailed as error:
-                    return Ending(QUEUED, f"It passed, and could not land. {error.message}")
-        return Ending(QUEUED, "It passed, and the repository kept moving while its checks ran.")
-
-    def _pull_request(self, passed: bool) -> Ending:
-        said = (f"{label}: {text}" for label, text in self.notes.items())
-        body = redacted("\n\n".join([f"Task {self.uid}. A review found something severe.", *said]))
-        try:
-            self.facts["pull_requests"] = made = self.branch.open_pull_requests(self.title, body)
-        except GitFailed as error:
-            why = f"A finding was severe, so a person must read it. {error.message}"
-            return Ending(QUEUED if passed else "failed", why)
-        why = f"A finding was severe, so it is a pull request: {', '.join(made)}"
-        return Ending(crew.PULL_REQUEST, why)
-
-    def _deploy_preview(self, grant: Grant, candidates: list[Candidate]) -> None:
-        """By the principal's own command, which needs their credentials and so is not confined."""
-        project = grant.project
-        is_granted = project and authority.is_authorised(self.studio, project, "preview")
-        if project and is_granted and project.text("preview") and any(self.branch.commits):
-            folder = self.branch.clones(self.place.folder("preview"), candidates)[0]
-            (outcome,) = verify.run_checks(self.studio, [project.text("preview")], folder)
-            said = outcome["tail"].rpartition("\n")[2]
-            said = f"failed: {said}" if verify.has_failed(outcome) else said
-            self.facts["preview"] = self.notes["Preview"] = said
-
-
-def _touched(candidates: list[Candidate]) -> list[str]:
-    return [path for candidate in candidates for path in candidate.touched]
-
-
-def _checks_account(outcomes: list[verify.Outcome]) -> str:
-    lines = []
-    for outcome in outcomes:
-        lines.append(f"- `{outcome['command']}`: {verify.ending(outcome)}")
-        lines += (
-            f"      {line}" for line in outcome["tail"].splitlines() if verify.has_failed(outcome)
-        )
-    return "\n".join(lines)
-
-
 def _smoke(studio: Studio) -> Result:
     """One author and one reviewer, in a throwaway repository."""
-    with run_role.place_for(studio) as place:
+    with places.place_for(studio) as place:
         folder = place.folder("work")
         Repository(folder).git("init", "--quiet")
         author = place.commission(EXECUTOR, EXECUTOR, _SMOKE)
-        first = place.converse(author, commission.prompt(studio, author), [folder])
+        first = place.converse(author, commissioning.prompt(studio, author), [folder])
         made = b""
         with suppress(OSError):
             made = read_untrusted(folder / "hello.txt")

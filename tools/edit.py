@@ -12,19 +12,16 @@ hub: library
 ---
 """
 
-from collections.abc import Mapping
 from typing import Any
 
-import keys
-from common.actors import Actor
-from common.changes import edited
+from common import cli
 from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
-from common.entry import Entry
-from common.errors import BadInput
-from common.events import Event
 from common.studio import Studio
-from create import assignments, land
-from rules import Write, authority, writes
+from errors import BadInput
+from ops.assignments import assignments
+from ops.entries import edit
+from rules import Write, writes
+from store.entry import Entry
 
 
 def declare(parser: Parser) -> None:
@@ -37,7 +34,7 @@ def declare(parser: Parser) -> None:
         parser.add_argument(flag, action="append", default=[], metavar="K=V", help=purpose)
     parser.add_argument("--append", type=text_or_stdin, metavar="TEXT", help="add a paragraph")
     parser.add_argument("--body", type=text_or_stdin, metavar="TEXT", help="replace the body")
-    keys.declare_key(parser)
+    cli.declare_key(parser)
 
 
 def run(studio: Studio, args: Arguments) -> Result:
@@ -51,36 +48,6 @@ def run(studio: Studio, args: Arguments) -> Result:
         after = edit(studio, actor, entry, fields, body=args.body, append=args.append, key=args.key)
     changed = Write(actor, entry, after).changed_fields()
     return {**after.summary(), "changed": after.hash != entry.hash, "changed_fields": changed}
-
-
-def edit(
-    studio: Studio,
-    actor: Actor,
-    entry: Entry,
-    fields: Mapping[str, Any] | None = None,
-    *,
-    body: str | None = None,
-    append: str | None = None,
-    key: str | None = None,
-) -> Entry:
-    """Needs the lock, held since the entry was read."""
-    status = (fields or {}).get("status")
-    if status and status != entry.status:  # so that it claims, notifies and is logged as any move
-        import transition
-
-        move = transition.prepare(
-            studio, actor, entry, status, fields=fields, body=body, append=append
-        )
-        transition.land(
-            studio, move, key, authority.needs_signature(studio, Write(actor, entry, move.after))
-        )
-        return move.after
-    change = edited(studio, entry, fields, body=body, append=append)
-    after = writes.allow(studio, actor, entry, change)
-    if change.before != change.after:
-        event = Event("tropo.entry.edited", actor, entry.uid)
-        land(studio, Write(actor, entry, after), change, event, key)
-    return after
 
 
 def _requested_fields(studio: Studio, entry: Entry, args: Arguments) -> dict[str, Any]:

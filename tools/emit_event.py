@@ -21,11 +21,12 @@ from typing import Any
 
 from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
 from common.commit import commit
-from common.entry import is_uid
-from common.errors import BadInput
-from common.events import ACKED, Event, Logged
 from common.studio import Studio
+from errors import BadInput
 from rules import messaging
+from rules.agents import mail
+from store.entry import is_uid
+from store.events import ACKED, Event, Logged
 
 MAX_DEPTH = 32  # every reader must be able to parse what is written
 
@@ -51,10 +52,10 @@ def run(studio: Studio, args: Arguments) -> Result:
         event = Event(args.type, actor, _subject(studio, args.entry), data)
         cause = None if args.reply_to is None else studio.log.get(args.reply_to)
         if cause:
-            event = messaging.in_answer_to(cause, event)
+            event = mail.in_answer_to(cause, event)
         recipient = _recipient(studio, event, args.to, cause)
         event = event._replace(recipient=recipient, replyrequired=args.reply_required)
-        messaging.require_deliverable(event)
+        mail.require_deliverable(event)
         if cause and cause.get("replyrequired") and recipient and not args.entry:
             _require_content(data)
         logged = commit(studio, [], event)
@@ -86,9 +87,9 @@ def _recipient(studio: Studio, event: Event, named: str | None, cause: Logged | 
         return None if event.type == ACKED else uid  # or it would be mail to acknowledge in turn
     if cause is None or event.type == ACKED or event.type.startswith(messaging.BROADCASTS):
         return None
-    is_follow_up = messaging.heir(studio, cause["actor"]) == event.actor.uid
+    is_follow_up = mail.heir(studio, cause["actor"]) == event.actor.uid
     other = cause.get("recipient") if is_follow_up else cause["actor"]
-    return studio.actors.party(messaging.heir(studio, other)).uid if other else None
+    return studio.actors.party(mail.heir(studio, other)).uid if other else None
 
 
 def _data(text: str | None) -> dict[str, Any]:

@@ -21,16 +21,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-import import_docx
-from common import clock, journal
 from common.cli import Arguments, Parser, Result, Tool
 from common.commit import commit
-from common.entry import RECYCLED, Entry, sha256
-from common.errors import BadInput, Refused
-from common.events import Event
 from common.studio import Studio
-from rules import drift
-from rules.drift import EXPORTED
+from errors import BadInput, Refused
+from host import clock, files
+from ops import word_files
+from rules.vault import drift
+from rules.vault.drift import EXPORTED
+from store.entry import RECYCLED, Entry, sha256
+from store.events import Event
 
 if TYPE_CHECKING:
     from formats.word.package import Package
@@ -52,12 +52,12 @@ def run(studio: Studio, args: Arguments) -> Result:
     entry = studio.index.get(args.uid)
     if entry.area == RECYCLED:
         raise Refused(f"{entry.label} is recycled.", f"Run `recycle {entry.uid} --restore` first.")
-    known = import_docx.find_imported(studio, entry)
+    known = word_files.find_imported(studio, entry)
     entry = known.copy if known else entry
     out = _destination(studio, entry, args.out, args.force)
     template = _template(studio, args.template) if args.template else None
     author = actor.name if args.track_changes else None
-    with import_docx.reporting(entry.label):
+    with word_files.reporting(entry.label):
         if known:
             package, report = _patched(studio, known, template, author)
         else:
@@ -73,7 +73,7 @@ def run(studio: Studio, args: Arguments) -> Result:
     # In place only once it is logged, or the next export would take it for someone else's file.
     draft = out.with_name(f".{os.getpid()}.export")
     try:
-        journal.replace_file(draft, data)
+        files.replace_file(draft, data)
         commit(studio, [], Event(EXPORTED, actor, entry.uid, facts))
         draft.replace(out)
     finally:
@@ -96,18 +96,18 @@ def _patched(
 
     copy, artifact = known
     if drift.has_drifted(studio, artifact):
-        source = import_docx.open_word(drift.source_of(studio, artifact))
-        now = import_docx.read_version(source, artifact.uid)
-        raise import_docx.drift_refusal(studio, known, now)
-    package = import_docx.open_original(studio, artifact)
+        source = word_files.open_word(drift.source_of(studio, artifact))
+        now = word_files.read_version(source, artifact.uid)
+        raise word_files.drift_refusal(studio, known, now)
+    package = word_files.open_original(studio, artifact)
     text, warnings = _web_pictures_as_links(studio.body(copy))
     if warnings:  # a picture that Word itself links to stays as it is
-        original = import_docx.original_of(studio, artifact).markdown
+        original = word_files.original_of(studio, artifact).markdown
         text, warnings = _web_pictures_as_links(studio.body(copy), original)
     report = patch(
         package,
         text,
-        media=import_docx.media_folder(artifact.uid),
+        media=word_files.media_folder(artifact.uid),
         author=author,
         load_picture=partial(_picture, studio, copy),
     )
@@ -174,14 +174,14 @@ def _picture(studio: Studio, entry: Entry, address: str) -> bytes:
 
 
 def _template(studio: Studio, name: str) -> "Package":
-    entry = import_docx.find_template(studio, name)
+    entry = word_files.find_template(studio, name)
     if entry is None:
         names = ", ".join(each.title for each in studio.index.entries(drift.TEMPLATE)) or "none"
         raise BadInput(
             f"No template is called {name!r}. Registered: {names}.",
             "Register one with `import_docx FILE --template NAME`.",
         )
-    return import_docx.open_original(studio, entry)
+    return word_files.open_original(studio, entry)
 
 
 def _destination(studio: Studio, entry: Entry, given: str | None, force: bool) -> Path:

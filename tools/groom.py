@@ -24,23 +24,27 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-import validate
-from common import editing, frontmatter, terminal
-from common.actors import Actor
-from common.capsules import APPROVED, Capsule
+from common import terminal
 from common.changes import edited, entry_path, mint_uid, next_in_sequence, preview
-from common.cli import Arguments, Parser, Result, Tool
+from common.cli import Arguments, Parser, Result, Tool, declare_key
 from common.commit import commit
-from common.credentials import find_credentials
-from common.entry import KERNEL, VAULT, Entry, sha256
-from common.errors import BadInput, Refused, TropoError
-from common.events import Event
-from common.journal import Change
 from common.studio import Studio
-from create import assignments, create
-from formats import hunks
-from keys import commit_act, commit_as, declare_key
-from rules import ERROR, authority, canon, contracts, decisions, evolution, writes
+from errors import BadInput, Refused, TropoError
+from formats import editing, frontmatter, hunks
+from formats.credentials import find_credentials
+from host import progress
+from ops.assignments import assignments
+from ops.entries import create
+from ops.signing import commit_act, commit_as
+from rules import ERROR, writes
+from rules.authority import principals
+from rules.vault import canon, contracts, decisions, evolution
+from store.capsules import APPROVED, Capsule
+from store.entry import KERNEL, VAULT, Entry, sha256
+from store.events import Actor, Event
+from store.journal import Change
+from views import findings
+from views.findings import all_checks, all_findings
 
 FIXED, UNDONE = "tropo.groom.fixed", "tropo.groom.undone"
 BATCH, BATCH_BYTES = 100, 2**18  # in one event
@@ -162,7 +166,7 @@ def run(studio: Studio, args: Arguments) -> Result:
 def _groom(job: Run) -> None:
     studio = job.studio
     # Reading every file is the slow part, so the lock is held only for those that need a fix.
-    entries = terminal.progress(studio.index.entries(), "Grooming")
+    entries = progress.progress(studio.index.entries(), "Grooming")
     untidy = json.dumps([entry.path for entry in entries if _may_be_untidy(studio, entry)])
     with studio.locked():
         candidates = studio.index.select("path IN (SELECT value FROM json_each(?))", untidy)
@@ -172,7 +176,7 @@ def _groom(job: Run) -> None:
             [loser for loser, _ in decisions.number_clashes(studio)], partial(_renumber, studio)
         )
     mended = {(_CLEARS.get(fix["kind"]), fix["path"]) for fix in job.fixes if not job.applies}
-    findings = [f for f in validate.findings(studio) if (f["check"], f["path"]) not in mended]
+    findings = [f for f in all_findings(studio) if (f["check"], f["path"]) not in mended]
     with studio.locked():
         _end_trials(job, findings)
         _file_tasks(job, findings)
@@ -227,7 +231,7 @@ def _part_uids(job: Run) -> None:
             commit(studio, moves, Event("tropo.groom.moved", job.actor, uid, job.facts))
 
 
-def _end_trials(job: Run, findings: list[validate.Finding]) -> None:
+def _end_trials(job: Run, findings: list[findings.Finding]) -> None:
     studio = job.studio
     if any(finding["check"] == "capsule.forged" for finding in findings):
         return
@@ -253,7 +257,7 @@ def _end_trials(job: Run, findings: list[validate.Finding]) -> None:
             commit(studio, [change], Event(evolution.RATCHETED, job.actor, copy.uid, job.facts))
 
 
-def _is_about(finding: validate.Finding, amendment: Entry) -> bool:
+def _is_about(finding: findings.Finding, amendment: Entry) -> bool:
     if not finding["check"].startswith(("schema.", "file.duplicate-key")):
         return False
     fields = amendment.fields.get("fields")
@@ -264,14 +268,14 @@ def _is_about(finding: validate.Finding, amendment: Entry) -> bool:
 
 def _ratchet_check(job: Run, check: str) -> None:
     studio = job.studio
-    if check not in {known.id for known in validate.all_checks()}:
+    if check not in {known.id for known in findings.all_checks()}:
         raise BadInput(f"There is no check {check!r}.", "See `validate --list`.")
     if not check.startswith(contracts.STEADY):
         fix = f"Choose one that begins {', '.join(contracts.STEADY)}."
         raise Refused(f"{check} cannot be made an error: time alone must turn nothing red.", fix)
     if job.actor:
-        authority.require_principal(job.actor, "ratchet a check")
-    if found := [finding for finding in validate.findings(studio) if finding["check"] == check]:
+        principals.require_principal(job.actor, "ratchet a check")
+    if found := [finding for finding in findings.all_findings(studio) if finding["check"] == check]:
         message = f"{check} is not clean yet: it has {terminal.count(len(found), 'finding')}."
         raise Refused(message, f"Mend what `validate --check {check}` lists.")
     with studio.locked():
@@ -280,19 +284,19 @@ def _ratchet_check(job: Run, check: str) -> None:
             place = {"uid": settings.uid, "path": settings.path}
             job.fixes.append({**place, "kind": "ratchet", "message": f"{check} now gives errors"})
             if job.applies and job.actor:
-                if not authority.is_authorised(studio, settings, "errors"):
+                if not principals.is_authorised(studio, settings, "errors"):
                     raise Refused("`errors` in STUDIO.md was edited by hand.", "Run `make adopt`.")
                 change = edited(studio, settings, {"errors": [*settings.texts("errors"), check]})
                 event = Event("tropo.groom.ratcheted", job.actor, settings.uid, {"check": check})
                 commit_act(studio, [change], event, key=job.key)
 
 
-def _file_tasks(job: Run, findings: list[validate.Finding]) -> None:
+def _file_tasks(job: Run, findings: list[findings.Finding]) -> None:
     """One task a check. None while one is open, or was cancelled over the very same files."""
     studio = job.studio
     filed = studio.index.select("type = 'task' AND json_extract(fields, '$.groom_check') NOTNULL")
     own_paths = {task.path for task in filed}
-    for check in validate.all_checks():
+    for check in all_checks():
         found = [f for f in findings if f["check"] == check.id and f["path"] not in own_paths]
         digest = sha256(json.dumps(sorted({f["path"] for f in found})).encode())[:12]
         if not found or any(
@@ -321,7 +325,7 @@ def _file_tasks(job: Run, findings: list[validate.Finding]) -> None:
         job.tasks.append(task)
 
 
-def _brief(found: list[validate.Finding]) -> str:
+def _brief(found: list[findings.Finding]) -> str:
     check = found[0]["check"]
     lines = [
         f"This needs judgment, so `groom` left it. `validate --check {check}` lists it all.",

@@ -23,10 +23,11 @@ from typing import Any
 
 from common import terminal
 from common.cli import Arguments, Parser, Result, Tool
-from common.errors import BadInput, TropoError
 from common.studio import Studio
-from formats import shell_writes
-from rules import messaging, protection
+from errors import BadInput, TropoError
+from formats import plain_text, shell_writes
+from rules.agents import mail
+from rules.authority import protection
 
 BRIEFING_SIZE = 9000  # Claude Code cuts what a hook adds at 10,000 characters
 # These switch the guard off, so they are guarded whatever the settings say.
@@ -65,7 +66,7 @@ def run(studio: Studio, args: Arguments) -> Result:
 def _briefing(studio: Studio, name: str | None, continues: bool) -> str:
     """A new session only reads: booting unasked would leave a generation open after each chat."""
     import boot
-    from rules import lineage
+    from rules.agents import lineage
 
     try:
         agent = studio.actors.acting(name)
@@ -80,12 +81,12 @@ def _briefing(studio: Studio, name: str | None, continues: bool) -> str:
         if mode == "--resume"
         else "\n\nThis was only a look. Before you work, boot as AGENTS.md says."
     )
-    return boot.describe(terminal.inert(result)) + advice
+    return boot.describe(plain_text.inert(result)) + advice
 
 
 def _hold_for_replies(studio: Studio, name: str | None) -> None:
     agent = studio.actors.find(name) if name else None
-    owed = messaging.owes(studio, agent, limit=10) if agent else None
+    owed = mail.owes(studio, agent, limit=10) if agent else None
     if owed and owed.total:
         lines = (
             f"{m['id']} from {m['from']}: {terminal.shorten(m['body'] or '', 300)}"

@@ -14,43 +14,39 @@ hub: library
 ---
 """
 
-import itertools
 import json
-import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import quote
 
-from common import clock, terminal
-from common.actors import Actor
-from common.capsules import Capsule
+from common import terminal
 from common.changes import appended, new_entry, preview
 from common.cli import Arguments, Parser, Result, Tool
 from common.commit import commit
-from common.entry import is_uid, sha256
-from common.errors import BadInput, TropoError
-from common.events import Event
-from common.frontmatter import field_name, parse
-from common.journal import Change, contents
 from common.studio import Studio
+from errors import BadInput
 from formats import records
+from formats.frontmatter import field_name, parse
 from formats.links import Targets, relink
 from formats.records import Found, Keepsake, Record, Skip, as_list
 from formats.trackers import READERS, mapping, tropo
 from formats.trackers.mapping import Mapping, translate, word
-from rules import graph, inboxes, memories, schema
+from host import clock, progress
+from host.files import contents
+from ops.importing import Planned, commit_planned, free_uid, taken_uids
+from rules.agents import memories
+from rules.vault import graph, inboxes, schema
+from store.capsules import Capsule
+from store.entry import is_uid, sha256
+from store.events import Actor, Event
+from store.journal import Change
+from views.reports import ALREADY, describe_skips
 
 IMPORTED = "tropo.entry.imported"
 FILES_KEPT = "tropo.import.kept"
-ALREADY = "already imported"
-# An entry's history loads the whole event that wrote it, so one event covers few entries.
-FILES_A_COMMIT = 20
-COMMITS_A_LOCK = 50
-
-Planned = tuple[str, Change]  # where in the source it is from, and the file to write
 
 
 def declare(parser: Parser) -> None:
@@ -77,8 +73,8 @@ def run(studio: Studio, args: Arguments) -> Result:
         entries = list(pending)
     else:
         # Files first, so that no entry ever links to an attachment that is not there.
-        files = land(studio, files, job.files_event, job.skipped)
-        entries = land(studio, pending, job.entries_event, job.skipped)
+        files = commit_planned(studio, files, job.files_event, job.skipped)
+        entries = commit_planned(studio, pending, job.entries_event, job.skipped)
     failed = {skip.source for skip in job.skipped if not skip.reason.startswith(ALREADY)}
     kept = [item for item in found if isinstance(item, Keepsake) and item.source not in failed]
     remembered = _take_in_memories(studio, kept, None if args.dry_run else job.files_event([]))
@@ -161,7 +157,7 @@ class Import:
         return self._entries([r for r in everything if r.uid in self.marks], parent), files
 
     def _entries(self, new: list[Record], parent: str | None) -> Iterator[Planned]:
-        for record in terminal.progress(new, "Importing"):
+        for record in progress.progress(new, "Importing"):
             if parent and not record.links.get("member_of"):
                 record.links["member_of"] = [parent]
             yield from self._attempt(record, self._entry)
@@ -408,63 +404,6 @@ def _recollections(path: Path) -> Iterator[tuple[str, str]]:
 
 def _link_to(path: str) -> str:
     return quote(f"../{path.removeprefix('vault/')}")
-
-
-def taken_uids(studio: Studio) -> set[str]:
-    """Every uid that a live, recycled, unreadable or logged entry has had."""
-    taken = {uid for (uid,) in studio.index.database.rows("SELECT uid FROM entries")}
-    taken |= {uid for (uid,) in studio.log.database.rows("SELECT DISTINCT uid FROM touched")}
-    return taken | {PurePosixPath(file["path"]).stem for file in studio.index.unreadable()}
-
-
-def free_uid(seed: str, taken: set[str], wanted: str | None = None) -> str:
-    """Derived from the seed, so that a resumed run fills the links that the first one wrote."""
-    derived = (sha256(f"{seed} {n}".encode(errors="replace"))[:8] for n in itertools.count())
-    uid = wanted if wanted and wanted not in taken else next(u for u in derived if u not in taken)
-    taken.add(uid)
-    return uid
-
-
-def land(
-    studio: Studio,
-    planned: Iterable[Planned],
-    event_for: Callable[[Sequence[Change]], Event],
-    skipped: list[Skip],
-) -> list[Planned]:
-    """Commit in batches and return what landed. A file that is refused goes to `skipped`."""
-
-    def attempt(batch: list[Planned]) -> list[Planned]:
-        changes = [change for _, change in batch]
-        try:
-            commit(studio, changes, event_for(changes))
-        except TropoError as error:
-            if len(batch) > 1:
-                return [landed for one in batch for landed in attempt([one])]
-            skipped.append(Skip(batch[0][0], f"{error.message} {error.fix}"))
-            return []
-        return batch
-
-    landed: list[Planned] = []
-    waiting = iter(planned)
-    while True:
-        with studio.locked():  # let go now and then, so that others can write meanwhile
-            for _ in range(COMMITS_A_LOCK):
-                if not (batch := list(itertools.islice(waiting, FILES_A_COMMIT))):
-                    return landed
-                landed += attempt(batch)
-        time.sleep(0.02)  # longer than a waiter takes to try the lock again
-
-
-def describe_skips(skipped: list[dict[str, str]], total: int) -> list[str]:
-    by_reason: dict[str, list[str]] = {}
-    for skip in skipped:
-        reason = ALREADY if skip["reason"].startswith(ALREADY) else skip["reason"]
-        by_reason.setdefault(reason, []).append(skip["source"])
-    lines = [f"Skipped {total:,} (--json lists each):"] if total else []
-    for reason, sources in list(by_reason.items())[:20]:
-        more = f" and {len(sources) - 2:,} more" if len(sources) > 2 else ""
-        lines.append(f"  {', '.join(sources[:2])}{more}: {reason}")
-    return lines
 
 
 def describe(result: Result) -> str:

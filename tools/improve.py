@@ -24,19 +24,22 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import validate
-from common import clock, journal, terminal
-from common.actors import Actor
+from common import terminal
 from common.cli import Arguments, Parser, Result, Tool
 from common.commit import commit
-from common.entry import content_hash
-from common.errors import BadInput, Refused
-from common.events import Event
-from common.journal import Change, contents
 from common.studio import Studio
-from rules import inboxes, knowledge, work
-from rules.protection import is_protected
-from sync_harness import true_mirrors
+from errors import BadInput, Refused
+from host import clock, files
+from host.files import contents
+from ops.mirrors import true_mirrors
+from rules.authority.protection import is_protected
+from rules.work import worklog
+from store import journal
+from store.entry import content_hash
+from store.events import Actor, Event
+from store.journal import Change
+from views import knowledge
+from views.health import metrics
 
 # History, what is derived, and what is not the Studio's.
 LEFT_ALONE = (
@@ -71,20 +74,6 @@ def run(studio: Studio, args: Arguments) -> Result:
         return _finish(studio, actor, trial, args.revert)
 
 
-def metrics(studio: Studio) -> dict[str, Any]:
-    report = validate.report(validate.findings(studio))
-    open_tasks = (
-        "type = 'task' AND area = 'vault' AND state = 'active' AND meta_status IS NOT 'Done'"
-    )
-    pending = studio.index.database.value(f"SELECT count(*) FROM entries WHERE {open_tasks}")
-    return {
-        "errors": report["errors"],
-        "warnings": report["warnings"],
-        "pending": pending + len(inboxes.waiting(studio)),
-        "coverage": knowledge.coverage(studio),
-    }
-
-
 def _begin(studio: Studio, actor: Actor, trial: Path, goal: str) -> Result:
     if (trial / "trial.json").exists():
         raise Refused("Your last improvement is still open.", "Run `improve finish` first.")
@@ -93,12 +82,12 @@ def _begin(studio: Studio, actor: Actor, trial: Path, goal: str) -> Result:
         raise BadInput("The Studio holds more than 1 GiB to copy.", "Keep large files outside it.")
     shutil.rmtree(trial, ignore_errors=True)
     for path in paths:
-        journal.replace_file(trial / "files" / path, (studio.root / path).read_bytes())
+        files.replace_file(trial / "files" / path, (studio.root / path).read_bytes())
     data = {"goal": goal, "before": metrics(studio)}
     begun = commit(studio, [], Event("tropo.improve.begun", actor, data=data))
     state = {**data, "id": begun["id"], "clock": begun["clock"], "bounds": _boundaries(studio)}
     state["mirrors"] = sorted(true_mirrors(studio))
-    journal.replace_file(trial / "trial.json", json.dumps(state).encode())
+    files.replace_file(trial / "trial.json", json.dumps(state).encode())
     return {**data, "id": begun["id"]}
 
 
@@ -174,9 +163,11 @@ def _is_record(studio: Studio, path: str) -> bool:
     """A receipt, an actor or work that was taken up is history, like the log that speaks of it."""
     if (entry := studio.peek_path(path)) is None:
         return False
-    story = work.story(studio, entry)
+    story = worklog.story(studio, entry)
     is_permanent = studio.capsule(entry.type).definition.get("permanent")
-    return bool(is_permanent or (work.is_work(studio, entry) and (story.workers or story.closing)))
+    return bool(
+        is_permanent or (worklog.is_work(studio, entry) and (story.workers or story.closing))
+    )
 
 
 def _files(root: Path) -> Iterator[str]:

@@ -22,23 +22,24 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from common import clock, terminal
-from common.actors import Actor
+from common import terminal
 from common.changes import edited, new_entry
 from common.cli import Arguments, Parser, Result, Tool, failure
 from common.commit import commit
-from common.entry import RECYCLED, Entry, is_uid, sha256
-from common.errors import BadInput, Refused, TropoError
-from common.events import Event
-from common.frontmatter import as_read
-from common.journal import Change
 from common.studio import Studio
-from create import create
+from errors import BadInput, Refused, TropoError
+from formats.frontmatter import as_read
 from formats.links import Targets, relink
 from formats.records import Record, Skip, as_list
 from formats.sources import origins
-from import_work import Planned, describe_skips, free_uid, land, taken_uids
+from host import clock, progress
+from ops.entries import create
+from ops.importing import Planned, commit_planned, free_uid, taken_uids
 from rules import writes
+from store.entry import RECYCLED, Entry, is_uid, sha256
+from store.events import Actor, Event
+from store.journal import Change
+from views.reports import describe_skips
 
 FILED, SYNCED = "tropo.source.filed", "tropo.source.synced"
 TEXTS = ("description", "url", "author", "published", "duration", "transcript")
@@ -133,7 +134,7 @@ class Sync:
         if not self.args.dry_run:
             if self.replaced:
                 commit(self.studio, list(self.replaced.values()), self._event([]))
-            planned = land(self.studio, planned, self._event, self.skipped)
+            planned = commit_planned(self.studio, planned, self._event, self.skipped)
             state = {"location": self.location, "kind": kind, "last_synced": clock.today()}
             self._record(state | {"content_count": len(items), "last_error": None}, "active")
         self.added = sum(change.before is None for _, change in planned)
@@ -223,7 +224,7 @@ class Sync:
             addresses = [item.source, *item.names, str(item.fields.get("url") or item.source)]
             targets.add(f"{item.uid}.md", addresses, [item.title])
         planned = []
-        for item in terminal.progress(items, "Reading"):
+        for item in progress.progress(items, "Reading"):
             parts = _parts(item, relink(item.body, targets, item.source))
             try:
                 if change := self._change(item, parts, filed.pop(item.key, None)):

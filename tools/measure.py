@@ -13,34 +13,11 @@ hub: test-harness
 ---
 """
 
-from collections import Counter
-from collections.abc import Iterator
-from datetime import datetime, timedelta
-from statistics import median
-from typing import Any, NamedTuple
-
-import improve
-from common import clock, terminal
+from common import terminal
 from common.cli import Arguments, Parser, Result, Tool, natural
-from common.events import Logged
 from common.studio import Studio
-from rules import authority, crew, jobs, memories, work
-
-_CALLS = (authority.APPROVED, authority.REJECTED)
-_MOST_DAYS = 36_500
-
-
-class Figure(NamedTuple):
-    id: str
-    name: str
-    counted: int
-    of: int
-    covers: str  # what was counted, and what could not be
-    value: str = ""  # where the figure is not counted / of
-
-    def facts(self) -> Result:
-        share = f"{100 * self.counted / self.of:.0f}%" if self.of else "no data"
-        return {**self._asdict(), "value": self.value or share}
+from views import health
+from views.crew_figures import figures
 
 
 def declare(parser: Parser) -> None:
@@ -48,86 +25,7 @@ def declare(parser: Parser) -> None:
 
 
 def run(studio: Studio, args: Arguments) -> Result:
-    return {"days": args.days, "figures": figures(studio, args.days), **improve.metrics(studio)}
-
-
-def figures(studio: Studio, days: int | None = None) -> list[Result]:
-    since = clock.timestamp(clock.now() - timedelta(min(days, _MOST_DAYS))) if days else ""
-
-    def recent(*kinds: str) -> list[Logged]:
-        among = ", ".join("?" * len(kinds))
-        return studio.log.select(f"type IN ({among}) AND time >= ?", *kinds, since)
-
-    calls = [event for event in recent(*_CALLS) if authority.stands(studio, event)]
-    found = [*_of_runs(studio, recent), *_of_calls(studio, calls, recent(memories.ADDED))]
-    return [figure.facts() for figure in found]
-
-
-def _of_runs(studio: Studio, recent: Any) -> Iterator[Figure]:
-    attempts = {event["id"]: event for event in recent(crew.STARTED)}
-    endings = [e for e in recent(crew.FINISHED) if not e["data"].get("again")]
-    ended = {e["causationid"]: e["data"] for e in endings if e.get("causationid") in attempts}
-    complete = {id for id, data in ended.items() if data["outcome"] in crew.COMPLETED}
-    running = len(attempts) - len(ended)
-    covers = f"dispatched runs that passed, of those started; {running} have not ended"
-    yield Figure("completion", "Runs completed", len(complete), len(attempts), covers)
-    apart = sum(e["data"]["outcome"] in crew.COMPLETED for e in endings) - len(complete)
-    covers = "their start is before this period or not in the log, so they count nowhere above"
-    yield Figure(
-        "unmatched", "Completions with no attempt", apart, len(endings), covers, str(apart)
-    )
-    branched = {id for id, data in ended.items() if data.get("branch")}
-    reviewed = branched & {event.get("causationid") for event in recent(crew.REVIEWED)}
-    covers = "branches with a readable review, of all that runs left"
-    yield Figure("review", "Review coverage", len(reviewed), len(branched), covers)
-    kinds = Counter(event["data"].get("kind") or "unstated" for event in attempts.values())
-    for kind, number in sorted(kinds.items()):
-        covers = "by the project's `kind` when the run started"
-        yield Figure(f"kind.{kind}", f"Runs on {kind} projects", number, len(attempts), covers)
-    tasks = [studio.index.find(uid) for uid in {attempts[id]["subject"] for id in complete}]
-    stories = work.stories(studio, filter(None, tasks))
-    accepted = sum(bool(t and t.status == "done" and stories[t.uid].closing) for t in tasks)
-    covers = "tasks that are done now, of those with a completed run"
-    yield Figure("accepted", "Accepted results", accepted, len(tasks), covers)
-    sessions = [*ended.values(), *(e["data"] for e in recent(jobs.FINISHED) if "cost" in e["data"])]
-    costs = [data["cost"] for data in sessions if data.get("cost") is not None]
-    value = f"${sum(costs):.2f}" if costs else "no data"
-    yield Figure(
-        "cost", "Cost", len(costs), len(sessions), "runs whose harness reported one", value
-    )
-
-
-def _of_calls(studio: Studio, calls: list[Logged], remembered: list[Logged]) -> Iterator[Figure]:
-    vetoes = sum(event["type"] == authority.REJECTED for event in calls)
-    covers = "rejections, of a principal's approvals and rejections"
-    yield Figure("vetoes", "Vetoes", vetoes, len(calls), covers)
-    corrections = sum(event["data"].get("kind") == "correction" for event in remembered)
-    covers = "memories that a principal gave an agent, of all added; vetoes are apart"
-    yield Figure(
-        "corrections", "Corrections", corrections, len(remembered), covers, str(corrections)
-    )
-    waits = [hours for call in calls if (hours := _hours_waited(studio, call)) is not None]
-    covers = "median from the last change by someone else to the principal's call"
-    value = f"{median(waits):.1f} h" if waits else "no data"
-    yield Figure("waiting", "Time waiting for the human", len(waits), len(calls), covers, value)
-    first = {call["subject"]: call for call in reversed(calls)}
-    guesses = [(crew.prediction(studio, uid), call["type"]) for uid, call in first.items()]
-    agreed = [(g["data"]["call"] == "approve") == (kind == _CALLS[0]) for g, kind in guesses if g]
-    covers = f"calls that it predicted beforehand: {len(agreed)} of {len(first)}"
-    yield Figure("ghost", "The ghost's agreement", sum(agreed), len(agreed), covers)
-
-
-def _hours_waited(studio: Studio, call: Logged) -> float | None:
-    asked = [
-        event["time"]
-        for event in studio.log.history(call["subject"])
-        if event["clock"] < call["clock"] and event["actor"] != call["actor"]
-        if event["data"].get("changes")
-    ]
-    if not asked:
-        return None
-    waited = datetime.fromisoformat(call["time"]) - datetime.fromisoformat(asked[-1])
-    return max(0.0, waited / timedelta(hours=1))
+    return {"days": args.days, "figures": figures(studio, args.days), **health.metrics(studio)}
 
 
 def describe(result: Result) -> str:

@@ -17,82 +17,29 @@ hub: agents
 ---
 """
 
-import json
-import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import keys
-from common import clock, frontmatter
-from common.actors import Actor
-from common.changes import appended, written
+from common import cli
+from common.changes import written
 from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
-from common.commit import commit
-from common.errors import BadInput, Refused, refuse_if
-from common.events import Event, Logged
-from common.journal import Change
 from common.studio import Studio
-from rules import commissions, curation, lineage, memories
-from rules.curation import Recommendation
-from rules.memories import Episode, Memory, Owner, Pin
-
-BUILT_IN = "built-in"  # the curator that needs no model
-MAX_SEEN = 20_000  # memories in one fold, which keeps its proposal within the size of an event
-
-
-def initial_files(studio: Studio, owner: Owner) -> list[Change]:
-    """Whichever of the two files is missing. One that exists is never replaced."""
-    files = {owner.surface: _template(studio, owner), owner.log: ""}
-    return [written(studio, p, text) for p, text in files.items() if not (studio.root / p).exists()]
-
-
-def remembering(
-    studio: Studio, owner: Owner, by: Actor, texts: Sequence[str], kind: str, about: str = ""
-) -> Change:
-    """The change that appends a memory for each text. Commit it with your own event."""
-    return _appending(studio, owner, [_episode(studio, owner, by, t, kind, about) for t in texts])
-
-
-def require_folded(studio: Studio, agent: Actor) -> None:
-    """Before retirement: if there is anything to ratify, propose it and refuse."""
-    owner = memories.of_agent(agent.name)
-    memory = memories.load(studio, owner)
-    if curation.open_proposal(studio, owner) or memory.is_free_form or curation.recommend(memory):
-        result = _proposal_facts(owner, _standing_proposal(studio, agent, owner))
-        if result["recommendations"]:
-            raise Refused(
-                f"The memory of {agent.name} awaits ratification:\n{_listing(result)}",
-                f"Run `memory ratify --accept all --as {agent.name}`, adding `--reject N` for any"
-                " that you disagree with. Then run this again.",
-                recommendations=result["recommendations"],
-            )
-
-
-def retirement_fold(
-    studio: Studio, actor: Actor, owner: Owner, generation: int, transfer: str | None
-) -> tuple[list[Change], Event]:
-    """Put the transfer in place and freeze this generation's snapshot. Needs the lock.
-
-    With no transfer, for a generation that died, there is only the snapshot.
-    """
-    memory = memories.load(studio, owner)
-    changes, seen = [], []
-    surface = memories.read_text(studio, owner.surface) or _template(studio, owner)
-    if transfer is not None:
-        if len(transfer) > memories.MAX_TRANSFER:
-            raise BadInput(
-                f"The transfer has {len(transfer)} characters of at most {memories.MAX_TRANSFER}.",
-                "Put the detail in an entry or a memory, and cite it.",
-            )
-        seen = [] if curation.recommend(memory) else [episode.id for episode in memory.unfolded]
-        surface = _surface(studio, memory, curation.standing_pins(memory), transfer)
-        changes = _fold_changes(studio, actor, memory, surface, seen, generation)
-    snapshot = f"{owner.folder}/history/generation-{generation:04}.md"
-    if not (studio.root / snapshot).exists():
-        changes.append(written(studio, snapshot, surface))
-    data = {"memory": owner.key, "generation": generation, "snapshot": snapshot, "seen": len(seen)}
-    return changes, Event(memories.FOLDED, actor, None, data)
+from errors import BadInput, Refused, refuse_if
+from host import clock
+from ops import signing
+from ops.folding import (
+    fold_changes,
+    proposal_facts,
+    proposal_lines,
+    propose,
+    standing_proposal,
+    surface_text,
+    take_in,
+)
+from ops.remembering import appending, generation_of, new_episode
+from rules.agents import commissions, curation, memories
+from rules.agents.memories import Episode, Memory, Owner, Pin
+from store.events import Actor, Event
 
 
 def declare(parser: Parser) -> None:
@@ -110,7 +57,7 @@ def declare(parser: Parser) -> None:
     kind.add_argument("--kind", choices=memories.KINDS, help="a note is never pinned")
     kind.add_argument("--pin", dest="kind", action="store_const", const="pin", help="--kind pin")
     add.add_argument("--about", metavar="UID", help="the entry that it concerns")
-    keys.declare_key(add)
+    cli.declare_key(add)
     recall = command("recall", "search every generation's memories, best match first")
     recall.add_argument("words", nargs="*", help="or a memory's id; with none, the latest")
     recall.add_limit(10)
@@ -127,7 +74,7 @@ def declare(parser: Parser) -> None:
     for flag in ("--accept", "--reject"):
         purpose = "numbers, or `all` for every one not otherwise decided"
         ratify.add_argument(flag, action="extend", nargs="+", default=[], metavar="N", help=purpose)
-    keys.declare_key(ratify)
+    cli.declare_key(ratify)
 
 
 def run(studio: Studio, args: Arguments) -> Result:
@@ -155,11 +102,6 @@ def _owner(studio: Studio, actor: Actor | None, named: str | None) -> Owner:
     return memories.of_actor(actor) if actor else memories.THE_STUDIO
 
 
-def _generation(studio: Studio, owner: Owner) -> int:
-    agent = studio.actors.find(owner.name) if owner.tier == "agent" else None
-    return lineage.current_generation(studio, agent) if agent else 0
-
-
 def _add(studio: Studio, actor: Actor, owner: Owner, args: Arguments) -> Result:
     is_own = owner in (memories.of_actor(actor), memories.THE_STUDIO)
     kind = args.kind or ("lesson" if is_own else "correction")
@@ -176,24 +118,11 @@ def _add(studio: Studio, actor: Actor, owner: Owner, args: Arguments) -> Result:
             "Say it in a sentence or two. Put the rest in an entry and give --about UID.",
         )
     about = studio.index.get(args.about).uid if args.about else ""
-    episode = _episode(studio, owner, actor, args.text, kind, about)
+    episode = new_episode(studio, owner, actor, args.text, kind, about)
     data = {"memory": owner.key, "ids": [episode.id], "kind": kind}
     event = Event(memories.ADDED, actor, about or None, data)
-    keys.commit_as(studio, [_appending(studio, owner, [episode])], event, key=args.key)
+    signing.commit_as(studio, [appending(studio, owner, [episode])], event, key=args.key)
     return {"memory": owner.key, "id": episode.id, "memories": [episode._asdict()]}
-
-
-def _episode(
-    studio: Studio, owner: Owner, by: Actor, text: str, kind: str, about: str = ""
-) -> Episode:
-    name, generation = f"m-{os.urandom(4).hex()}", _generation(studio, owner)
-    return Episode(name, kind, text.strip(), clock.timestamp(), by.name, generation, about)
-
-
-def _appending(studio: Studio, owner: Owner, episodes: Sequence[Episode], *more: Any) -> Change:
-    records = [{key: value for key, value in e._asdict().items() if value} for e in episodes]
-    lines = (json.dumps(record, ensure_ascii=False) for record in (*records, *more))
-    return appended(studio, owner.log, "\n".join(lines))
 
 
 def _show(studio: Studio, owner: Owner) -> Result:
@@ -208,7 +137,7 @@ def _show(studio: Studio, owner: Owner) -> Result:
         ],
         "unfolded_total": len(memory.unfolded),
         "total": len(memory.episodes),
-        "fold_due": memory.fold_due(_generation(studio, owner)),
+        "fold_due": memory.fold_due(generation_of(studio, owner)),
     }
 
 
@@ -237,7 +166,7 @@ def _ranked(found: list[dict[str, Any]], words: str) -> list[dict[str, Any]]:
     import sqlite3
     from contextlib import closing
 
-    from common.indexer import searchable
+    from formats.search_text import searchable
 
     phrases = (
         '"{}"'.format(searchable(w).replace('"', " ").replace("\0", " ")) for w in words.split()
@@ -255,64 +184,12 @@ def _fold(studio: Studio, actor: Actor, owner: Owner, args: Arguments) -> Result
         if not actor.principal and owner != memories.of_agent(actor.name):
             fix = "Ask a principal to run this."
             raise Refused(f"Only a principal may add to the memory of {owner.label}.", fix)
-        _take_in(studio, actor, owner, Path(args.source).expanduser())
+        take_in(studio, actor, owner, Path(args.source).expanduser())
     actions = (curation.PIN, curation.DROP, curation.RAISE)
     asked = [(action, value) for action in actions for value in getattr(args, action)]
     if asked or args.source:
-        return _proposal_facts(owner, _propose(studio, actor, owner, asked))
-    return _proposal_facts(owner, _standing_proposal(studio, actor, owner))
-
-
-def _standing_proposal(studio: Studio, actor: Actor, owner: Owner) -> Logged:
-    """A curator's proposal waits for its answer; the built-in one follows the memory."""
-    proposal = curation.open_proposal(studio, owner)
-    if proposal and proposal["data"]["curator"] != BUILT_IN:
-        return proposal
-    return _propose(studio, actor, owner)
-
-
-def _take_in(studio: Studio, actor: Actor, owner: Owner, source: Path) -> None:
-    """Keep the file byte for byte, and log each passage of it. A second time changes nothing."""
-    with open(source, "rb") as file:
-        content = file.read(frontmatter.MAX_ENTRY_BYTES + 1)
-    text = memories.as_text(content, str(source))
-    copy = f"{owner.folder}/history/taken-in-{memories.id_from(text)[2:]}.md"
-    if (studio.root / copy).exists():
-        return
-    known = {episode.id for episode in memories.load(studio, owner).episodes}
-    model = _episode(studio, owner, actor, "", "lesson", copy)
-    found = (model._replace(id=memories.id_from(p), text=p) for p in memories.passages(text))
-    new = [episode for episode in dict.fromkeys(found) if episode.id not in known]
-    changes = [written(studio, copy, content), *([_appending(studio, owner, new)] if new else [])]
-    data = {"memory": owner.key, "snapshot": copy, "passages": len(new)}
-    commit(studio, changes, Event(memories.TAKEN_IN, actor, None, data))
-
-
-def _propose(
-    studio: Studio, actor: Actor, owner: Owner, asked: Sequence[tuple[str, str]] = ()
-) -> Logged:
-    if memories.load(studio, owner).is_free_form:
-        _take_in(studio, actor, owner, studio.root / owner.surface)
-    memory = memories.load(studio, owner)
-    listed = curation.requested(memory, asked) if asked else curation.recommend(memory)
-    curation.require_room(curation.applied(curation.standing_pins(memory), listed))
-    data = {
-        "memory": owner.key,
-        "curator": actor.name if asked else BUILT_IN,
-        "recommendations": [each._asdict() for each in listed],
-        "seen": [episode.id for episode in memory.unfolded[:MAX_SEEN]],
-    }
-    same = curation.open_proposal(studio, owner)
-    if same and same["data"] == data:
-        return same
-    return commit(studio, [], Event(memories.PROPOSED, actor, None, data))
-
-
-def _proposal_facts(owner: Owner, proposal: Logged) -> Result:
-    data = proposal["data"]
-    numbered = [{"number": n, **each} for n, each in enumerate(data["recommendations"], 1)]
-    facts = {"memory": owner.key, "proposal": proposal["id"], "curator": data["curator"]}
-    return {**facts, "recommendations": numbered, "seen": len(data["seen"])}
+        return proposal_facts(owner, propose(studio, actor, owner, asked))
+    return proposal_facts(owner, standing_proposal(studio, actor, owner))
 
 
 def _ratify(studio: Studio, actor: Actor, owner: Owner, args: Arguments) -> Result:
@@ -325,67 +202,23 @@ def _ratify(studio: Studio, actor: Actor, owner: Owner, args: Arguments) -> Resu
     numbers = curation.accepted_numbers(len(listed), args.accept, args.reject)
     accepted = [listed[number - 1] for number in numbers]
     if memories.load(studio, owner).is_free_form:  # it may have been edited since the proposal
-        _take_in(studio, actor, owner, studio.root / owner.surface)
+        take_in(studio, actor, owner, studio.root / owner.surface)
     memory = memories.load(studio, owner)
     pins = curation.applied(curation.standing_pins(memory), accepted)
     if any(each.action == curation.PIN for each in accepted):
         curation.require_room(pins)
-    surface = _surface(studio, memory, pins, memory.transfer)
-    generation = _generation(studio, owner)
+    surface = surface_text(studio, memory, pins, memory.transfer)
+    generation = generation_of(studio, owner)
     seen = proposal["data"]["seen"]
-    changes = _fold_changes(studio, actor, memory, surface, seen, generation, accepted)
+    changes = fold_changes(studio, actor, memory, surface, seen, generation, accepted)
     rejected = [number for number in range(1, len(listed) + 1) if number not in numbers]
     data: Result = {"memory": owner.key, "accepted": numbers, "rejected": rejected}
     if owner.tier != "agent":  # which has no generations, so each fold is frozen
         data["snapshot"] = f"{owner.folder}/history/{clock.today()}-{proposal['id'][:8]}.md"
         changes.append(written(studio, data["snapshot"], surface))
     event = Event(memories.FOLDED, actor, None, data, causationid=proposal["id"])
-    keys.commit_as(studio, changes, event, key=args.key)
+    signing.commit_as(studio, changes, event, key=args.key)
     return {**data, "path": owner.surface, "pins": [pin._asdict() for pin in pins]}
-
-
-def _fold_changes(
-    studio: Studio,
-    actor: Actor,
-    memory: Memory,
-    surface: str,
-    seen: list[str],
-    generation: int,
-    accepted: Sequence[Recommendation] = (),
-) -> list[Change]:
-    """Words that only ever stood among the pins are logged too, so a later drop loses nothing."""
-    owner, now = memory.owner, clock.timestamp()
-    logged = {episode.id for episode in memory.episodes}
-    pins = {pin.id: pin for pin in (*(each.pin for each in accepted), *memory.pins)}
-    unlogged = [
-        Episode(*p, now, actor.name, generation) for p in pins.values() if p.id not in logged
-    ]
-    fold = {"kind": memories.FOLD, "ts": now, "by": actor.name, "generation": generation}
-    fold["folded"] = seen + [episode.id for episode in unlogged]
-    return [_rewritten(studio, owner, surface), _appending(studio, owner, unlogged, fold)]
-
-
-def _rewritten(studio: Studio, owner: Owner, surface: str) -> Change:
-    change = written(studio, owner.surface, surface)
-    if b"\r\n" in (change.before or b""):
-        return change._replace(after=surface.replace("\n", "\r\n").encode())
-    return change
-
-
-def _template(studio: Studio, owner: Owner) -> str:
-    return memories.read_text(studio, ".tropo/templates/agent-memory.md").format(owner=owner.label)
-
-
-def _surface(studio: Studio, memory: Memory, pins: list[Pin], transfer: str) -> str:
-    """Only the pins and the transfer are rewritten; whatever else the file says stays."""
-    head, middle, tail = memory.frame or memories.frame(_template(studio, memory.owner))
-    listed = "".join(pin.line for pin in pins) + "\n" * bool(pins)
-    return f"{head}\n{listed}{middle}\n{transfer.strip() or memories.NO_TRANSFER}\n\n{tail}"
-
-
-def _listing(result: Result) -> str:
-    line = "{number:3}. {action:5} {text} [{kind} {id}]"
-    return "\n".join(line.format(**each) for each in result["recommendations"])
 
 
 def _memory_line(episode: dict[str, Any]) -> str:
@@ -404,7 +237,7 @@ def describe(result: Result) -> str:
     if "recommendations" in result:
         ratify = f"memory ratify --for {result['memory']} --accept all"
         return (
-            f"{_listing(result) or 'No pin needs to change.'}\n"
+            f"{proposal_lines(result) or 'No pin needs to change.'}\n"
             f"Unfolded memories read: {result['seen']}. Each stays in the log, pinned or not.\n"
             f"Next: `{ratify}`, adding `--reject N` for any that you disagree with."
         )

@@ -13,28 +13,27 @@ hub: governance
 ---
 """
 
-import compileall
 import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from common import editing, environment, journal
 from common.changes import mint_uid, written
 from common.cli import Arguments, Parser, Result, Tool
 from common.commit import FORMAT, commit
-from common.errors import BadInput, Refused
-from common.events import LOG, Event
 from common.studio import Studio
-from register_actor import registration
-from rules import registry
-from rules.kernel import MANIFEST, manifest_of
-from sync_harness import mirror_new_files
-
-SOURCE = Path(__file__).resolve().parents[1]
+from errors import BadInput, Refused
+from formats import editing
+from host import environment, files
+from host.files import contents, replace_file
+from ops.kernels import SOURCE, files_below, kernel_files, precompile
+from ops.mirrors import mirror_new_files
+from ops.registering import registration
+from rules.authority import registry
+from rules.vault.kernel import MANIFEST, manifest_of
+from store.events import LOG, Event
 
 
 def declare(parser: Parser) -> None:
@@ -56,7 +55,7 @@ def run(studio: Studio, args: Arguments) -> Result:
         registry.require_usable_name(args.agent, "agent")
         if args.agent.casefold() == principal.casefold():
             raise BadInput("The agent and the principal have one name.", "Give the agent another.")
-    if journal.contents(root / LOG) or (root / "STUDIO.md").exists():
+    if files.contents(root / LOG) or (root / "STUDIO.md").exists():
         fix = "Choose another folder. To renew a Studio's kernel, run `make update` there."
         raise Refused(f"{root} already holds a Studio, or a STUDIO.md of its own.", fix)
     kept = _copy(root)
@@ -76,50 +75,24 @@ def run(studio: Studio, args: Arguments) -> Result:
     }
 
 
-def kernel_files(source: Path) -> dict[str, Path]:
-    """Each kernel file by its path in a Studio. The source is a checkout, a package or a .tropo."""
-    if (source / "kernel").is_dir():
-        files = dict(_files(source / "kernel", ".tropo/"))
-        for folder in ("tools", "capsules", "playbooks", "vault_template"):
-            files.update(_files(source / folder, f".tropo/{folder}/"))
-        return files
-    return {path: file for path, file in _files(source, ".tropo/") if path != MANIFEST}
-
-
-def _files(folder: Path, prefix: str) -> Iterator[tuple[str, Path]]:
-    for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(
-            name for name in folders if not name.endswith("cache__") and name[0] != "."
-        )
-        for name in sorted(set(names) - {".DS_Store"}):
-            yield prefix + Path(parent, name).relative_to(folder).as_posix(), Path(parent, name)
-
-
 def _copy(root: Path) -> list[str]:
     """Returns the owner's files that stand where one of ours would go."""
     kernel = kernel_files(SOURCE)
-    files = kernel | dict(_files(SOURCE / "vault_template", ""))
+    files = kernel | dict(files_below(SOURCE / "vault_template", ""))
     del files[
         "STUDIO.md"
     ]  # written last, with the first event, so an interrupted run can be repeated
     kept = [
-        p
-        for p, source in files.items()
-        if journal.contents(root / p) not in (None, source.read_bytes())
+        p for p, source in files.items() if contents(root / p) not in (None, source.read_bytes())
     ]
     if clashes := [path for path in kept if path in kernel]:
         raise Refused(f"{root / clashes[0]} belongs to another kernel.", "Choose another folder.")
     for path, source in files.items():
         if not os.path.lexists(root / path):
-            journal.replace_file(root / path, source.read_bytes())
+            replace_file(root / path, source.read_bytes())
     (root / "vault/files").mkdir(parents=True, exist_ok=True)
     precompile(root)
     return kept
-
-
-def precompile(root: Path) -> None:
-    """Where Python is told to write no bytecode, every command would compile the kernel anew."""
-    compileall.compile_dir(root / ".tropo/tools", quiet=2)
 
 
 def _install(root: Path) -> None:

@@ -14,24 +14,18 @@ hub: work
 ---
 """
 
-import json
-from collections.abc import Iterator
 from itertools import islice
 
 from common import terminal
-from common.actors import Actor
 from common.cli import Arguments, Parser, Result, Tool
-from common.entry import Entry
-from common.errors import Refused, refuse_if
 from common.studio import Studio
-from rules import claims, inboxes, proof, work
-
-# A quick first cut; `proof.unfinished` has the last word on each task that is offered.
-_WAITING = """EXISTS (SELECT 1 FROM edges JOIN entries AS needed ON needed.uid = edges.target
-    WHERE edges.entry = entries.id AND relation = 'depends_on'
-    AND needed.meta_status IS NOT 'Done' AND needed.area != 'recycled')"""
-_OPEN = """type = 'task' AND area = 'vault' AND state = 'active'
-    AND status IN ('new', 'accepted', 'active')"""
+from errors import Refused, refuse_if
+from rules.proof import standing
+from rules.vault import inboxes
+from rules.work import claims, worklog
+from rules.work.ready_work import candidates, ready
+from store.entry import Entry
+from store.events import Actor
 
 
 def declare(parser: Parser) -> None:
@@ -73,62 +67,29 @@ def _next(studio: Studio, args: Arguments) -> Result:
     }
 
 
-def candidates(
-    studio: Studio, actor: Actor | None, project: str | None = None, tag: str | None = None
-) -> list[str]:
-    """Uids, best first. With no actor, whoever owns them."""
-    priorities = studio.capsule("task").fields["priority"]["values"]
-    conditions, values = [_OPEN, f"NOT {_WAITING}"], []
-    if project:
-        conditions.append(
-            "id IN (SELECT entry FROM edges WHERE relation = 'member_of' AND target = ?)"
-        )
-        values.append(project)
-    if tag:
-        conditions.append("lower(?) IN (SELECT lower(value) FROM json_each(fields, '$.tags'))")
-        values.append(tag.removeprefix("#"))
-    order = """instr(?, '"' || coalesce(priority, 'medium') || '"'),
-        coalesce(due, '9'), created,
-        (SELECT min(event) FROM touched WHERE touched.uid = entries.uid), uid"""
-    where = " AND ".join(conditions)
-    sql = f"SELECT uid, status, coalesce(owner, '') FROM entries WHERE {where} ORDER BY {order}"
-    rows = studio.log.database.rows(sql, [*values, json.dumps(priorities)])
-    lapsed = claims.lapsed(studio, [uid for uid, status, _ in rows if status == "active"])
-    owners = {owner for *_, owner in rows}
-    mine = {o for o in owners if not (o and actor) or work.named(studio, str(o)) == actor}
-    return [
-        uid
-        for uid, status, owner in rows
-        if (uid in lapsed if status == "active" else owner in mine)
-    ]
-
-
-def ready(studio: Studio, uids: list[str]) -> Iterator[Entry]:
-    for task in filter(None, map(studio.index.find, uids)):
-        if not task.locked and not proof.unfinished(studio, task.texts("depends_on")):
-            yield task
-
-
 def _named(studio: Studio, actor: Actor | None, reference: str) -> Entry:
     task = studio.index.get(reference)
-    if not work.is_work(studio, task):
+    if not worklog.is_work(studio, task):
         raise Refused(f"{task.label} is a {task.type}, not work to claim.", "Name a task.")
     if task.meta_status == "Done" or task.status == "review":
         back = "active" if task.status == "review" else "accepted"
         fix = f"To take it up again, run `transition {task.uid} {back}`."
         raise Refused(f"{task.label} is {task.status}.", fix)
     refuse_if(
-        [*proof.waits_for(studio, task), *(claims.may_claim(studio, actor, task) if actor else ())]
+        [
+            *standing.waits_for(studio, task),
+            *(claims.may_claim(studio, actor, task) if actor else ()),
+        ]
     )
     return task
 
 
 def _claim(studio: Studio, actor: Actor, page: list[Entry]) -> Entry:
-    from transition import transition
+    from ops.moves import transition
 
     if page:
         return transition(studio, actor, page[0], "active", holder=actor)
-    held = claims.holds(studio, work.in_status(studio, "active"))
+    held = claims.holds(studio, worklog.in_status(studio, "active"))
     taken = "".join(f" {uid} is claimed by {hold.name}." for uid, hold in islice(held.items(), 5))
     raise Refused(
         f"No task is ready for {actor.name}.{taken}", "See what waits with `board`.", uid=None

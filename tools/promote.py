@@ -17,16 +17,17 @@ import os
 import stat
 from pathlib import Path
 
-import keys
+from common import cli
 from common.cli import Arguments, Parser, Result, Tool
-from common.credentials import find_credentials
-from common.entry import OWN, sha256
-from common.errors import BadInput, Refused
-from common.events import Event
-from common.journal import replace_file
 from common.studio import Studio, is_studio
-from rules import authority
-from sync_harness import is_portable_name, skill_text, supporting_files
+from errors import BadInput, Refused
+from formats.credentials import find_credentials
+from host.files import replace_file
+from ops import signing
+from ops.skills import is_portable_name, skill_text, supporting_files
+from rules.authority import principals
+from store.entry import OWN, sha256
+from store.events import Event
 
 
 def declare(parser: Parser) -> None:
@@ -34,12 +35,12 @@ def declare(parser: Parser) -> None:
     parser.add_argument(
         "--to", type=Path, required=True, metavar="DIR", help="a Studio, a checkout or any folder"
     )
-    keys.declare_key(parser)
+    cli.declare_key(parser)
 
 
 def run(studio: Studio, args: Arguments) -> Result:
     actor = studio.actors.acting(args.actor)
-    authority.require_principal(actor, "let a skill leave the Studio")
+    principals.require_principal(actor, "let a skill leave the Studio")
     skill = studio.index.named("skill").get(args.name)
     if skill is None or skill.area != OWN or not is_portable_name(args.name):
         fix = "Name a folder in vault/skills, in a-z, digits and hyphens."
@@ -61,7 +62,9 @@ def run(studio: Studio, args: Arguments) -> Result:
         "tier": tier,
         "files": {name: sha256(content) for name, content in files.items()},
     }
-    keys.commit_act(studio, [], Event("tropo.skill.promoted", actor, skill.uid, data), key=args.key)
+    signing.commit_act(
+        studio, [], Event("tropo.skill.promoted", actor, skill.uid, data), key=args.key
+    )
     for name, content in files.items():
         replace_file(file := target / name, content)
         if os.access((studio.root / skill.path).parent / name, os.X_OK):

@@ -23,12 +23,12 @@ from typing import Any
 
 from common import terminal
 from common.cli import Arguments, Parser, Result, Tool
-from common.entry import Entry, hub_uid, is_uid
-from common.errors import BadInput
-from common.frontmatter import as_read, field_name
-from common.index import COLUMNS, from_row
-from common.indexer import WORD_BREAK, searchable
 from common.studio import Studio
+from errors import BadInput
+from formats.frontmatter import as_read, field_name
+from formats.search_text import WORD_BREAK, searchable
+from store.entry import Entry, hub_uid, is_uid
+from store.index import COLUMNS, from_row
 
 MAX_TERMS = 64
 SQL_SECONDS = 10

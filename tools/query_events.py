@@ -19,14 +19,18 @@ import json
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from common import clock, terminal
+from common import terminal
 from common.cli import Arguments, Parser, Result, Tool, seconds
-from common.entry import is_uid
-from common.errors import BadInput
-from common.events import ACKED, Logged
-from common.log import NEWEST_FIRST
 from common.studio import Studio
-from rules import integrity, messaging
+from errors import BadInput
+from formats import plain_text
+from host import clock
+from rules.agents import mail
+from rules.authority import integrity
+from store.entry import is_uid
+from store.events import Logged
+from store.log import NEWEST_FIRST
+from views.conversations import as_conversation, damage_notice, local_time
 
 Filter = tuple[str, list[str]]  # an SQL condition and its values
 
@@ -117,7 +121,7 @@ def _result(studio: Studio, args: Arguments, events: list[Logged], total: int) -
         **integrity.skipped_lines(studio),
     }
     if args.thread:
-        result["conversation"] = [messaging.summary(studio, event) for event in events]
+        result["conversation"] = [mail.summary(studio, event) for event in events]
     return result
 
 
@@ -140,7 +144,7 @@ def _follow(studio: Studio, args: Arguments, wanted: Filter) -> Result:
 
 
 def _print(batch: Result, args: Arguments) -> None:
-    if text := json.dumps(batch) if args.json else describe(terminal.inert(batch)):
+    if text := json.dumps(batch) if args.json else describe(plain_text.inert(batch)):
         print(text, flush=True)
 
 
@@ -163,42 +167,7 @@ def describe(result: Result) -> str:
 def _row(event: Logged, names: dict[str, str]) -> Sequence[str]:
     who = event["actorname"] + (f" → {names[event['recipient']]}" if "recipient" in event else "")
     gist = " ".join(str(part) for part in (event.get("subject"), event["data"].get("body")) if part)
-    return event["id"], _local(event["time"]), who, event["type"], terminal.shorten(gist, 48)
-
-
-def as_conversation(messages: Sequence[Result]) -> str:
-    """What people wrote is marked at the margin, so that it cannot pass for another message."""
-    turns = []
-    for message in messages:
-        is_broadcast = message["type"].startswith(messaging.BROADCASTS)
-        audience = message["to"] or ("everyone" if is_broadcast else "")
-        is_plain = message["type"] in (messaging.SENT, messaging.REPLIED, messaging.BROADCAST)
-        facts = (
-            terminal.style(message["from"] + (f" → {audience}" if audience else ""), "bold"),
-            _local(message["time"]),
-            message["id"],
-            "" if is_plain else "read it" if message["type"] == ACKED else message["type"],
-            f"about {message['subject']}" if message["subject"] else "",
-            terminal.style("reply required", "yellow") if message["reply_required"] else "",
-        )
-        lines = message["body"].splitlines()
-        lines += [json.dumps(message["data"])] if message["data"] else []
-        turns.append(
-            "\n".join(["  ".join(filter(None, facts)), *(f"  | {each}" for each in lines)])
-        )
-    return "\n\n".join(turns)
-
-
-def damage_notice(result: Result) -> str:
-    if not result["damage"]:
-        return ""
-    lines = ", ".join(str(each["line"]) for each in result["damage"])
-    skipped = terminal.count(result["damage_total"], "damaged line")
-    return terminal.style(f"Skipped {skipped} of the log ({lines}). Run `verify_log`.", "yellow")
-
-
-def _local(stored: str) -> str:
-    return f"{datetime.fromisoformat(stored).astimezone():%Y-%m-%d %H:%M}"
+    return event["id"], local_time(event["time"]), who, event["type"], terminal.shorten(gist, 48)
 
 
 TOOL = Tool(__file__, __doc__, declare, run, describe)

@@ -18,10 +18,10 @@ from contextlib import suppress
 
 from common import terminal
 from common.cli import Arguments, Parser, Result, Tool
-from common.entry import Entry
-from common.errors import BadInput
-from common.journal import replace_file
 from common.studio import Studio
+from errors import BadInput
+from host.files import replace_file
+from store.entry import Entry
 
 JSONL_INDEX = "vault/00-index.jsonl"
 
@@ -45,13 +45,12 @@ def run(studio: Studio, args: Arguments) -> Result:
     result = _export(studio)
     if args.index_only:
         return result
-    import render
-    import validate
+    from views import findings, pages
 
     # Unreadable settings are a finding to report, and must not stop the report.
     with suppress(BadInput):
-        result["views"] = render.render(studio, args.actor)
-    return result | validate.report(validate.findings(studio))
+        result["views"] = pages.render(studio, args.actor)
+    return result | findings.report(findings.all_findings(studio))
 
 
 def _export(studio: Studio) -> Result:
@@ -74,15 +73,14 @@ def describe(result: Result) -> str:
     entries = terminal.count(result["indexed"], "entry", "entries")
     lines = [f"Indexed {entries}."]
     if "findings" in result:
-        import render
-        import validate
+        from views import reports
 
         lines.append(
-            render.describe(result["views"])
+            reports.describe_rendering(result["views"])
             if "views" in result
             else "No views: `render` says why."
         )
-        return "\n".join([*lines, validate.describe(result)])
+        return "\n".join([*lines, reports.describe_findings(result)])
     lines += (
         "Unreadable: {path}:{line}: {message}".format(**file) for file in result["unreadable"]
     )

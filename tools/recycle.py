@@ -17,17 +17,20 @@ hub: library
 from collections.abc import Iterator
 from typing import Any
 
-from common import clock, terminal
-from common.actors import Actor
+from common import terminal
 from common.changes import entry_path
 from common.cli import Arguments, Parser, Result, Tool
 from common.commit import commit
-from common.entry import RECYCLED, VAULT, Entry, is_uid
-from common.errors import BadInput, Objection, Refused, refuse_if
-from common.events import Event
-from common.journal import Change
 from common.studio import Studio
-from rules import Write, authority, claims, files, protection
+from errors import BadInput, Objection, Refused, refuse_if
+from host import clock
+from rules import Write
+from rules.authority import principals, protection
+from rules.vault import files
+from rules.work import claims
+from store.entry import RECYCLED, VAULT, Entry, is_uid
+from store.events import Actor, Event
+from store.journal import Change
 
 RECYCLED_EVENT = "tropo.entry.recycled"
 
@@ -68,7 +71,7 @@ def _vanished(studio: Studio, uid: str) -> dict[str, Any] | None:
 def write_off(studio: Studio, actor: Actor, last: dict[str, Any], reason: str) -> Result:
     """With the file gone, nothing shows whether an agent could have recycled it."""
     _require_reason(reason)
-    authority.require_principal(actor, "accept that a deleted entry stays gone")
+    principals.require_principal(actor, "accept that a deleted entry stays gone")
     facts = {"reason": reason, "from": last["path"]}
     commit(studio, [], Event(files.WRITTEN_OFF, actor, last["uid"], facts))
     return {"uid": last["uid"], "path": None, "restored": False}

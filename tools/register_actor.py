@@ -18,18 +18,18 @@ hub: agents
 
 from collections.abc import Sequence
 
-import memory
-from common import editing, frontmatter
-from common.actors import REGISTERED, SUPERSEDED, Actor
-from common.changes import edited, mint_uid, new_entry, written
-from common.cli import Arguments, Parser, Result, Tool
+from common.changes import edited, written
+from common.cli import Arguments, Parser, Result, Tool, declare_key
 from common.commit import commit
-from common.errors import BadInput, Refused, refuse_if
-from common.events import Event
-from common.journal import Change
 from common.studio import Studio
-from keys import commit_act, declare_key
-from rules import authority, boot_tiers, lineage, memories, registry, scope
+from errors import BadInput, Refused, refuse_if
+from formats import editing, frontmatter
+from ops.registering import mend, registration
+from ops.signing import commit_act
+from rules.agents import boot_tiers, lineage, scope
+from rules.authority import principals, registry
+from store.actors import SUPERSEDED
+from store.events import Actor, Event
 
 
 def declare(parser: Parser) -> None:
@@ -79,70 +79,6 @@ def run(studio: Studio, args: Arguments) -> Result:
     return _facts(actor)
 
 
-def registration(
-    studio: Studio,
-    registrar: Actor | None,
-    name: str,
-    kind: str,
-    aliases: Sequence[str] = (),
-    role: str | None = None,
-    principal: bool = False,
-    write_scope: Sequence[str] = (),
-) -> tuple[Actor, list[Change], Event]:
-    """A new actor and what to commit for it. With no registrar it is the Studio's founder."""
-    uid = mint_uid(studio)
-    root_uid = mint_uid(studio) if kind == "agent" else None
-    registry.require_usable_name(name, kind)
-    for alias in aliases:
-        registry.require_usable_name(alias, "human")
-    refuse_if(o for wanted in (name, *aliases) for o in registry.name_is_free(studio, wanted, uid))
-    actor = Actor(uid, name, kind, root_uid, principal, registrar.uid if registrar else uid)
-    registrar = registrar or actor
-    fields = {"uid": uid, "name": name, "aliases": list(aliases) or None, "role": role}
-    fields |= {"root_uid": root_uid} if root_uid else {}
-    changes = [new_entry(studio, registrar, kind, name, {**fields, "principal": principal or None})]
-    data: Result = {"name": name, "kind": kind, "root_uid": root_uid, "principal": principal}
-    if root_uid:
-        root = {"uid": root_uid, "party_uid": uid}
-        changes.append(new_entry(studio, registrar, "agent-root", f"Lineage of {name}", root))
-        # An agent cannot shed its own limits by registering another.
-        if registrar.kind == "agent" and scope.EVERYTHING not in (
-            own := scope.recorded(studio, registrar)[0]
-        ):
-            write_scope = [item for item in write_scope or own if item in own]
-        else:
-            write_scope = write_scope or [scope.EVERYTHING]
-        data["write_scope"] = list(write_scope)
-        changes += _missing_files(studio, actor, role, write_scope)
-    return actor, changes, Event(REGISTERED, registrar, uid, data)
-
-
-def mend(studio: Studio, actor: Actor, agent: Actor) -> list[str]:
-    """Write whichever of the agent's files are missing, and return their paths. Needs the lock."""
-    entry = studio.actors.entry(agent)
-    role = entry.text("role") if entry else None
-    changes = _missing_files(studio, agent, role, scope.recorded(studio, agent)[0])
-    if changes:
-        commit(studio, changes, Event("tropo.actor.mended", actor, agent.uid))
-    return [change.path for change in changes]
-
-
-def _missing_files(
-    studio: Studio, agent: Actor, role: str | None, write_scope: Sequence[str]
-) -> list[Change]:
-    """A file that someone has already put there is kept."""
-    changes = memory.initial_files(studio, memories.of_agent(agent.name))
-    for name in ("charter", "soul", "boot"):
-        path = f"{lineage.folder(agent)}/{name}.md"
-        if not (studio.root / path).exists():
-            template = (studio.kernel / f"boot/{name}.txt").read_text(encoding="utf-8")
-            text = template.format(name=agent.name, role=role or "Do the work of this Studio.")
-            if name == "charter":
-                text = editing.compose({"write_scope": list(write_scope)}, text)
-            changes.append(written(studio, path, text))
-    return changes
-
-
 def _scope(studio: Studio, items: Sequence[str]) -> list[str]:
     """With each project as its whole uid."""
     wanted = []
@@ -156,7 +92,7 @@ def _scope(studio: Studio, items: Sequence[str]) -> list[str]:
 
 
 def _rescope(studio: Studio, actor: Actor, args: Arguments) -> Result:
-    authority.require_principal(actor, "change a write scope")
+    principals.require_principal(actor, "change a write scope")
     agent, _ = lineage.parties(studio, args.name, actor.uid)
     wanted: list[str] | None = _scope(studio, args.scope)
     mend(studio, actor, agent)

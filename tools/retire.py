@@ -15,19 +15,17 @@ hub: agents
 ---
 """
 
-import memory
-import run_playbook
-import write_activation
-from common.actors import Actor
 from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
 from common.commit import commit
-from common.entry import Entry
-from common.errors import BadInput, Objection, Refused, refuse_if
-from common.events import Event
 from common.studio import Studio
-from edit import edit
-from rules import claims, lineage, memories, messaging, transfers, work
-from rules.lineage import REFLECTION, TRANSFER
+from errors import BadInput, Objection, Refused, refuse_if
+from ops import folding, generations, milestones
+from ops.entries import edit
+from rules.agents import lineage, mail, memories, transfers
+from rules.agents.lineage import REFLECTION, TRANSFER
+from rules.work import claims, worklog
+from store.entry import Entry
+from store.events import Actor, Event
 
 PLAYBOOK = "retirement"
 SETTLE, FOLD, CLOSE = "claims", "memory-fold", "close"
@@ -60,31 +58,29 @@ def run(studio: Studio, args: Arguments) -> Result:
         activation = lineage.require_live(studio, agent)
         texts = _texts(studio, agent, activation, args)
         moves = _moves(studio, agent, args)
-        current = run_playbook.kernel_run(studio, actor, PLAYBOOK, activation.uid)
+        current = milestones.kernel_run(studio, actor, PLAYBOOK, activation.uid)
         for name, text in texts.items():
-            change = write_activation.with_writing(studio, activation, name, text)
+            change = generations.with_writing(studio, activation, name, text)
             if name == TRANSFER and (args.transfer is not None or name not in current.reached):
                 data = {"agent": agent.uid, "cited": transfers.cited(studio, text)}
                 commit(studio, [change], Event(lineage.HANDED_OVER, actor, activation.uid, data))
-                current = run_playbook.reach(studio, actor, current, name)
+                current = milestones.reach(studio, actor, current, name)
             else:
-                current = run_playbook.reach(studio, actor, current, name, changes=[change])
+                current = milestones.reach(studio, actor, current, name, changes=[change])
         for task, heir in moves:
             _settle(studio, actor, task, heir)
-        current = run_playbook.reach(studio, actor, current, SETTLE)
+        current = milestones.reach(studio, actor, current, SETTLE)
         _require_folded(studio, agent)
-        current = run_playbook.reach(studio, actor, current, FOLD)
-        _, line, reached = run_playbook.milestone(studio, actor, current, CLOSE)
-        changes, events = write_activation.closure(
-            studio, actor, agent, activation, "retired", None
-        )
+        current = milestones.reach(studio, actor, current, FOLD)
+        _, line, reached = milestones.milestone(studio, actor, current, CLOSE)
+        changes, events = generations.closure(studio, actor, agent, activation, "retired", None)
         commit(studio, [*changes, line], *events, reached)
         return {
-            **write_activation.facts(studio.index.get(activation.uid)),
+            **generations.generation_facts(studio.index.get(activation.uid)),
             "kept": [task.uid for task in _held_by(studio, agent)],
             "released": [task.uid for task, heir in moves if not heir],
             "handed": {task.uid: heir.name for task, heir in moves if heir},
-            "owed": messaging.owes(studio, agent, 0).total,
+            "owed": mail.owes(studio, agent, 0).total,
         }
 
 
@@ -93,7 +89,7 @@ def _texts(studio: Studio, agent: Actor, activation: Entry, args: Arguments) -> 
     saved = lineage.writings(studio, activation)
     given = {TRANSFER: args.transfer, REFLECTION: args.reflection}
     texts = {name: saved.get(name, "") if text is None else text for name, text in given.items()}
-    template = studio.body(run_playbook.kernel_playbook(studio, PLAYBOOK))
+    template = studio.body(milestones.kernel_playbook(studio, PLAYBOOK))
     objections = [
         Objection(
             f"The {flag[2:]} is missing, only a template, or under {lineage.FEWEST_WORDS} words.",
@@ -125,7 +121,7 @@ def _moves(studio: Studio, agent: Actor, args: Arguments) -> list[tuple[Entry, A
         if not name:
             raise BadInput(f"{pair!r} names nobody to hand it to.", "Write `--hand UID=NAME`.")
         task, heir = studio.index.get(reference), studio.actors.party(name)
-        if task.uid not in held and work.named(studio, task.text("owner")) != heir:
+        if task.uid not in held and worklog.named(studio, task.text("owner")) != heir:
             raise Refused(
                 f"{agent.name} has no claim on {task.label} to hand on.",
                 f"Leave that --hand out. `edit {task.uid} --set owner={heir.name}` assigns it.",
@@ -136,10 +132,10 @@ def _moves(studio: Studio, agent: Actor, args: Arguments) -> list[tuple[Entry, A
 
 def _held_by(studio: Studio, agent: Actor) -> list[Entry]:
     """Its claims, and the tasks that it took up by editing their files."""
-    begun = [task for task in studio.index.entries("task") if task.status in work.HELD]
+    begun = [task for task in studio.index.entries("task") if task.status in worklog.HELD]
     logged = claims.holds(studio, begun)
     typed = (
-        t for t in begun if t.uid not in logged and work.named(studio, t.text("owner")) == agent
+        t for t in begun if t.uid not in logged and worklog.named(studio, t.text("owner")) == agent
     )
     return [*claims.held_by(studio, agent), *typed]
 
@@ -150,7 +146,7 @@ def _settle(studio: Studio, actor: Actor, task: Entry, heir: Actor | None) -> No
 
 def _require_folded(studio: Studio, agent: Actor) -> None:
     try:
-        memory.require_folded(studio, agent)
+        folding.require_folded(studio, agent)
     except Refused as refusal:
         saved = f"Your transfer and reflection are saved, so `retire {agent.name}` is enough."
         raise Refused(refusal.message, f"{refusal.fix} {saved}", **refusal.details) from None

@@ -23,20 +23,22 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import Any
 
-from common import clock, terminal
-from common.actors import Actor
+from common import terminal
 from common.changes import appended, edited, mint_uid, new_entry
 from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
 from common.commit import commit
-from common.entry import OWN, VAULT, Entry, is_uid
-from common.errors import BadInput, Refused, refuse_if
-from common.events import LOG, Event
-from common.journal import Change
 from common.studio import Studio
-from rules import inboxes, independence, pipelines, receipts, runs
-from rules.pipelines import APPROVAL, VERIFICATION, WORK, Step
-from rules.playbooks import name_of, slug
-from rules.runs import Run
+from errors import BadInput, Refused, refuse_if
+from host import clock
+from rules.process import pipelines, runs
+from rules.process.pipelines import APPROVAL, VERIFICATION, WORK, Step
+from rules.process.playbooks import name_of, slug
+from rules.process.runs import Run
+from rules.proof import independence, receipts
+from rules.vault import inboxes
+from store.entry import OWN, VAULT, Entry, is_uid
+from store.events import LOG, Actor, Event
+from store.journal import Change
 
 COMMANDS = {
     "status": "print each step's state",

@@ -15,22 +15,16 @@ hub: playbooks
 ---
 """
 
-import json
-from collections.abc import Mapping, Sequence
-from typing import Any
-
-from common import clock, terminal
-from common.actors import Actor
-from common.changes import appended, mint_uid
+from common import terminal
+from common.changes import mint_uid
 from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
 from common.commit import commit
-from common.entry import Entry
-from common.errors import BadInput, Refused, refuse_if
-from common.events import Event
-from common.journal import Change
 from common.studio import Studio
-from rules import playbooks
-from rules.playbooks import Run
+from errors import BadInput, Refused
+from ops.milestones import reach, start_run
+from rules.process import playbooks
+from rules.process.playbooks import Run
+from store.entry import Entry
 
 
 def declare(parser: Parser) -> None:
@@ -61,65 +55,13 @@ def run(studio: Studio, args: Arguments) -> Result:
             _require_manual(playbook)
             if playbook.status == "retired":
                 raise Refused(f"{playbook.label} is retired.", "See `query --type playbook`.")
-            current, change, event = started(studio, actor, playbook, mint_uid(studio))
+            current, change, event = start_run(studio, actor, playbook, mint_uid(studio))
             commit(studio, [change], event)
         else:
             current = playbooks.find_run(studio, args.run)
             _require_manual(playbooks.named(studio, current.playbook))
             current = reach(studio, actor, current, playbooks.slug(args.group), args.note)
     return _position(studio, current)
-
-
-def started(
-    studio: Studio, actor: Actor, playbook: Entry, run_id: str
-) -> tuple[Run, Change, Event]:
-    """A new run, and what to commit for it."""
-    facts = {"groups": playbooks.groups_of(playbook), "playbook_hash": playbook.hash}
-    empty = Run(run_id, playbooks.name_of(playbook), [])
-    return _with_line(studio, actor, empty, playbooks.STARTED, facts)
-
-
-def milestone(
-    studio: Studio, actor: Actor, current: Run, group: str, note: str = ""
-) -> tuple[Run, Change, Event]:
-    """The run with this group done, and what to commit for it. Refuses a group out of turn."""
-    refuse_if(playbooks.may_begin(current, group))
-    return _with_line(studio, actor, current, group, {"note": note} if note else {})
-
-
-def reach(
-    studio: Studio,
-    actor: Actor,
-    current: Run,
-    group: str,
-    note: str = "",
-    changes: Sequence[Change] = (),
-) -> Run:
-    """Record a milestone, once, in one commit with what the group changed. Needs the lock."""
-    reached, line, event = milestone(studio, actor, current, group, note)
-    if group not in current.reached:
-        commit(studio, [*changes, line], event)
-        return reached
-    if any(change.before != change.after for change in changes):
-        commit(studio, changes, event)
-    return current
-
-
-def kernel_playbook(studio: Studio, name: str) -> Entry:
-    """A tool carries out the kernel's groups, even where the Studio has reworded the playbook."""
-    path = f".tropo/playbooks/{name}.playbook.md"
-    if playbook := studio.peek_path(path):
-        return playbook
-    raise BadInput(f"{path} is missing or unreadable.", "Restore it: `git checkout -- .tropo`.")
-
-
-def kernel_run(studio: Studio, actor: Actor, name: str, run_id: str) -> Run:
-    """The run with this id, started now if it has not been. Needs the lock."""
-    if current := playbooks.read_run(studio, name, run_id):
-        return current
-    current, change, event = started(studio, actor, kernel_playbook(studio, name), run_id)
-    commit(studio, [change], event)
-    return current
 
 
 def all_runs(studio: Studio) -> list[Run]:
@@ -131,16 +73,6 @@ def all_runs(studio: Studio) -> list[Run]:
         except BadInput:
             continue
     return sorted(filter(None, runs), key=lambda r: str(r.lines[0].get("time")), reverse=True)
-
-
-def _with_line(
-    studio: Studio, actor: Actor, current: Run, name: str, facts: Mapping[str, Any]
-) -> tuple[Run, Change, Event]:
-    line = {"milestone": name, "actor": actor.name, "time": clock.timestamp(), **facts}
-    change = appended(studio, current.path, json.dumps(line, ensure_ascii=False))
-    kind = "tropo.playbook.milestone" if current.lines else "tropo.playbook.started"
-    data = {"run": current.id, "playbook": current.playbook, "milestone": name}
-    return current._replace(lines=[*current.lines, line]), change, Event(kind, actor, None, data)
 
 
 def _require_manual(playbook: Entry) -> None:

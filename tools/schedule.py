@@ -23,22 +23,22 @@ import sys
 import tempfile
 from functools import partial
 
-import dispatch
-import keys
-import run_role
-from common import clock, terminal
+from common import cli, terminal
 from common.cli import Arguments, Parser, Result, Tool, explain, failure
 from common.commit import commit
-from common.credentials import redacted
-from common.entry import Entry
-from common.errors import BadInput
-from common.events import Event
 from common.studio import Studio
-from create import create
-from edit import edit
-from formats import processes
-from formats.branches import GitFailed, Repository
-from rules import attention, authority, crew, jobs
+from crew import concurrency, dispatcher, roles
+from crew.branches import GitFailed, Repository
+from errors import BadInput
+from formats.credentials import redacted
+from host import clock, processes
+from ops.entries import create, edit
+from rules.authority import principals
+from rules.process import jobs
+from rules.work import unattended
+from store.entry import Entry
+from store.events import Event
+from views import attention
 
 SYSTEMS = ("cron", "launchd", "systemd")
 
@@ -49,11 +49,11 @@ def declare(parser: Parser) -> None:
     actions.add_parser("tick", help="run what is due, and wait for it")
     setup = actions.add_parser("setup", help="choose the harness, and add the five jobs, disabled")
     setup.add_argument("--harness", metavar="NAME", help="claude-code, codex, opencode or gemini")
-    keys.declare_key(setup)
+    cli.declare_key(setup)
     for name in ("enable", "disable"):
         switch = actions.add_parser(name, help=f"{name} jobs")
         switch.add_argument("jobs", nargs="+", metavar="JOB", help="a name, a uid, or `all`")
-        keys.declare_key(switch)
+        cli.declare_key(switch)
     config = actions.add_parser("config", help="print the configuration that runs `tick`")
     config.add_argument("system", choices=SYSTEMS, help="the scheduler of this machine")
 
@@ -79,23 +79,23 @@ def _name(job: Entry) -> str:
 
 def _change(studio: Studio, args: Arguments) -> None:
     actor = studio.actors.acting(args.actor)
-    authority.require_principal(actor, "decide what runs unattended")
-    run_role.enlist(studio, actor)
+    principals.require_principal(actor, "decide what runs unattended")
+    roles.enlist(studio, actor)
     if args.action == "setup":
-        known = [*crew.presets(studio)["harnesses"], *(studio.settings["harnesses"] or ())]
+        known = [*unattended.presets(studio)["harnesses"], *(studio.settings["harnesses"] or ())]
         if args.harness not in (None, *known):
             raise BadInput(f"There is no harness {args.harness!r}.", f"Use {', '.join(known)}.")
         if args.harness:
             settings = studio.index.get(studio.settings["uid"])
             edit(studio, actor, settings, {"harness": args.harness}, key=args.key)
-        for job in crew.presets(studio)["jobs"]:
+        for job in unattended.presets(studio)["jobs"]:
             if job["name"] not in map(_name, _jobs(studio)):
                 fields = {**job, "role": job["name"]}
                 create(studio, actor, "job", job["name"].capitalize(), fields, key=args.key)
         return
     for job in [job for reference in args.jobs for job in _named(studio, reference)]:
         if args.action == "enable" and job.text("role"):
-            crew.harness(studio)
+            unattended.harness(studio)
         fields = {"enabled": args.action == "enable" or None}
         edit(studio, actor, studio.index.get(job.uid), fields, key=args.key)
 
@@ -123,10 +123,10 @@ def _row(studio: Studio, job: Entry) -> Result:
 
 
 def tick(studio: Studio) -> Result:
-    recovered = list(dispatch.recover(studio))
+    recovered = list(dispatcher.recover(studio))
     ran: list[Result] = []
     due = [job.uid for job in _jobs(studio) if _is_due(studio, job)]
-    run_role.side_by_side(studio, [partial(_run_if_due, uid=uid, ran=ran) for uid in due])
+    concurrency.side_by_side(studio, [partial(_run_if_due, uid=uid, ran=ran) for uid in due])
     result = {"ran": sorted(ran, key=lambda each: each["name"]), "recovered": recovered}
     if failed := [each["name"] for each in ran if each["outcome"] == "failed"]:
         result |= failure(f"Failed: {', '.join(failed)}.", "`schedule list` says why.")
@@ -139,7 +139,7 @@ def _is_due(studio: Studio, job: Entry) -> bool:
 
 
 def _run_if_due(studio: Studio, uid: str, ran: list[Result]) -> None:
-    with run_role.holding(studio, f"job-{uid}") as is_free:
+    with concurrency.holding(studio, f"job-{uid}") as is_free:
         with studio.locked():
             job = studio.index.get(uid)
             if not (is_free and _is_due(studio, job)):
@@ -164,37 +164,43 @@ def _start(studio: Studio, job: Entry) -> str:
 
 def _record(studio: Studio, kind: str, uid: str, data: Result, cause: str | None) -> str:
     with studio.locked():
-        by = studio.actors.party(crew.DISPATCHER)
+        by = studio.actors.party(unattended.DISPATCHER)
         return str(commit(studio, [], Event(kind, by, uid, data, causationid=cause))["id"])
 
 
 def _carry_out(studio: Studio, job: Entry) -> Result:
-    role, query = job.text("role"), job.text("query") or run_role.ROUTINE
+    role, query = job.text("role"), job.text("query") or roles.ROUTINE
     if not role:
         return _run_command(studio, job.text("command"))
-    crew.harness(studio)
-    if role == crew.EXECUTOR:
-        runs = dispatch.dispatch(studio)
+    unattended.harness(studio)
+    if role == unattended.EXECUTOR:
+        runs = dispatcher.dispatch(studio)
         detail = ", ".join(f"{each['uid']} {each['outcome']}" for each in runs)
         return {"outcome": "done" if runs else "idle", "detail": detail}
     if role == "ghost":
         waiting = (need for need in attention.needs(studio) if need.kind in ("approve", "decide"))
-        unguessed = [f"- {n.id} {n.title}" for n in waiting if not crew.prediction(studio, n.id)]
+        unguessed = [
+            f"- {n.id} {n.title}" for n in waiting if not unattended.prediction(studio, n.id)
+        ]
         if not unguessed:
             return {"outcome": "idle", "detail": ""}
         query += "\n\nThese wait:\n" + "\n".join(unguessed[:20])
     elif role == "maintenance":
         query += f"\n\nCI status:\n{_ci_status(studio)}"
-    session = run_role.run_role(studio, role, query)
+    session = roles.run_role(studio, role, query)
     facts = {name: session[name] for name in ("cost", "transcript", "unconfined")}
     detail = session["fault"] or session["response"][:500]
     return {"outcome": "failed" if session["fault"] else "done", "detail": detail, **facts}
 
 
 def _run_command(studio: Studio, command: str) -> Result:
-    environment = {**os.environ, "TROPO_ACTOR": crew.DISPATCHER, "TROPO_STUDIO": str(studio.root)}
+    environment = {
+        **os.environ,
+        "TROPO_ACTOR": unattended.DISPATCHER,
+        "TROPO_STUDIO": str(studio.root),
+    }
     with tempfile.TemporaryFile() as output:
-        limit = crew.time_limit(studio)
+        limit = unattended.time_limit(studio)
         ending = processes.supervise(["sh", "-c", command], studio.root, environment, output, limit)
         output.seek(max(0, output.seek(0, os.SEEK_END) - 2000))
         detail = ending.stopped or output.read().decode(errors="replace").strip()
@@ -205,7 +211,9 @@ def _ci_status(studio: Studio) -> str:
     """Read here, because a run has no credentials."""
     lines = []
     for project in studio.index.entries("project"):
-        is_live = project.meta_status != "Done" and authority.is_authorised(studio, project, "repo")
+        is_live = project.meta_status != "Done" and principals.is_authorised(
+            studio, project, "repo"
+        )
         for repo in project.texts("repo") if is_live else ():
             try:
                 listed = Repository(studio.root / os.path.expanduser(repo)).gh("run", "list", "-L5")

@@ -30,15 +30,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from common import environment, frontmatter, journal, terminal
-from common.actors import Actor
+from common import terminal
 from common.cli import Arguments, Parser, Result, Tool, explain, failure, natural
-from common.database import stamp
-from common.errors import BadInput, Refused
 from common.resident import Resident
 from common.studio import Studio
-from formats import command_schema
-from formats.command_schema import Call, Command
+from errors import BadInput, Refused
+from formats import frontmatter
+from host import environment
+from serve import command_schema
+from serve.command_schema import Call, Command
+from store import journal
+from store.database import stamp
+from store.events import Actor
 
 PAGE, MAX_PAGE = 50, 100
 MAX_ANSWER = 30_000  # bytes of JSON: well inside the 25,000 tokens that a client may allow

@@ -20,20 +20,24 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
-import validate
-import verify
-from common import clock, terminal
-from common.actors import Actor
+from common import terminal
 from common.changes import edited, mint_uid, new_entry
 from common.cli import Arguments, Parser, Result, Tool
 from common.commit import commit
-from common.entry import VAULT
-from common.errors import BadInput, Objection, Refused, refuse_if
-from common.events import Event, Logged
 from common.studio import Studio
+from errors import BadInput, Objection, Refused, refuse_if
 from formats.markdown_text import Markdown, filler, link
-from rules import ERROR, authority, proof, receipts, releases, runs, signatures, work
-from rules.releases import Contents
+from host import clock
+from ops import checks
+from rules import ERROR
+from rules.authority import approvals, signatures
+from rules.process import releases, runs
+from rules.process.releases import Contents
+from rules.proof import receipts, standing
+from rules.work import worklog
+from store.entry import VAULT
+from store.events import Actor, Event, Logged
+from views import findings
 
 
 def declare(parser: Parser) -> None:
@@ -51,13 +55,13 @@ def run(studio: Studio, args: Arguments) -> Result:
     found = _contents(studio, args.uid)
     objections = [*releases.unfinished(studio, found), *releases.unsigned(studio, found)]
     objections += _unsound(studio)
-    outcomes: list[verify.Outcome] = []
+    outcomes: list[checks.Outcome] = []
     for folder, commands in releases.checks(studio, found).items():
         if folder.is_dir():
-            outcomes += verify.run_checks(studio, commands, folder)
+            outcomes += checks.run_checks(studio, commands, folder)
         else:
             objections.append(Objection(f"{folder} is not on this machine.", "Clone it there."))
-    for outcome in filter(verify.has_failed, outcomes):
+    for outcome in filter(checks.has_failed, outcomes):
         last_line = outcome["tail"].rpartition("\n")[2]
         message = f"The check `{outcome['command']}` fails on what ships. {last_line}"
         objections.append(Objection(message.strip(), "Mend the work, and build again."))
@@ -84,7 +88,7 @@ def _contents(studio: Studio, reference: str) -> Contents:
 
 def _unsound(studio: Studio) -> Iterator[Objection]:
     with closing(Studio(studio.root, studio.tool, uncached=True)) as afresh:
-        errors = [f for f in validate.findings(afresh) if f["severity"] == ERROR]
+        errors = [f for f in findings.all_findings(afresh) if f["severity"] == ERROR]
     in_log = [finding for finding in errors if finding["check"].startswith("log.")]
     for found, what, tool in (
         (in_log, "The log does not verify", "verify_log"),
@@ -112,8 +116,8 @@ def _build(studio: Studio, actor: Actor, found: Contents) -> Result:
     }
 
 
-def _ship(studio: Studio, actor: Actor, found: Contents, outcomes: list[verify.Outcome]) -> Result:
-    release, sign_off = found.release, authority.approval(studio, found.release)
+def _ship(studio: Studio, actor: Actor, found: Contents, outcomes: list[checks.Outcome]) -> Result:
+    release, sign_off = found.release, approvals.approval(studio, found.release)
     assert sign_off
     changed = releases.changed_since(studio, found)
     facts: dict[str, Any] = {
@@ -128,7 +132,7 @@ def _ship(studio: Studio, actor: Actor, found: Contents, outcomes: list[verify.O
         "outcomes": outcomes,
         "summary": Markdown(studio.body(release)),
         "tasks": list(_tasks(studio, found)),
-        "others": [entry for entry in found.entries if not work.is_work(studio, entry)],
+        "others": [entry for entry in found.entries if not worklog.is_work(studio, entry)],
         "runs": [(run, list(_steps(studio, run, changed))) for run in found.runs],
         "link": lambda entry: link(entry.title, entry.path, "vault/files"),
     }
@@ -151,11 +155,11 @@ def _ship(studio: Studio, actor: Actor, found: Contents, outcomes: list[verify.O
 
 
 def _tasks(studio: Studio, found: Contents) -> Iterator[Result]:
-    done = [e for e in found.entries if work.is_work(studio, e) and e.status == "done"]
-    proofs = proof.proofs(studio, done)
+    done = [e for e in found.entries if worklog.is_work(studio, e) and e.status == "done"]
+    proofs = standing.proofs(studio, done)
     for task in done:
-        workers = sorted(map(studio.actors.name_of, work.story(studio, task).workers))
-        grounds = [*receipts.decisive(studio, task).values(), authority.approval(studio, task)]
+        workers = sorted(map(studio.actors.name_of, worklog.story(studio, task).workers))
+        grounds = [*receipts.decisive(studio, task).values(), approvals.approval(studio, task)]
         yield {
             "entry": task,
             "by": ", ".join(workers) or proofs[task.uid].by,

@@ -19,10 +19,10 @@ from typing import Any
 
 from common import terminal
 from common.cli import Arguments, Parser, Result, Tool, natural
-from common.entry import Entry
-from common.events import Logged
-from common.index import Index
 from common.studio import Studio
+from store.entry import Entry
+from store.events import Logged
+from store.index import Index
 
 SHOWN_NEIGHBOURS = 8
 MAX_WALKED = 1000
@@ -62,7 +62,7 @@ def run(studio: Studio, args: Arguments) -> Result:
     if args.down:
         result["down"] = _walk(entry, lambda parent: children(index, parent), args.down)
     if args.schema:
-        from rules.schema import json_schema
+        from rules.vault.schema import json_schema
 
         result["schema"] = json_schema(studio.capsule(entry.fields.get("defines") or entry.type))
     return result

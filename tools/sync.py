@@ -17,13 +17,14 @@ hub: link
 import shutil
 import subprocess
 
-import validate
-from common import clock, terminal
+from common import terminal
 from common.cli import Arguments, Parser, Result, Tool, failure
-from common.errors import BadInput, Refused
-from common.journal import contents
 from common.studio import Studio
-from rules.files import conflict_line
+from errors import BadInput, Refused
+from host import clock
+from host.files import contents
+from rules.vault.files import conflict_line
+from views import findings, reports
 
 PUSH_ATTEMPTS = 3  # someone else may push between our fetch and our push
 
@@ -80,7 +81,7 @@ def run(studio: Studio, args: Arguments) -> Result:
     if remote and not conflicts:
         conflicts = _exchange(studio, git, remote, target, message)
     studio.refresh()
-    report = validate.report(validate.findings(studio), limit=200)
+    report = findings.report(findings.all_findings(studio), limit=200)
     report.pop("error", None)
     result = {**report, "committed": committed, "remote": remote or None, "conflicts": conflicts}
     result["pushed"] = bool(remote) and not conflicts
@@ -143,7 +144,7 @@ def describe(result: Result) -> str:
     elif not result["remote"]:
         advice = "There is no remote, so this is no backup yet: `git remote add origin URL`."
         lines.append(terminal.style(advice, "yellow"))
-    return "\n".join([*lines, validate.describe(result)])
+    return "\n".join([*lines, reports.describe_findings(result)])
 
 
 TOOL = Tool(__file__, __doc__, declare, run, describe)

@@ -19,21 +19,24 @@ hub: work
 import os
 from typing import Any
 
-import keys
-from common import terminal
-from common.actors import Actor
+from common import cli, terminal
 from common.changes import edited, new_entry
 from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
 from common.commit import commit
-from common.credentials import find_credentials
-from common.entry import Entry
-from common.errors import BadInput, Refused, TropoError
-from common.events import Event
-from common.journal import Change, contents
 from common.studio import Studio
-from create import assignments, creatable, create
+from errors import BadInput, Refused, TropoError
 from formats import loose_text
-from rules import Write, authority, inboxes, work, writes
+from formats.credentials import find_credentials
+from host.files import contents
+from ops import signing
+from ops.assignments import assignments
+from ops.entries import creatable, create
+from rules import Write, writes
+from rules.vault import inboxes
+from rules.work import worklog
+from store.entry import Entry
+from store.events import Actor, Event
+from store.journal import Change
 
 INBOX = "INBOX.md"
 BATCH = 100  # notes in one event
@@ -60,7 +63,7 @@ def declare(parser: Parser) -> None:
         action.add_argument("--type", default=kind, help=f"default: {kind}")
         action.add_argument("--to", metavar="PROJECT", help="its project or hub")
         action.add_argument("--set", action="append", default=[], metavar="K=V", help="a field")
-        keys.declare_key(action)
+        cli.declare_key(action)
     dismiss = actions.add_parser("dismiss", help="close a note that needs nothing more")
     dismiss.add_argument("uid")
 
@@ -76,7 +79,7 @@ def run(studio: Studio, args: Arguments) -> Result:
         entry = act(studio, actor, args)
         way = [inbox._asdict() for inbox in inboxes.way_up(studio, entry)]
         owner = entry.text("owner")
-        whose = {"owner": owner or None, "owner_known": bool(work.named(studio, owner))}
+        whose = {"owner": owner or None, "owner_known": bool(worklog.named(studio, owner))}
     return {**entry.summary(), "action": args.action, "inboxes": way, **whose}
 
 
@@ -228,8 +231,8 @@ def _promote(studio: Studio, actor: Actor, args: Arguments) -> Entry:
     closed = edited(studio, note, {"status": "done", "superseded_by": entry.uid})
     writes.allow(studio, actor, note, closed)
     event = Event("tropo.entry.created", actor, entry.uid, {"promoted_from": note.uid})
-    if authority.needs_signature(studio, Write(actor, None, entry)):
-        keys.commit_as(studio, [born, closed], event, key=args.key)
+    if writes.needs_signature(studio, Write(actor, None, entry)):
+        signing.commit_as(studio, [born, closed], event, key=args.key)
     else:
         commit(studio, [born, closed], event)
     return entry

@@ -29,20 +29,23 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from common import clock, editing, frontmatter, journal, terminal
-from common.actors import Actor
 from common.changes import written
-from common.cli import Arguments, Parser, Result, Tool
-from common.database import DATABASE
-from common.entry import content_hash
-from common.errors import BadInput, Objection, Refused, TropoError, refuse_if
-from common.events import LOG, Event, Logged
-from common.journal import Change
+from common.cli import Arguments, Parser, Result, Tool, declare_key
 from common.studio import Studio
-from keys import commit_act, declare_key
-from new_studio import SOURCE, kernel_files, precompile
-from rules import authority, federation, kernel
-from rules.kernel import MANIFEST
+from errors import BadInput, Objection, Refused, TropoError, refuse_if
+from formats import editing, frontmatter, plain_text
+from host import clock, files
+from host.files import contents, replace_file
+from ops.kernels import SOURCE, kernel_files, precompile
+from ops.signing import commit_act
+from rules.authority import principals
+from rules.vault import federation, kernel
+from rules.vault.kernel import MANIFEST
+from store import journal
+from store.database import DATABASE
+from store.entry import content_hash
+from store.events import LOG, Actor, Event, Logged
+from store.journal import Change
 
 RECEIPTS = "vault/updates"
 KEPT = f"{journal.LOCAL}/updates"  # what each update replaced
@@ -88,7 +91,7 @@ def run(studio: Studio, args: Arguments) -> Result:
         if args.finish:
             return {"action": "finish", "applied": False}
     if not args.dry_run:
-        authority.require_principal(studio.actors.acting(args.actor), "change the kernel")
+        principals.require_principal(studio.actors.acting(args.actor), "change the kernel")
     return _roll_back(studio, args) if args.rollback else _update(studio, args)
 
 
@@ -167,7 +170,7 @@ def _read_source(given: Path) -> Source:
         raise BadInput(f"{given} holds no Tropo Studio kernel.", _NAME_A_SOURCE)
     files = {path: file.read_bytes() for path, file in kernel_files(folder).items()}
     if not (folder / "kernel").is_dir():  # a Studio passes on only what it was shipped
-        hashes = kernel.listed(journal.contents(folder / Path(MANIFEST).name))
+        hashes = kernel.listed(contents(folder / Path(MANIFEST).name))
         altered = [p for p in hashes if p not in files or content_hash(files[p]) != hashes[p]]
         if altered or not hashes:
             message = f"The kernel in {given} is not as shipped: {(altered or [MANIFEST])[0]}."
@@ -184,7 +187,7 @@ def _read_source(given: Path) -> Source:
 
 
 def _version(studio: Studio) -> str:
-    return frontmatter.decode(journal.contents(studio.root / VERSION) or b"unknown").strip()
+    return frontmatter.decode(files.contents(studio.root / VERSION) or b"unknown").strip()
 
 
 def _order(version: str) -> list[int]:
@@ -245,7 +248,7 @@ def _goes_ahead(
         refuse_if(Objection(f"{c.path} is not as it was shipped.", fix) for c in edited)
     if args.yes or args.json or not changes or not sys.stdin.isatty():
         return True
-    print(describe(terminal.inert(_report(facts, changes, edited))))
+    print(describe(plain_text.inert(_report(facts, changes, edited))))
     print("Go ahead? [y/N] ", end="", flush=True)
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise Refused("Nothing was changed.", "Run it again when you are ready.")
@@ -276,7 +279,7 @@ def _try_out(
         trial = Path(scratch)
         (trial / "vault/files").mkdir(parents=True)
         for path, content in {"STUDIO.md": settings, **owned, **source.files}.items():
-            journal.replace_file(trial / path, content)
+            files.replace_file(trial / path, content)
         tools = [Path(path).stem for path in source.files if re.fullmatch(_TOOL_PATH, path)]
         _run_in(trial, source, "The new kernel does not start", "-c", f"import {', '.join(tools)}")
         for number, script in enumerate(migrations, source.format - len(migrations) + 1):
@@ -396,7 +399,7 @@ def _land(
     studio.has_written = False
     try:
         commit_act(studio, [*aside, *ordered, receipt], event, key=args.key)
-    except TropoError:
+    except (TropoError, ImportError):
         if not studio.has_written:  # once it has landed, only this old code's reindexing can fail
             raise
     precompile(studio.root)
@@ -409,7 +412,7 @@ def _keep(archive: Path, changes: list[Change]) -> None:
         for change in changes:
             if change.before is not None:
                 files.writestr(change.path, change.before)
-    journal.replace_file(archive, packed.getvalue())
+    replace_file(archive, packed.getvalue())
 
 
 def _prepare_for_a_kill(root: Path, changes: list[Change]) -> None:

@@ -19,14 +19,15 @@ hub: link
 
 from contextlib import closing
 
-import keys
-from common import journal, terminal
+from common import cli, terminal
 from common.cli import Arguments, Parser, Result, Tool, failure
-from common.errors import BadInput, Refused
-from common.events import LOG, Event
 from common.studio import Studio
-from rules import integrity, signatures
-from rules.integrity import Fault
+from errors import BadInput, Refused
+from ops import signing
+from rules.authority import integrity, signatures
+from rules.authority.integrity import Fault
+from store import journal
+from store.events import LOG, Event
 
 
 def declare(parser: Parser) -> None:
@@ -35,7 +36,7 @@ def declare(parser: Parser) -> None:
     action.add_argument("--restore", action="store_true", help="append the events that are gone")
     action.add_argument("--acknowledge", action="store_true", help="accept the present problems")
     action.add_argument("--seal", action="store_true", help="sign the log's heads")
-    keys.declare_key(parser)
+    cli.declare_key(parser)
     parser.add_argument("--reason", metavar="TEXT", help="what happened; for --acknowledge")
     parser.add_limit(100)
 
@@ -88,7 +89,7 @@ def _restore(studio: Studio, revision: str | None) -> int:
         lost = integrity.lost_lines(studio, revision)
         lines = [line for _, event, line in lost if event["digest"] not in given_up]
         if lines:
-            journal.land(studio.root, [], b"\n".join(lines) + b"\n")
+            journal.write_all(studio.root, [], b"\n".join(lines) + b"\n")
             studio.refresh()
     return len(lines)
 
@@ -105,7 +106,7 @@ def _acknowledge(studio: Studio, args: Arguments) -> int:
         found = [f for f in integrity.faults(studio, args.against) if f.key not in accepted]
         if found:
             data = {"reason": args.reason, "faults": sorted({fault.key for fault in found})}
-            keys.commit_act(
+            signing.commit_act(
                 studio, [], Event(integrity.ACKNOWLEDGED, actor, data=data), key=args.key
             )
     return len(found)
@@ -120,9 +121,9 @@ def _seal(studio: Studio, args: Arguments) -> str:
             )
         if any(fault.key not in integrity.accepted(studio) for fault in integrity.faults(studio)):
             raise Refused("A damaged log is not sealed.", "Run `verify_log`, and do as it says.")
-        seal = keys.commit_act(studio, [], Event(integrity.SEALED, actor), key=args.key)
+        seal = signing.commit_act(studio, [], Event(integrity.SEALED, actor), key=args.key)
         if signatures.trust(studio).pin:
-            keys.write_pin(studio, signatures.trust(studio).ring, sealed=[seal["digest"]])
+            signing.write_pin(studio, signatures.trust(studio).ring, sealed=[seal["digest"]])
     return str(seal["digest"])
 
 

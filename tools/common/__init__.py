@@ -1,4 +1,4 @@
-"""What nearly every tool needs: command line, Studio, entries, capsules, actors, log and index."""
+"""All that a tool's author must know: the command line, errors, the Studio and `commit`."""
 
 import gc
 import os
@@ -7,7 +7,7 @@ import sys
 gc.set_threshold(100_000)  # imports and sweeps make many objects and no garbage
 
 if sys.version_info < (3, 11):  # noqa: UP036 - a system Python may be older than the tools need
-    from common.environment import leave_old_python
+    from host.environment import leave_old_python
 
     leave_old_python()
 

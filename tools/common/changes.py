@@ -4,12 +4,14 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from common import clock, editing, frontmatter, journal
-from common.actors import Actor
-from common.entry import Entry, nav_span, read
-from common.errors import BadInput
-from common.journal import Change
+from common import kernel_path  # noqa: F401
 from common.studio import Studio
+from errors import BadInput
+from formats import editing, frontmatter
+from host import clock, files
+from store.entry import Entry, nav_span, read
+from store.events import Actor
+from store.journal import Change
 
 
 def mint_uid(studio: Studio) -> str:
@@ -93,12 +95,12 @@ def edited(
 def written(studio: Studio, path: str, content: str | bytes | None) -> Change:
     """Give any file of the Studio this content; None removes it."""
     after = content.encode() if isinstance(content, str) else content
-    return Change(path, journal.contents(studio.root / path), after)
+    return Change(path, files.contents(studio.root / path), after)
 
 
 def appended(studio: Studio, path: str, line: str) -> Change:
     """Add one line to an append-only file."""
-    before = journal.contents(studio.root / path)
+    before = files.contents(studio.root / path)
     gap = b"\n" if before and not before.endswith(b"\n") else b""
     return Change(path, before, (before or b"") + gap + line.encode() + b"\n")
 

@@ -9,9 +9,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
-from common import database, environment, terminal
-from common.errors import BadInput, TropoError
+from common import kernel_path  # noqa: F401
 from common.studio import Studio, is_studio
+from errors import BadInput, TropoError
+from formats import plain_text
+from host import environment
+from store import database
 
 Arguments = argparse.Namespace
 Result = dict[str, Any]
@@ -130,7 +133,7 @@ class Tool(NamedTuple):
 
     def _relay(self, folder: str, argv: list[str]) -> int:
         """An unattended run reaches the Studio only through its dispatcher."""
-        from common.spool import Spool
+        from host.spool import Spool
 
         wants_input = any(word == "-" or word.endswith("=-") for word in argv)
         request = {
@@ -162,7 +165,7 @@ class Tool(NamedTuple):
             result = self._run_with_sound_index(
                 open_studio(root, self.name), _with_stdin(arguments)
             )
-            text = "" if as_json else self.describe(terminal.inert(result))
+            text = "" if as_json else self.describe(plain_text.inert(result))
             status = 1 if "error" in result else 0
         except BrokenPipeError:
             raise
@@ -176,7 +179,7 @@ class Tool(NamedTuple):
             print(text, flush=True)
         if status and not as_json:
             print(
-                "{message}\nFix: {fix}".format(**terminal.inert(result["error"])), file=sys.stderr
+                "{message}\nFix: {fix}".format(**plain_text.inert(result["error"])), file=sys.stderr
             )
         return status
 
@@ -239,3 +242,9 @@ def explain(error: Exception) -> TropoError:
         f"This is a bug in Tropo Studio: {type(error).__name__}: {error}",
         "Run the command again with TROPO_DEBUG=1 and report the traceback.",
     )
+
+
+def declare_key(parser: Parser) -> None:
+    """For every tool through which a principal acts."""
+    purpose = "the SSH key that signs a principal's act (default: $TROPO_KEY, else ssh-agent)"
+    parser.add_argument("--key", metavar="FILE", help=purpose)

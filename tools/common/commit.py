@@ -1,22 +1,22 @@
 """The one way that anything is written: files and their events together."""
 
-import json
 import os
 import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from common import events, journal, survey
-from common.credentials import find_credentials
-from common.entry import KERNEL, Entry, area_of, content_hash, read, sha256
-from common.errors import BadInput, Refused
-from common.events import LOG, Event, Logged
-from common.journal import Change
+from common import kernel_path  # noqa: F401
 from common.studio import Studio
+from errors import BadInput, Refused
+from formats.credentials import find_credentials
+from host import files
+from store import events, journal, survey
+from store.entry import KERNEL, Entry, area_of, content_hash, read
+from store.events import LOG, Event, Logged, as_recorded
+from store.journal import Change
 
 FORMAT = 1  # the newest `format:` of STUDIO.md that these tools can write
-MAX_RECORDED_VALUE = 2000
 
 
 def commit(studio: Studio, changes: Sequence[Change], event: Event, *further: Event) -> Logged:
@@ -40,7 +40,7 @@ def commit(studio: Studio, changes: Sequence[Change], event: Event, *further: Ev
             parents = [events.read_line(lines[-1])["digest"]]
         _require_no_credentials(changes, lines)
         before_append = log.stamp()
-        journal.land(studio.root, changes, b"\n".join(lines) + b"\n")
+        journal.write_all(studio.root, changes, b"\n".join(lines) + b"\n")
         studio.has_written = True
         studio.forget_answers()
         try:
@@ -49,12 +49,6 @@ def commit(studio: Studio, changes: Sequence[Change], event: Event, *further: Ev
         except sqlite3.Error:  # the write has landed; the next read mends the index
             studio.refresh()
     return events.read_line(lines[0])
-
-
-def as_recorded(value: Any) -> Any:
-    """A field's value as the log keeps it: itself, or its hash when it is long."""
-    text = json.dumps(value, sort_keys=True)
-    return value if len(text) <= MAX_RECORDED_VALUE else {"sha256": sha256(text.encode())}
 
 
 def record_of(studio: Studio, change: Change) -> dict[str, Any]:
@@ -107,7 +101,7 @@ def _require_writable(studio: Studio, changes: Sequence[Change]) -> None:
             raise BadInput(
                 f"{change.path} is not a file that tools write.", "Use a path in the Studio."
             )
-        if journal.contents(target) != change.before:
+        if files.contents(target) != change.before:
             raise Refused(f"{change.path} changed while this ran.", "Run the command again.")
 
 

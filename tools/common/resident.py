@@ -9,11 +9,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
-from common.database import DATABASE, Database, stamp
+from common import kernel_path  # noqa: F401
 from common.studio import Studio
+from store.database import DATABASE, Database, stamp
 
 if TYPE_CHECKING:
-    from common.watcher import Watcher
+    from store.watcher import Watcher
 
 
 class Resident:
@@ -96,7 +97,7 @@ def _watcher(root: Path) -> "Watcher | None":
     if sys.platform != "linux":
         return None
     try:
-        from common.watcher import Watcher
+        from store.watcher import Watcher
 
         watcher = Watcher(root)
     except (ImportError, OSError) as error:

@@ -7,17 +7,19 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from common import frontmatter, journal
-from common.actors import Actors
-from common.capsules import Capsule
-from common.database import DATABASE, Database
-from common.entry import Entry, without_nav
-from common.errors import BadInput, Refused
-from common.index import Index
-from common.log import Log
+from common import kernel_path  # noqa: F401
+from errors import BadInput, Refused
+from formats import frontmatter
+from store import journal
+from store.actors import Actors
+from store.capsules import Capsule
+from store.database import DATABASE, Database
+from store.entry import Entry, without_nav
+from store.index import Index
+from store.log import Log
 
 if TYPE_CHECKING:
-    from common.indexer import Indexer
+    from store.indexer import Indexer
 
 Answer = TypeVar("Answer")
 
@@ -67,7 +69,7 @@ class Studio:
 
     @functools.cached_property
     def indexer(self) -> "Indexer":
-        from common.indexer import Indexer  # reading the log has no use for it
+        from store.indexer import Indexer  # reading the log has no use for it
 
         return Indexer(self.root, self.database, full_text=not self.uncached)
 
@@ -88,7 +90,7 @@ class Studio:
     @property
     @remembered
     def actors(self) -> Actors:
-        return Actors(self)
+        return Actors(self.log, self.peek)
 
     @property
     @remembered

@@ -4,26 +4,12 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
 
-Item = TypeVar("Item")
+from common import kernel_path  # noqa: F401
 
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
 _NARROW_MARKS = set("…─█░")  # what we draw with, so that no table of widths is loaded for it
 _STYLE_CODE = r"\x1b\[\d+m"
-_CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
-
-
-def inert(value: Any) -> Any:
-    """The same data with no character left that could drive a terminal."""
-    if isinstance(value, str):
-        is_plain = value.isprintable() or value.replace("\n", "").isprintable()
-        return value if is_plain else re.sub(_CONTROL, "\ufffd", value.replace("\r\n", "\n"))
-    if isinstance(value, dict):
-        return {inert(key): inert(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [inert(item) for item in value]
-    return value
 
 
 def style(text: str, name: str) -> str:
@@ -76,13 +62,3 @@ def ask(question: str) -> str:
         return input(f"{question} ").strip().lower()[:1]
     except EOFError:
         return "q"
-
-
-def progress(items: Sequence[Item], label: str) -> Iterable[Item]:
-    """Iterate, with a progress bar when there is much to do and someone is watching."""
-    if len(items) < 100 or not sys.stderr.isatty():
-        return items
-    from tqdm import tqdm
-
-    tqdm.monitor_interval = 0  # no thread, so that the work may still fork
-    return tqdm(items, desc=label, leave=False, unit="")

@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from common.errors import BadInput
+from errors import BadInput
 
 HOOK_SCRIPT = ".tropo/tools/hook.py"
 _BLOCK_START, _BLOCK_END = "# tropo-studio: start (made by sync_harness)", "# tropo-studio: end"

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from common.terminal import inert
+from formats.plain_text import inert
 
 # As few as will do, so that the page still reads well in a plain editor.
 _ACTIVE = re.compile(

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from common import frontmatter
-from common.errors import BadInput
+from errors import BadInput
+from formats import frontmatter
 
 MAX_FILE_BYTES = 50_000_000
 MARKDOWN = (".md", ".markdown")

@@ -8,7 +8,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 
-from common.indexer import searchable
+from formats.search_text import searchable
 
 PARTS = 64
 LONGEST_WORD = 32

@@ -1,4 +1,4 @@
-"""What is allowed, a file a subsystem. Rules read and judge; they never write.
+"""What is allowed, in a folder a subject. Rules read and judge; they never write.
 
 A module here may list any of:
   CHECKS   what `validate` runs
@@ -6,15 +6,16 @@ A module here may list any of:
   GATES    by name; asked before the moves for which a capsule's lifecycle names them
 """
 
+import functools
 import importlib
-import os
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from common.actors import Actor
-from common.entry import Entry
-from common.errors import Objection
 from common.studio import Studio
+from errors import Objection
+from store.entry import Entry
+from store.events import Actor
 
 ERROR, WARNING = "error", "warning"
 BY_STRICTNESS = "by strictness"  # an error for a strict type, a warning for a loose one
@@ -69,7 +70,13 @@ Gate = Callable[[Studio, Write], Iterable[Objection]]
 
 def declared(name: str) -> list[Any]:
     """The CHECKS, GUARDS or GATES of each module. One that fails to import stops the caller."""
-    files = sorted(os.listdir(os.path.dirname(__file__)))
-    names = [f"rules.{file[:-3]}" for file in files if file.endswith(".py") and file[0] not in "._"]
-    modules = map(importlib.import_module, names)
+    modules = map(importlib.import_module, _module_names())
     return [getattr(module, name) for module in modules if hasattr(module, name)]
+
+
+@functools.cache
+def _module_names() -> list[str]:
+    top = Path(__file__).parent
+    files = (file for pattern in ("[a-z]*.py", "*/[a-z]*.py") for file in top.glob(pattern))
+    paths = (file.relative_to(top.parent).with_suffix("") for file in files)
+    return [".".join(path.parts) for path in sorted(paths, key=lambda path: path.name)]

@@ -2,13 +2,28 @@
 
 from collections.abc import Iterable, Iterator
 
-from common.actors import Actor
 from common.changes import preview
-from common.entry import KERNEL, RECYCLED, Entry
-from common.errors import BadInput, Objection, refuse_if
-from common.journal import Change
 from common.studio import Studio
-from rules import Gate, Write, declared, schema
+from errors import BadInput, Objection, refuse_if
+from rules import Gate, Write, declared
+from rules.authority.principals import authority_fields
+from rules.vault import schema
+from store.entry import KERNEL, RECYCLED, Entry
+from store.events import Actor
+from store.journal import Change
+
+
+def needs_signature(studio: Studio, write: Write) -> bool:
+    """Whether a plain create or edit rests on a principal's word."""
+    from rules.work import worklog
+
+    names = set(authority_fields(studio, write.after.type))
+    if write.before and worklog.is_work(studio, write.before):
+        story = worklog.story(studio, write.before)
+        names.update(worklog.REQUIREMENTS if story.workers else worklog.FLAGS)
+    elif write.before is None and write.after.status == "done":
+        return write.actor.principal and worklog.is_work(studio, write.after)
+    return write.actor.principal and any(map(write.changes, names))
 
 
 def allow(studio: Studio, actor: Actor, before: Entry | None, change: Change) -> Entry:

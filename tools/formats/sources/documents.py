@@ -5,7 +5,7 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from common.errors import BadInput
+from errors import BadInput
 from formats import records
 from formats.records import Record, Skip
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import feedparser
 
-from common.errors import BadInput
+from errors import BadInput
 from formats.records import Record, Skip
 from formats.sources import pages
 

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from common.errors import BadInput
+from errors import BadInput
 from formats import records
 from formats.records import Record, Skip
 from formats.sources import documents

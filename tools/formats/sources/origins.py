@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
-from common.errors import BadInput
+from errors import BadInput
 from formats import records
 from formats.records import Record, Skip
 from formats.sources import documents, notion, repository

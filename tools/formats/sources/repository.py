@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from common.errors import BadInput
+from errors import BadInput
 from formats import records
 from formats.records import Record, Skip
 from formats.sources import documents

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 import webvtt
 from webvtt.errors import MalformedCaptionError, MalformedFileError
 
-from common.errors import BadInput
+from errors import BadInput
 from formats.records import Record
 
 PARAGRAPH_SECONDS = 60

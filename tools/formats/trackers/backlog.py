@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from common.errors import BadInput
+from errors import BadInput
 from formats import records
 from formats.records import Found, Keepsake, Record, Skip
 from formats.trackers.mapping import Mapping

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import yaml
 
-from common.errors import BadInput
+from errors import BadInput
 from formats import records
 from formats.records import Found, Record, Skip
 from formats.trackers import notes

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from common.errors import BadInput
+from errors import BadInput
 from formats import records
 from formats.records import Found, Keepsake, Record, Skip
 from formats.trackers.mapping import Mapping

@@ -1,0 +1,1 @@
+"""Unattended runs: starting them, watching them and landing their work."""

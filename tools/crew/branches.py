@@ -1,0 +1,236 @@
+"""Git for an unattended run: a private clone out, a branch back, and a merge that can land.
+
+No git command runs unconfined in a clone that a run has had, since its settings can name programs.
+"""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from errors import Refused
+
+_SAFE = (
+    "-c",
+    "core.hooksPath=/dev/null",
+    "-c",
+    "core.fsmonitor=false",
+    "-c",
+    "commit.gpgsign=false",
+)
+_NETWORK_SECONDS = 120
+
+
+class GitFailed(Refused):
+    """Git said no, and changed nothing."""
+
+
+class Conflict(GitFailed):
+    """A branch cannot be merged onto the tip."""
+
+
+class Candidate(NamedTuple):
+    """What would land in one repository: the branch, merged onto the tip of `onto`."""
+
+    repo: "Repository"
+    onto: str
+    tip: str
+    commit: str
+    touched: list[str]
+
+    def diff(self) -> str:
+        plain = ("--no-color", "--no-ext-diff", "--no-textconv", "--text")
+        diff = self.repo.git("diff", *plain, self.tip, self.commit)
+        return diff and f"=== {self.repo.path.name}: git diff {self.tip} HEAD\n{diff}"
+
+
+def identity(name: str) -> dict[str, str]:
+    facts = {"NAME": name, "EMAIL": f"{name}@crew.invalid"}
+    return {f"GIT_{who}_{k}": v for who in ("AUTHOR", "COMMITTER") for k, v in facts.items()}
+
+
+def packing(branch: str, base: str, message: str, bundle: Path) -> list[str]:
+    """A command for inside the run's clone: commit what is left over, and bundle the branch.
+
+    The branch follows HEAD, unless the run ended on a commit that adds nothing to it.
+    """
+    script = """set -e; git add -A
+        git diff --cached --quiet || git -c commit.gpgsign=false commit -qn -m "$3"
+        git merge-base --is-ancestor HEAD "refs/heads/$1" || git update-ref "refs/heads/$1" HEAD
+        rm -f "$4"
+        [ -z "$(git rev-list "$2..$1")" ] || git bundle create -q "$4" "$2..$1" """
+    return ["sh", "-c", script, "pack", branch, base, message, str(bundle)]
+
+
+class Repository:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def git(self, *arguments: str | Path, timeout: float | None = None) -> str:
+        environment = {**os.environ, **identity("dispatcher"), "GIT_TERMINAL_PROMPT": "0"}
+        command = ["git", "-C", str(self.path), *_SAFE, *map(str, arguments)]
+        try:
+            done = subprocess.run(
+                command, env=environment, input=b"", capture_output=True, timeout=timeout
+            )
+        except subprocess.TimeoutExpired:
+            raise GitFailed(f"`git {arguments[0]}` timed out.", "Check the remote.") from None
+        if done.returncode:
+            said = " ".join((done.stderr or done.stdout).decode(errors="replace").split())
+            raise GitFailed(f"`git {arguments[0]}` failed: {said[:400]}", f"Look at {self.path}.")
+        return done.stdout.decode(errors="replace").rstrip("\n")
+
+    def tip(self) -> str:
+        return self.git("rev-parse", "--verify", "HEAD")
+
+    def branch(self) -> str:
+        return self.git("symbolic-ref", "--short", "HEAD")
+
+    def why_unusable(self) -> str:
+        try:
+            if Path(self.git("rev-parse", "--show-toplevel")) != self.path.resolve():
+                return f"{self.path} is not the top of a git repository"
+            self.tip(), self.branch()
+        except GitFailed:
+            return f"{self.path} is not a git repository with a commit on a branch"
+        return ""
+
+    def is_dirty(self, ignoring: Sequence[Path]) -> bool:
+        top = self.path.resolve()
+        spared = [f":(exclude,literal){p.relative_to(top)}" for p in ignoring if top in p.parents]
+        return bool(self.git("status", "--porcelain", "--untracked-files=no", "--", ".", *spared))
+
+    def clone(self, folder: Path, commit: str, branch: str) -> "Repository":
+        """It borrows our objects read-only, and has no remote to push to."""
+        self.git("clone", "--quiet", "--shared", "--no-checkout", "--", ".", folder)
+        clone = Repository(folder)
+        clone.git("checkout", "--quiet", "-B", branch, commit)
+        clone.git("remote", "remove", *clone.git("remote").split())
+        return clone
+
+    def take(self, source: Path, theirs: str, ours: str) -> str:
+        """Fetch a branch from a bundle or a clone, and return its commit."""
+        fetching = ("-c", "transfer.fsckObjects=true", "fetch", "--quiet", "--no-tags")
+        self.git(*fetching, "--no-write-fetch-head", source, f"+refs/heads/{theirs}:{ours}")
+        return self.git("rev-parse", "--verify", ours)
+
+    def candidate(self, onto: str, made: str | None, message: str, folder: Path) -> Candidate:
+        """Merge in a new clone at `folder`, so that a conflict leaves no trace here."""
+        tip = self.git("rev-parse", "--verify", f"refs/heads/{onto}")
+        if not made:
+            return Candidate(self, onto, tip, tip, [])
+        clone, passing = self.clone(folder, tip, "landing"), f"refs/tropo/{os.urandom(4).hex()}"
+        try:
+            clone.git("merge", "--quiet", "--ff", "--no-edit", "-m", message, made)
+        except GitFailed as error:
+            raise Conflict(f"It conflicts with {onto}. {error.message}", error.fix) from None
+        merged = self.take(folder, "landing", passing)
+        self.git("update-ref", "-d", passing)
+        # The log shows a change that was undone again, and the diff one that a merge hides.
+        names = ("--name-only", "--no-renames", "-z")
+        steps = self.git("log", *names, "--format=", "--diff-merges=first-parent", f"{tip}..{made}")
+        touched = {*steps.split("\0"), *self.git("diff", *names, tip, merged).split("\0")}
+        return Candidate(self, onto, tip, merged, sorted(touched - {""}))
+
+    def open_pull_request(self, branch: str, base: str, title: str, body: str) -> str:
+        """Push this one branch, and return the address of its pull request."""
+        if not shutil.which("gh"):
+            raise GitFailed("`gh` is not installed, so no pull request was opened.", "Install it.")
+        pushed = f"refs/heads/{branch}:refs/heads/{branch}"
+        alone = ("--no-follow-tags", "--recurse-submodules=no")
+        self.git("push", "--quiet", *alone, "origin", pushed, timeout=_NETWORK_SECONDS)
+        flags = (f"--head={branch}", f"--base={base}", f"--title={title}", "--body-file=-")
+        return self.gh("pr", "create", *flags, given=body).rpartition("\n")[2]
+
+    def gh(self, *arguments: str, given: str = "") -> str:
+        try:
+            done = subprocess.run(
+                ["gh", *arguments],
+                cwd=self.path,
+                input=given.encode(),
+                capture_output=True,
+                timeout=_NETWORK_SECONDS,
+            )
+        except (FileNotFoundError, subprocess.TimeoutExpired):
+            raise GitFailed("`gh` is not installed, or did not answer.", "Check it.") from None
+        if done.returncode:
+            said = " ".join(done.stderr.decode(errors="replace").split())
+            raise GitFailed(f"`gh {arguments[0]}` failed: {said[:400]}", "Run `gh auth status`.")
+        return done.stdout.decode(errors="replace").strip()
+
+
+class Branch:
+    """A branch of one name in each of some repositories."""
+
+    def __init__(self, name: str, bases: list[dict[str, str]]) -> None:
+        self.name, self.bases = name, bases
+        self.repos = [Repository(Path(base["path"])) for base in bases]
+        self.commits: list[str | None] = [None] * len(bases)  # None where it adds nothing
+
+    @staticmethod
+    def bases_in(paths: Sequence[Path]) -> list[dict[str, str]]:
+        """Where a branch that began now would start from."""
+        repos = map(Repository, paths)
+        return [{"path": str(r.path), "onto": r.branch(), "commit": r.tip()} for r in repos]
+
+    def folders(self, parent: Path) -> list[Path]:
+        """Under their own names, so that one finds another at ../name."""
+        names = [repo.path.resolve().name for repo in self.repos]
+        return [parent / (f"{n}-{i}" if n in names[:i] else n) for i, n in enumerate(names)]
+
+    def clones(self, parent: Path, candidates: Sequence[Candidate] = ()) -> list[Path]:
+        """Of the candidates, or else of the bases. With no repository, the empty parent."""
+        parent.mkdir(exist_ok=True)
+        commits = [c.commit for c in candidates] or [base["commit"] for base in self.bases]
+        for repo, folder, at in zip(self.repos, self.folders(parent), commits, strict=True):
+            repo.clone(folder, at, self.name)
+        return self.folders(parent) or [parent]
+
+    def take(self, number: int, bundle: Path) -> None:
+        """What `packing` left for that repository, if anything."""
+        if bundle.is_file() and not bundle.is_symlink():
+            ours = f"refs/heads/{self.name}"
+            self.commits[number] = self.repos[number].take(bundle, self.name, ours)
+
+    def look_up(self) -> None:
+        """Learn what a process that has died had already brought back."""
+        for number, repo in enumerate(self.repos):
+            with suppress(GitFailed):
+                self.commits[number] = repo.git("rev-parse", "--verify", f"refs/heads/{self.name}")
+
+    def candidates(self, message: str, scratch: Path) -> list[Candidate]:
+        each = zip(self.repos, self.bases, self.commits, self.folders(scratch), strict=True)
+        return [repo.candidate(base["onto"], made, message, to) for repo, base, made, to in each]
+
+    def open_pull_requests(self, title: str, body: str) -> list[str]:
+        each = zip(self.repos, self.bases, self.commits, strict=True)
+        return [r.open_pull_request(self.name, b["onto"], title, body) for r, b, c in each if c]
+
+    def whereabouts(self) -> str:
+        pairs = zip(self.bases, self.commits, strict=True)
+        places = [f"{base['path']} ({made[:10]})" for base, made in pairs if made]
+        return f"The work is on `{self.name}` in {', '.join(places)}." if places else ""
+
+
+def fast_forward(candidates: Sequence[Candidate], ignoring: Sequence[Path]) -> bool:
+    """Fast-forward every checkout, or none. False when a tip has moved since the merge."""
+    moving = [candidate for candidate in candidates if candidate.commit != candidate.tip]
+    for repo, onto, *_ in moving:
+        if repo.is_dirty(ignoring) or repo.branch() != onto:
+            cause = f"{repo.path} has uncommitted changes, or is not on {onto}."
+            raise GitFailed(cause, "Commit or stash them.")
+    if any(candidate.repo.tip() != candidate.tip for candidate in moving):
+        return False
+    # Left to itself, git would write over an ignored file, of which there may be no other copy.
+    merging = ("merge", "--quiet", "--ff-only", "--no-squash", "--no-overwrite-ignore")
+    for number, candidate in enumerate(moving):
+        try:
+            candidate.repo.git(*merging, candidate.commit)
+        except GitFailed:
+            for earlier in moving[:number]:
+                earlier.repo.git("reset", "--quiet", "--keep", earlier.tip)
+            raise
+    return True

@@ -1,0 +1,238 @@
+"""One run's private folder, and the programs that run in it."""
+
+import json
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from common.cli import Result, explain
+from common.studio import Studio
+from crew import branches, prompts
+from crew.concurrency import holding
+from crew.relay import WITHHELD, relay
+from errors import Refused, TropoError
+from formats.credentials import redacted
+from host import bubblewrap, files, processes
+from host.spool import Spool, read_untrusted
+from ops import commissioning, guarding
+from rules.agents import commissions
+from rules.authority import signatures
+from rules.work import unattended
+from store import journal
+from store.events import Actor
+
+RUNS = f"{journal.LOCAL}/runs"
+
+
+class Session(NamedTuple):
+    fault: str  # why it cannot count as finished; empty when it can
+    transcript: str
+    cost: float | None
+    response: str | None
+
+
+@contextmanager
+def place_for(studio: Studio) -> Iterator["Place"]:
+    """Its private folder is removed at the end, and stays after a crash for `abandoned`."""
+    run = os.urandom(4).hex()
+    with holding(studio, f"run-{run}"):
+        place = Place(studio, run, Path(tempfile.mkdtemp(prefix="tropo-run-")).resolve())
+        files.replace_file(place.record / "open", os.fsencode(place.root))
+        yield place
+        place.clear()
+
+
+def abandoned(studio: Studio) -> Iterator["Place"]:
+    """The places of runs whose dispatcher died, with their edits already guarded."""
+    for marker in sorted((studio.root / RUNS).glob("*/open")):
+        with holding(studio, f"run-{marker.parent.name}") as is_free:
+            if is_free and (stored := files.contents(marker)):
+                place = Place(studio, marker.parent.name, Path(os.fsdecode(stored)))
+                guarding.end(
+                    studio, guarding.named_in_log(studio, unattended.DISPATCHER), place.run
+                )
+                yield place
+                place.clear()
+
+
+class Place:
+    """One run's private folder, and the programs that run in it."""
+
+    def __init__(self, studio: Studio, run: str, root: Path) -> None:
+        self.studio, self.run, self.root = studio, run, root
+        self.record, self.work = studio.root / RUNS / run, root / "work"
+        self.context: Sequence[Path] = ()  # what stays readable even under a temporary folder
+
+    def folder(self, purpose: str) -> Path:
+        return Path(tempfile.mkdtemp(prefix=f"{purpose}-", dir=self.root))
+
+    def commission(self, by: str, role: str, query: str, about: Sequence[str] = ()) -> Actor:
+        studio, harness = (
+            self.studio,
+            unattended.harness(self.studio, role == unattended.REVIEWER).name,
+        )
+        with studio.locked():
+            actor = commissioning.start(
+                studio, studio.actors.party(by), role, query, about, None, harness
+            )
+            (self.record / f"{actor.uid}.actor").touch()
+        return actor
+
+    def dismiss(self, actor: Actor, reason: str = "Its run has ended.") -> None:
+        with self.studio.locked():
+            commissioning.close(self.studio, actor, actor, reason)
+
+    def clear(self) -> None:
+        for marker in self.record.glob("*.actor"):
+            if actor := self.studio.actors.by_uid(marker.stem):
+                self.dismiss(actor)
+            marker.unlink()
+        if self.root.name.startswith("tropo-run-"):
+            shutil.rmtree(self.root, ignore_errors=True)
+        (self.record / "open").unlink(missing_ok=True)
+
+    def wrapper(self, writable: Sequence[Path], fixed: Sequence[Path] = ()) -> list[str]:
+        """The start of a command that has no credentials and, where possible, is confined."""
+        scrubbed = ["env", *(word for name in WITHHELD for word in ("-u", name))]
+        if bubblewrap.why_not():
+            return scrubbed
+        programs = [Path(sys.prefix), *map(Path, filter(os.path.isabs, os.get_exec_path()))]
+        readable = [self.studio.root, Path.home(), *programs, *self.context, *fixed]
+        confined = bubblewrap.wrapper(writable, readable, self._secrets())
+        return [*confined, *scrubbed, "TMPDIR=/tmp"]
+
+    def collect(self, branch: branches.Branch, message: str) -> None:
+        """Bring each clone's work into its repository. A clone that will not go is kept whole."""
+        faults = []
+        for number, folder in enumerate(branch.folders(self.work)):
+            if folder.is_dir() and (said := self._bring_back(branch, number, folder, message)):
+                kept = shutil.move(folder, self.record / folder.name)
+                faults.append(f"Its work could not be committed, and is in {kept}: {said}")
+        if faults:
+            raise Refused(" ".join(faults), "Copy what you want from there.")
+
+    def _bring_back(self, branch: branches.Branch, number: int, folder: Path, message: str) -> str:
+        """Returns what went wrong."""
+        bundle = self.folder("bundle") / "branch.bundle"
+        packing = branches.packing(branch.name, branch.bases[number]["commit"], message, bundle)
+        environment = {**os.environ, **branches.identity(unattended.EXECUTOR)}
+        try:
+            with tempfile.TemporaryFile() as output:
+                confined = [*self.wrapper([folder, bundle.parent]), *packing]
+                ending = processes.supervise(confined, folder, environment, output, 600)
+                output.seek(0)
+                said = output.read(400).decode(errors="replace").strip()
+            if ending.exit_code:
+                return ending.stopped or said or "it failed"
+            branch.take(number, bundle)
+        except (TropoError, OSError) as error:
+            return explain(error).message
+        return ""
+
+    def review(
+        self, folders: Sequence[Path], task: str, diff: str, checks: str = ""
+    ) -> tuple[Session, unattended.Review | None]:
+        """By a fresh process, which is told only this and is offered no tool."""
+        studio, out = self.studio, self.folder("scratch") / "review.json"
+        reviewer = self.commission(
+            unattended.DISPATCHER, unattended.REVIEWER, task.partition("\n")[0]
+        )
+        prompt = prompts.review_prompt(studio, reviewer.name, task, diff, checks, out)
+        session, review = self.converse(reviewer, prompt, folders, out.parent), None
+        with suppress(OSError):
+            review = None if session.fault else unattended.read_review(read_untrusted(out))
+        if review:
+            with studio.locked():
+                verdict = "PASS" if review.passed else "FAIL"
+                commissioning.respond(studio, reviewer, redacted(f"{verdict}: {review.account}"))
+        return session, review
+
+    def _secrets(self) -> list[Path]:
+        studio = self.studio
+        named = [*unattended.presets(studio)["hidden"], *(studio.settings["hidden"] or ())]
+        named += signatures.trust(studio).pin.get("key_files", ())
+        named += (
+            os.environ.get(name) for name in ("TROPO_KEY", "SSH_AUTH_SOCK", "XDG_RUNTIME_DIR")
+        )
+        paths = [studio.root / os.path.expanduser(name) for name in named if name]
+        return [
+            *paths,
+            signatures.pin_folder(),
+            studio.root / RUNS,
+            studio.root / guarding.SNAPSHOTS,
+        ]
+
+    @contextmanager
+    def guarded(self) -> Iterator[list[Result]]:
+        """A confined program cannot touch the Studio, so any edit then is a person's and stays."""
+        reverted: list[Result] = []
+        dispatcher = self.studio.actors.party(unattended.DISPATCHER)
+        if bubblewrap.why_not():
+            guarding.begin(self.studio, self.run)
+        try:
+            yield reverted
+        finally:
+            reverted += guarding.end(self.studio, dispatcher, self.run)
+            self.studio.refresh()
+
+    def converse(
+        self, actor: Actor, prompt: str, folders: Sequence[Path], scratch: Path | None = None
+    ) -> Session:
+        """One process of the harness, in the first folder. It can write to those and no others."""
+        may_act = commissions.role_of(actor) != unattended.REVIEWER
+        harness = unattended.harness(self.studio, reviewing=not may_act)
+        scratch = scratch or self.folder("scratch")
+        (scratch / "prompt.md").write_bytes(prompt.encode())
+        (scratch / "spool").mkdir()
+        paths = {"{prompt}": scratch / "prompt.md", "{scratch}": scratch, "{folder}": folders[0]}
+        command = [_filled(word, paths) for word in harness.command]
+        state = [self.studio.root / os.path.expanduser(folder) for folder in harness.state]
+        wrapper = self.wrapper([*folders, scratch, *state], [Path(command[0]).resolve().parent])
+        environment = {**os.environ, **branches.identity(actor.name), "TROPO_RUN": self.run}
+        environment |= {"TROPO_ACTOR": actor.name, "TROPO_STUDIO": str(self.studio.root)}
+        environment |= {"TROPO_SPOOL": str(scratch / "spool"), "TROPO_SCRATCH": str(scratch)}
+        transcript = self.record / f"{len(list(self.record.glob('*.log'))) + 1}-{actor.name}.log"
+        with (
+            self.guarded() as reverted,
+            closing(Spool(scratch / "spool")) as spool,
+            open(scratch / "prompt.md", "rb") as given,
+            open(transcript, "wb") as output,
+        ):
+            ending = processes.supervise(
+                [*wrapper, *command],
+                folders[0],
+                environment,
+                output,
+                unattended.time_limit(self.studio),
+                given,
+                lambda: spool.serve(lambda asked: relay(self.studio, actor, asked, may_act)),
+            )
+        fault = ending.stopped or (f"it exited with {ending.exit_code}" if ending.exit_code else "")
+        if reverted:
+            fault = f"it changed {', '.join(each['path'] for each in reverted)}, which was reverted"
+        place = transcript.relative_to(self.studio.root).as_posix()
+        said = (e for e in self.studio.log.history(actor.uid) if e["type"] == commissions.RESPONDED)
+        response = next((event["data"]["body"] for event in said), None)
+        return Session(fault, place, _cost(transcript, harness.cost), response)
+
+
+def _filled(word: str, paths: dict[str, Path]) -> str:
+    for name, path in paths.items():
+        word = word.replace(name, str(path))
+    return word
+
+
+def _cost(transcript: Path, key: str) -> float | None:
+    """From the last line of JSON that gives it."""
+    with open(transcript, "rb") as file:
+        file.seek(max(0, transcript.stat().st_size - 2**20))
+        for line in reversed(file.readlines()) if key else ():
+            with suppress(ValueError, TypeError, KeyError, RecursionError):
+                cost: Any = json.loads(line)[key]
+                return float(cost) if 0 <= cost < 10**6 else None
+    return None

@@ -1,0 +1,75 @@
+"""What the author and the reviewer of a dispatched task are told."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from common.studio import Studio
+from rules.agents import commissions, memories
+from rules.authority import principals
+from rules.work import grants, unattended
+from store.entry import Entry
+
+MAX_TASK = 50_000  # characters of a task in its author's query
+MAX_DIFF = 300_000  # characters in a reviewer's prompt; it can read the rest with git
+
+_FACTS = {"start": "It starts with", "tracker": "Its tracker, to read only, is"}
+
+
+def task_text(studio: Studio, task: Entry, body: str) -> str:
+    def listed(name: str) -> str:
+        return "\n".join(f"- {line}" for line in task.texts(name)) or "- none are listed"
+
+    return memories.read_text(studio, ".tropo/templates/dispatch-task.md").format(
+        uid=task.uid,
+        title=task.title,
+        criteria=listed("acceptance_criteria"),
+        checks=listed("checks"),
+        body=body,
+    )
+
+
+def author_query(
+    studio: Studio, task: Entry, body: str, folders: Sequence[Path], branch: str, findings: str
+) -> str:
+    parts = [task_text(studio, task, body)[:MAX_TASK]]
+    if folders:
+        parts.append(f"Work in {', '.join(map(str, folders))}, on the branch {branch}.")
+    else:
+        parts.append("There is no repository. The result goes into the vault, through the tools.")
+    projects = grants.projects_of(studio, task)
+    for name, label in _FACTS.items():
+        parts += [f"{label}: {p.text(name)}" for p in projects if p.text(name)]
+    vetoes = (e for e in studio.log.history(task.uid) if e["type"] == principals.REJECTED)
+    parts += [f"The principal sent it back: {event['data']['reason']}" for event in vetoes]
+    parts += [f"Your work so far is in place. Mend this:\n\n{findings}"] if findings else []
+    return "\n\n".join(parts)
+
+
+def review_prompt(studio: Studio, name: str, task: str, diff: str, checks: str, out: Path) -> str:
+    if len(diff) > MAX_DIFF:
+        diff = f"{diff[:MAX_DIFF]}\n[Cut here. Read the rest with git in your folder.]"
+    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", diff)))
+    learned = memories.load(studio, memories.of_role(unattended.REVIEWER))
+    return memories.read_text(studio, ".tropo/templates/dispatch-review.md").format(
+        name=name,
+        role=studio.body(commissions.role(studio, unattended.REVIEWER)),
+        memory=memories.within_bounds(memories.endorsed(studio, learned)) or "Nothing yet.",
+        task=task,
+        checks=checks or "It lists no checks.",
+        diff=f"{fence}\n{diff or 'Nothing was changed.'}\n{fence}",
+        review=out,
+    )
+
+
+def written_entries(studio: Studio, authors: Sequence[str], task: str) -> Iterator[str]:
+    """What the authors wrote in the vault, but for their own records and the task."""
+    written = {
+        change.get("uid")
+        for author in authors
+        for event in studio.log.select("actor = ?", author)
+        for change in event["data"].get("changes", ())
+    }
+    for uid in sorted(filter(None, written - {task, *authors})):
+        if entry := studio.index.find(uid):
+            yield f"=== {entry.path}, as it is now\n{studio.text(entry)}"

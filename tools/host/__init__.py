@@ -1,0 +1,1 @@
+"""The machine: files, locks, processes and other programs. No other layer knows the system."""

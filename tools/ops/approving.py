@@ -1,0 +1,87 @@
+"""Approve or reject an entry. Both need the lock."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from common import terminal
+from common.changes import edited
+from common.studio import Studio
+from errors import BadInput, Refused
+from ops import remembering
+from ops.signing import commit_act
+from rules import writes
+from rules.agents import mail, memories
+from rules.authority import approvals, principals
+from rules.proof import independence
+from rules.vault import decisions, evolution
+from rules.work import unattended, worklog
+from store.entry import Entry
+from store.events import Actor, Event
+from store.journal import Change
+
+
+def approve(studio: Studio, actor: Actor, entry: Entry, key: str | None = None) -> Entry:
+    """Needs the lock, as do the three below."""
+    rules = approvals.policy(studio, entry.type)
+    fields: dict[str, Any] = {"locked": True} if rules.locks and not entry.locked else {}
+    if entry.status in rules.moves:
+        fields["status"] = rules.moves[entry.status]
+    with approvals.approving(studio, entry.uid):
+        changes, after = allowed_changes(studio, actor, entry, fields)
+    if after.type == "decision" and after.status == "accepted":
+        changes += decisions.supersessions(studio, after)
+    if after.type == "capsule":
+        changes += evolution.enactment(studio, after)
+    data = {"content": approvals.content_digest(studio, after), "status": after.status}
+    data |= {"locked_at": after.hash} if rules.locks else {}
+    event = Event(principals.APPROVED, actor, entry.uid, data)
+    authors = [] if worklog.is_work(studio, entry) else _authors(studio, actor, entry)
+    text = f"{entry.label} is approved."
+    notices = (mail.message(actor, author, text, subject=entry.uid) for author in authors)
+    commit_act(studio, changes, event, *notices, key=key)
+    return after
+
+
+def reject(
+    studio: Studio, actor: Actor, entry: Entry, reason: str, key: str | None = None
+) -> Entry:
+    if not reason.strip():
+        raise BadInput("The reason is empty.", "Say what should be different next time.")
+    target = approvals.policy(studio, entry.type).rejects.get(entry.status)
+    if not target and "approved" in studio.capsule(entry.type).gates.get(entry.status, ()):
+        fix = f"To take it back, `create {entry.type}` another that supersedes it."
+        raise Refused(f"{entry.label} is already {entry.status}.", fix)
+    changes, after = allowed_changes(studio, actor, entry, {"status": target} if target else {})
+    event = Event(principals.REJECTED, actor, entry.uid, {"reason": reason})
+    text, notices = f"{actor.name} rejected {entry.label}: {reason.strip()}", []
+    for author in _authors(studio, actor, entry):
+        notices.append(mail.message(actor, author, text, subject=entry.uid))
+    # A commission that has shut down cannot be told, and its role still learns.
+    makers = filter(None, map(studio.actors.by_uid, sorted(independence.executors(studio, entry))))
+    for owner in dict.fromkeys(_memory_of(maker) for maker in makers if maker.kind != "human"):
+        lesson = terminal.shorten(text, memories.MAX_MEMORY)
+        changes.append(
+            remembering.remembering(studio, owner, actor, [lesson], "correction", entry.uid)
+        )
+    commit_act(studio, changes, event, *notices, key=key)
+    return after
+
+
+def _memory_of(maker: Actor) -> memories.Owner:
+    """The executor's work is done by runs of its role, which read that role's memory."""
+    is_crew = maker.name in (unattended.EXECUTOR, unattended.DISPATCHER)
+    return memories.of_role(unattended.EXECUTOR) if is_crew else memories.of_actor(maker)
+
+
+def _authors(studio: Studio, principal: Actor, entry: Entry) -> list[Actor]:
+    makers = sorted(independence.executors(studio, entry))
+    return [actor for uid in makers if (actor := mail.reachable(studio, uid, but=principal))]
+
+
+def allowed_changes(
+    studio: Studio, actor: Actor, entry: Entry, fields: Mapping[str, Any]
+) -> tuple[list[Change], Entry]:
+    if not fields:
+        return [], entry
+    change = edited(studio, entry, fields)
+    return [change], writes.allow(studio, actor, entry, change)

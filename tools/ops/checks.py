@@ -1,0 +1,81 @@
+"""Run a task's checks."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+from common.studio import Studio
+from errors import BadInput, Refused, refuse_if
+from formats import plain_text
+from formats.credentials import redacted
+from host import processes
+from rules.proof import receipts
+from store.entry import Entry
+
+TAIL_BYTES = 2000
+
+Outcome = dict[str, Any]  # of one check: command, exit_code, stopped, seconds, tail, digest
+
+
+def try_checks(studio: Studio, entry: Entry, timeout: float | None = None) -> list[Outcome]:
+    """Run the checks and record nothing."""
+    refuse_if(receipts.unusable_requirements(studio, entry))
+    return run_checks(studio, entry.texts("checks"), workplace(studio, entry), timeout)
+
+
+def workplace(studio: Studio, entry: Entry) -> Path:
+    refuse_if(receipts.typed_repos(studio, entry))
+    folder = receipts.folder_of(studio, entry)
+    if not folder.is_dir():
+        fix = "Clone it there, or ask a principal to correct the project's `repo`."
+        raise Refused(f"{folder}, where {entry.label} is done, is not on this machine.", fix)
+    return folder
+
+
+def run_checks(
+    studio: Studio,
+    commands: Sequence[str],
+    folder: Path,
+    timeout: float | None = None,
+    wrapper: Sequence[str] = (),
+) -> list[Outcome]:
+    """`wrapper` is a command that each shell is started under, such as a sandbox."""
+    # A check runs code that the executor wrote, so it gets neither the verifier's name nor key.
+    hidden = ("TROPO_KEY", "SSH_AUTH_SOCK", "MAKEFLAGS")
+    environment = {name: value for name, value in os.environ.items() if name not in hidden}
+    environment |= {"TROPO_ACTOR": "a-check-cannot-act", "TROPO_STUDIO": str(studio.root)}
+    limit = timeout or studio.settings["check_timeout_seconds"]
+    if not isinstance(limit, int | float):
+        raise BadInput("`check_timeout_seconds` is not a number.", "Correct it in STUDIO.md.")
+    return [_run_check([*wrapper, "sh", "-c", c], folder, environment, limit) for c in commands]
+
+
+def _run_check(
+    command: list[str], folder: Path, environment: Mapping[str, str], limit: float
+) -> Outcome:
+    with tempfile.TemporaryFile() as output:
+        end = processes.supervise(command, folder, environment, output, limit)
+        output.seek(0)
+        digest = hashlib.file_digest(output, "sha256").hexdigest()
+        return {"command": command[-1], **end._asdict(), "tail": _tail(output), "digest": digest}
+
+
+def _tail(output: IO[bytes]) -> str:
+    output.seek(max(0, output.seek(0, os.SEEK_END) - 4 * TAIL_BYTES))
+    text = output.read(4 * TAIL_BYTES).decode(errors="replace")
+    return str(plain_text.inert(redacted(text)[-TAIL_BYTES:])).strip()
+
+
+def has_failed(outcome: Outcome) -> bool:
+    return bool(outcome["exit_code"] or outcome["stopped"])
+
+
+def ending(outcome: Outcome) -> str:
+    return (
+        f"stopped, as {outcome['stopped']}"
+        if outcome["stopped"]
+        else f"exit {outcome['exit_code']}"
+    )

@@ -1,0 +1,82 @@
+"""Create and edit entries, through the gates."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from common.changes import edited, new_entry
+from common.commit import commit
+from common.studio import Studio
+from errors import BadInput, Refused
+from ops import signing
+from rules import Write, writes
+from store.capsules import Capsule
+from store.entry import Entry
+from store.events import Actor, Event
+from store.journal import Change
+
+
+def edit(
+    studio: Studio,
+    actor: Actor,
+    entry: Entry,
+    fields: Mapping[str, Any] | None = None,
+    *,
+    body: str | None = None,
+    append: str | None = None,
+    key: str | None = None,
+) -> Entry:
+    """Needs the lock, held since the entry was read."""
+    status = (fields or {}).get("status")
+    if status and status != entry.status:  # so that it claims, notifies and is logged as any move
+        from ops import moves
+
+        move = moves.prepare(studio, actor, entry, status, fields=fields, body=body, append=append)
+        moves.commit_move(
+            studio, move, key, writes.needs_signature(studio, Write(actor, entry, move.after))
+        )
+        return move.after
+    change = edited(studio, entry, fields, body=body, append=append)
+    after = writes.allow(studio, actor, entry, change)
+    if change.before != change.after:
+        event = Event("tropo.entry.edited", actor, entry.uid)
+        _commit_write(studio, Write(actor, entry, after), change, event, key)
+    return after
+
+
+def create(
+    studio: Studio,
+    actor: Actor,
+    kind: str,
+    title: str,
+    fields: Mapping[str, Any] | None = None,
+    body: str | None = None,
+    key: str | None = None,
+) -> Entry:
+    with studio.locked():
+        change = new_entry(studio, actor, kind, " ".join(title.split()), fields, body)
+        entry = writes.allow(studio, actor, None, change)
+        event = Event("tropo.entry.created", actor, entry.uid)
+        _commit_write(studio, Write(actor, None, entry), change, event, key)
+    return entry
+
+
+def _commit_write(
+    studio: Studio, write: Write, change: Change, event: Event, key: str | None
+) -> None:
+    if writes.needs_signature(studio, write):
+        signing.commit_as(studio, [change], event, key=key)
+    else:
+        commit(studio, [change], event)
+
+
+def creatable(studio: Studio, kind: str) -> Capsule:
+    capsule = studio.capsules.get(kind)
+    if capsule is None:
+        kinds = ", ".join(sorted(name for name, c in studio.capsules.items() if not c.made_by))
+        fix = f"Use one of {kinds}; or define it in vault/capsules/TYPE.capsule.md."
+        raise BadInput(f"No capsule defines the type {kind!r}.", fix)
+    if capsule.made_by:
+        raise Refused(
+            f"`create` does not make the type {kind}.", f"It is made by {capsule.made_by}."
+        )
+    return capsule

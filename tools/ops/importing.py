@@ -1,0 +1,65 @@
+"""Write many new entries, a batch at a time."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import PurePosixPath
+
+from common.commit import commit
+from common.studio import Studio
+from errors import TropoError
+from formats.records import Skip
+from store.entry import sha256
+from store.events import Event
+from store.journal import Change
+
+# An entry's history loads the whole event that wrote it, so one event covers few entries.
+FILES_A_COMMIT = 20
+COMMITS_A_LOCK = 50
+
+Planned = tuple[str, Change]  # where in the source it is from, and the file to write
+
+
+def taken_uids(studio: Studio) -> set[str]:
+    """Every uid that a live, recycled, unreadable or logged entry has had."""
+    taken = {uid for (uid,) in studio.index.database.rows("SELECT uid FROM entries")}
+    taken |= {uid for (uid,) in studio.log.database.rows("SELECT DISTINCT uid FROM touched")}
+    return taken | {PurePosixPath(file["path"]).stem for file in studio.index.unreadable()}
+
+
+def free_uid(seed: str, taken: set[str], wanted: str | None = None) -> str:
+    """Derived from the seed, so that a resumed run fills the links that the first one wrote."""
+    derived = (sha256(f"{seed} {n}".encode(errors="replace"))[:8] for n in itertools.count())
+    uid = wanted if wanted and wanted not in taken else next(u for u in derived if u not in taken)
+    taken.add(uid)
+    return uid
+
+
+def commit_planned(
+    studio: Studio,
+    planned: Iterable[Planned],
+    event_for: Callable[[Sequence[Change]], Event],
+    skipped: list[Skip],
+) -> list[Planned]:
+    """Commit in batches and return what landed. A file that is refused goes to `skipped`."""
+
+    def attempt(batch: list[Planned]) -> list[Planned]:
+        changes = [change for _, change in batch]
+        try:
+            commit(studio, changes, event_for(changes))
+        except TropoError as error:
+            if len(batch) > 1:
+                return [landed for one in batch for landed in attempt([one])]
+            skipped.append(Skip(batch[0][0], f"{error.message} {error.fix}"))
+            return []
+        return batch
+
+    landed: list[Planned] = []
+    waiting = iter(planned)
+    while True:
+        with studio.locked():  # let go now and then, so that others can write meanwhile
+            for _ in range(COMMITS_A_LOCK):
+                if not (batch := list(itertools.islice(waiting, FILES_A_COMMIT))):
+                    return landed
+                landed += attempt(batch)
+        time.sleep(0.02)  # longer than a waiter takes to try the lock again

@@ -1,0 +1,1 @@
+"""Lineage, memory, commissions and mail."""

@@ -1,0 +1,1 @@
+"""Who is who, and what only a principal may do."""

@@ -1,0 +1,145 @@
+"""Hand edits that count only once a principal has recorded them as their own."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from common.studio import Studio
+from errors import Objection
+from rules import ERROR, WARNING, Check, Problem
+from rules.authority import principals
+from rules.authority.principals import authority_fields, is_authorised
+from rules.proof import standing
+from rules.work import worklog
+from store.entry import VAULT, Entry
+from store.events import Logged
+
+
+def awaiting_adoption(studio: Studio) -> list[tuple[Entry, list[str]]]:
+    """Hand edits that have no effect until a principal adopts them, with the fields concerned."""
+    found = []
+    for kind in studio.capsules:
+        if names := authority_fields(studio, kind):
+            for entry in studio.index.select("type = ? AND area IN ('vault', 'own')", kind):
+                if typed := [name for name in names if not is_authorised(studio, entry, name)]:
+                    found.append((entry, typed))
+    return found
+
+
+REVERTED, DISMISSED = "tropo.guard.reverted", "tropo.guard.dismissed"
+REMOVAL = "removal"  # in place of a field's name, when the whole entry is gone
+
+
+class HandEdit(NamedTuple):
+    entry: Entry
+    fields: list[str]  # `uid` among them when the file has none yet
+
+
+def pending(studio: Studio) -> list[HandEdit]:
+    found: dict[str, HandEdit] = {}
+    for entry, names in (*awaiting_adoption(studio), *_of_work(studio), *_other(studio)):
+        found.setdefault(entry.path, HandEdit(entry, [])).fields.extend(names)
+    edits = [*found.values(), *(HandEdit(gone, [REMOVAL]) for gone in removed_contracts(studio))]
+    return sorted(edits, key=lambda edit: (edit.entry.title, edit.entry.path))
+
+
+def _of_work(studio: Studio) -> Iterator[HandEdit]:
+    tasks = worklog.in_status(studio, "done", *worklog.HELD)
+    stories = worklog.stories(studio, tasks)
+    for task in tasks:
+        names = standing.changed_requirements(studio, task)
+        if task.status == "done" and not stories[task.uid].closing:
+            names.append("status")
+        if names:
+            yield HandEdit(task, names)
+
+
+def _other(studio: Studio) -> Iterator[HandEdit]:
+    lacking = "area = ? AND json_extract(fields, '$.uid') IS NOT uid"
+    yield from (HandEdit(entry, ["uid"]) for entry in studio.index.select(lacking, VAULT))
+    for contract in studio.index.entries("contract"):
+        was_in_force = contract.status == "retired" and studio.log.history(contract.uid)
+        if was_in_force and not principals.is_authorised(studio, contract, "status"):
+            yield HandEdit(contract, ["status"])
+
+
+def removed_contracts(studio: Studio) -> Iterator[Entry]:
+    """Each contract that the log has in force and the vault no longer holds, as last recorded."""
+    sql = "SELECT DISTINCT subject FROM events WHERE type IN (?, ?) AND instr(line, ?)"
+    made = ["tropo.entry.created", principals.ADOPTED, '"type":"contract"']
+    present = {contract.uid for contract in studio.index.entries("contract")}
+    unreadable = {file["path"] for file in studio.index.unreadable()}
+    for uid in sorted({uid for (uid,) in studio.log.database.rows(sql, made)} - present - {None}):
+        facts: dict[str, Any] = {}
+        for event in studio.log.history(uid):
+            if not principals.stands(studio, event):
+                continue
+            if event["type"] == principals.ADOPTED:
+                facts |= {"type": event["data"].get("type"), REMOVAL: REMOVAL in event["data"]}
+            for change in event["data"].get("changes", ()):
+                if change.get("uid") == uid:
+                    facts |= {**change.get("set", {}), "path": change["path"], REMOVAL: False}
+        is_over = facts.get("status") == "retired" or facts.get(REMOVAL)
+        if facts.get("type") == "contract" and not is_over and facts["path"] not in unreadable:
+            title = str(facts.get("title") or uid)
+            yield Entry(uid, "contract", title, "", "active", None, VAULT, facts["path"], "", {})
+
+
+def needs_verifying(studio: Studio, edit: HandEdit) -> bool:
+    """A typed `done` on work that an agent did, which nobody's word can stand in for."""
+    task = edit.entry
+    if "status" not in edit.fields or not worklog.is_work(studio, task):
+        return False
+    return not any(standing.is_own(studio, person, task) for person in studio.actors.principals())
+
+
+def objections(studio: Studio, edit: HandEdit) -> Iterator[Objection]:
+    task = edit.entry
+    if worklog.is_work(studio, task) and task.status == "done":
+        proven = worklog.story(studio, task).closing and worklog.story(studio, task).receipts
+        if proven and set(edit.fields) & set(worklog.REQUIREMENTS):
+            yield Objection(
+                f"{task.label} was verified against other requirements than it has now.",
+                f"Put them back, or first reopen it with `transition {task.uid} accepted`.",
+            )
+        elif edit.fields == ["status"] and needs_verifying(studio, edit):
+            yield Objection(
+                f"{task.label} was an agent's work, so it is done only once it is verified.",
+                f"Run `make accept ID={task.uid}`, which checks it and closes it.",
+            )
+
+
+def reverted(studio: Studio) -> list[Logged]:
+    """What `guard` took back, and no principal has yet brought back or dismissed."""
+    settled = {
+        event["data"].get("reverted")
+        for event in studio.log.of_type(principals.ADOPTED, DISMISSED)
+        if principals.stands(studio, event)
+    }
+    taken = studio.log.of_type(REVERTED)
+    return [e for e in taken if e["id"] not in settled and e["data"].get("adoptable")]
+
+
+def last_recorded(studio: Studio, entry: Entry, name: str) -> Any:
+    found = principals.settings_of(studio, entry.uid, name)
+    return found[-1][0] if found else None
+
+
+def unadopted(studio: Studio) -> Iterator[Problem]:
+    for entry, names in awaiting_adoption(studio):
+        for name in names:
+            message = f"no principal recorded this `{name}`, so it grants nothing"
+            fix = f"If it is yours, run `make adopt ID={entry.uid}`. Otherwise put it back."
+            yield Problem(entry.path, message, fix, name)
+
+
+def unadopted_removals(studio: Studio) -> Iterator[Problem]:
+    for gone in removed_contracts(studio):
+        message = f"the contract {gone.label} was removed by hand, so its terms bind nobody"
+        fix = f"Restore it from git, or have a principal run `make adopt ID={gone.uid}`."
+        yield Problem(gone.path, message, fix)
+
+
+CHECKS = [
+    Check("authority.unadopted", WARNING, "A hand edit waits for a principal's word", unadopted),
+    Check("contract.removed", ERROR, "A contract in force was removed by hand", unadopted_removals),
+]

@@ -1,0 +1,72 @@
+"""What only a principal may do: approvals, locks, and the fields that carry authority.
+
+A capsule says what approval means for its type under `approval`, and marks a field that only a
+principal may set with `authority: true`. docs/approvals.md describes both.
+"""
+
+from typing import Any
+
+from common.studio import Studio
+from errors import Refused
+from store.entry import Entry
+from store.events import Actor, Logged
+
+APPROVED, REJECTED = "tropo.approval.granted", "tropo.approval.rejected"
+LOCKED, UNLOCKED, ADOPTED = "tropo.entry.locked", "tropo.entry.unlocked", "tropo.entry.adopted"
+
+
+def require_principal(actor: Actor, deed: str = "do this") -> None:
+    if not actor.principal:
+        fix = "Ask a principal; `make todo` shows them what waits."
+        raise Refused(f"Only a principal may {deed}, and {actor.name} is not one.", fix)
+
+
+def stands(studio: Studio, event: Logged) -> bool:
+    """Whether a principal did this: by name, and once the Studio has a key, by signature."""
+    from rules.authority import signatures  # most reads never ask
+
+    actor = studio.actors.registered.get(event["actor"])
+    return bool(actor and actor.principal) and signatures.fault(studio, event) is None
+
+
+def is_genuine(studio: Studio, event: Logged) -> bool:
+    """False when the event is in a principal's name and lacks the signature that goes with it."""
+    actor = studio.actors.registered.get(event["actor"])
+    return not (actor and actor.principal) or stands(studio, event)
+
+
+def last_act(studio: Studio, uid: str, *types: str) -> Logged | None:
+    """The latest principal's act of one of these types about the entry."""
+    acts = (e for e in reversed(studio.log.history(uid)) if e["type"] in types)
+    return next((e for e in acts if e.get("subject") == uid and stands(studio, e)), None)
+
+
+def settings_of(studio: Studio, uid: str, field: str) -> list[tuple[Any, Logged]]:
+    """Each value that an event gave to the field, oldest first."""
+    return [
+        (change["set"][field], event)
+        for event in studio.log.history(uid)
+        for change in event["data"].get("changes", ())
+        if change.get("uid") == uid and field in change.get("set", ())
+    ]
+
+
+def authority_fields(studio: Studio, kind: str) -> list[str]:
+    return [name for name, f in studio.capsule(kind).fields.items() if is_true(f.get("authority"))]
+
+
+def is_authorised(studio: Studio, entry: Entry, field: str) -> bool:
+    """Whether the field is as a principal last left it. An absent one that none ever set is."""
+    from store.events import as_recorded
+
+    acts = reversed(settings_of(studio, entry.uid, field))
+    granted = next((value for value, event in acts if _grants(studio, event)), None)
+    return bool((as_recorded(entry.fields.get(field)) or None) == (granted or None))
+
+
+def _grants(studio: Studio, event: Logged) -> bool:
+    return event["type"] != "tropo.entry.imported" and stands(studio, event)
+
+
+def is_true(value: Any) -> bool:
+    return str(value).lower() in ("true", "yes", "on")

@@ -1,0 +1,1 @@
+"""Playbooks, pipelines, releases and jobs."""

@@ -1,0 +1,101 @@
+"""When a job is due, and whether a principal has allowed it to run."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime, tzinfo
+
+from common.studio import Studio
+from errors import Objection
+from rules import WARNING, Check, Problem, Write
+from rules.authority import principals
+from rules.work import unattended
+from store.entry import Entry
+from store.events import Logged
+
+STARTED, FINISHED = "tropo.job.started", "tropo.job.finished"
+
+_FIX = "Correct the job; .tropo/capsules/job.capsule.md explains each field."
+
+
+def zone_of(job: Entry) -> tzinfo:
+    """A whole zone and not today's offset, so that it knows of daylight saving."""
+    from zoneinfo import ZoneInfo
+
+    if name := job.text("timezone"):
+        try:
+            return ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f"{name!r} is not a time zone") from None
+    with suppress(KeyError, ValueError, OSError):
+        return ZoneInfo(os.environ["TZ"].removeprefix(":"))
+    with suppress(OSError, ValueError), open("/etc/localtime", "rb") as file:
+        return ZoneInfo.from_file(file)
+    return UTC
+
+
+def next_after(job: Entry, moment: datetime) -> datetime | None:
+    """Raises ValueError when the job's times cannot be read."""
+    from cronsim import CronSim, CronSimError
+
+    try:
+        if len(job.text("cron").split()) != 5:
+            raise CronSimError("it needs five fields")
+        times = CronSim(job.text("cron"), moment.astimezone(zone_of(job)))
+    except CronSimError as error:
+        raise ValueError(f"`cron` cannot be read: {str(error).lower()}") from None
+    # In the hour that comes twice, the next time on the wall may be one that has passed.
+    return next((at.astimezone(UTC) for at in times if at.astimezone(UTC) > moment), None)
+
+
+def fault(studio: Studio, job: Entry) -> str:
+    if bool(job.text("role")) == bool(job.text("command")):
+        return "a job has either a `role` or a `command`"
+    if job.text("role") not in ("", *studio.index.named("role")):
+        return f"there is no role named {job.text('role')!r}"
+    try:
+        next_after(job, datetime.fromtimestamp(0, UTC))
+    except ValueError as cause:
+        return str(cause)
+    return ""
+
+
+def why_off(studio: Studio, job: Entry) -> str:
+    """Empty for a job that runs."""
+    if job.fields.get("enabled") is not True or job.state != "active":
+        return "not enabled"
+    names = principals.authority_fields(studio, "job")
+    if not all(principals.is_authorised(studio, job, name) for name in names):
+        return "edited by hand: run `make adopt`"
+    if not studio.actors.find(unattended.DISPATCHER):  # in whose name its runs are recorded
+        return f"not set up: run `make crew ENABLE={job.uid}`"
+    return fault(studio, job)
+
+
+def last(studio: Studio, job: Entry, kind: str) -> Logged | None:
+    newest = """number = (SELECT number FROM touched JOIN events ON number = event
+        WHERE uid = ? AND +type = ? ORDER BY clock DESC, time DESC LIMIT 1)"""
+    return next(iter(studio.log.select(newest, job.uid, kind)), None)
+
+
+def due(studio: Studio, job: Entry) -> datetime | None:
+    """The first time after it last started or was enabled, so all that was missed is one run."""
+    enabling = principals.settings_of(studio, job.uid, "enabled")[-1][1]
+    since = max(event["time"] for event in (enabling, last(studio, job, STARTED)) if event)
+    return next_after(job, datetime.fromisoformat(since))
+
+
+def sound_job(studio: Studio, write: Write) -> Iterator[Objection]:
+    cause = write.after.type == "job" and fault(studio, write.after)
+    if cause and not (write.before and fault(studio, write.before)):
+        yield Objection(f"That job could never run: {cause}.", _FIX)
+
+
+def unsound_jobs(studio: Studio) -> Iterator[Problem]:
+    for job in studio.index.entries("job"):
+        if cause := fault(studio, job):
+            yield Problem(job.path, f"this job cannot run: {cause}", _FIX, "cron")
+
+
+GUARDS = [sound_job]
+CHECKS = [Check("job.unsound", WARNING, "A job's times or role cannot be read", unsound_jobs)]

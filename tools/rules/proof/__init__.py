@@ -1,0 +1,1 @@
+"""What it takes for work to be done."""

@@ -1,0 +1,117 @@
+"""Is this someone other than who did the work? Every gate asks here, and doubt means no."""
+
+from collections.abc import Iterable, Iterator
+
+from common.studio import Studio, remembered
+from errors import Objection, refuse_if
+from rules.work import worklog
+from store.actors import REGISTERED, SUPERSEDED
+from store.entry import Entry
+from store.events import Actor
+
+_ASK = "Ask another agent or a principal, or start a reviewer in its own context with `commission`."
+
+
+def resolve(studio: Studio, reference: str | None, entry: Entry) -> Actor:
+    """The actor behind a name, alias or uid, if it may judge this entry. Raises Refused if not."""
+    actor = studio.actors.acting(reference)
+    refuse_if(objections(studio, actor, entry))
+    return actor
+
+
+def executors(studio: Studio, entry: Entry) -> set[str]:
+    """Party uids. Of work: all who ever held it, and agents it was ever assigned to. Of a
+    pipeline's gate: all who did the steps that it judges. Of any other entry: all who wrote it."""
+    if entry.type == "pipeline-gate":
+        named = (event["data"].get("executors", {}) for event in studio.log.history(entry.uid))
+        return {uid for by_gate in named for uid in by_gate.get(entry.uid, ())}
+    story = worklog.story(studio, entry)
+    if not worklog.is_work(studio, entry):
+        return set(story.authors)
+    owners = (worklog.named(studio, name) for name in {*story.owners, entry.text("owner")})
+    return story.workers | worklog.agents(studio, (owner.uid for owner in owners if owner))
+
+
+def objections(studio: Studio, actor: Actor, entry: Entry) -> Iterator[Objection]:
+    doers = executors(studio, entry)
+    owner = entry.text("owner")
+    if owner and not doers and not worklog.named(studio, owner) and not actor.principal:
+        yield Objection(
+            f"Nobody claimed {entry.label}, and its owner {owner!r} is not one registered actor.",
+            f"Whoever did the work runs `next_task {entry.uid} --claim`; or ask a principal.",
+        )
+    elif not (doers or owner) and _may_have_done(studio, actor, entry):
+        yield Objection(
+            f"Nobody claimed {entry.label}, and {actor.name} wrote to it, so may have done it.",
+            f"Whoever did the work runs `next_task {entry.uid} --claim`; or ask someone else.",
+        )
+    yield from apart_from(studio, actor, doers, entry.label)
+
+
+def _may_have_done(studio: Studio, actor: Actor, task: Entry) -> bool:
+    is_author = worklog.is_work(studio, task) and actor.uid in worklog.story(studio, task).authors
+    return is_author and not worklog.is_person(studio, actor.uid)
+
+
+def apart_from(
+    studio: Studio, actor: Actor, doers: Iterable[str], what: str
+) -> Iterator[Objection]:
+    """Why the actor is not independent of these party uids, who worked on `what`."""
+    yield from _unreadable_log(studio)
+    for uid in sorted(doers):
+        doer = studio.actors.registered.get(uid)
+        if uid == actor.uid:
+            yield Objection(f"{actor.name} worked on {what} and so cannot judge it.", _ASK)
+        elif doer is None or studio.actors.entry(doer) is None:
+            yield Objection(
+                f"The registry cannot identify {studio.actors.name_of(uid)}, who worked on {what}.",
+                f"Mend or restore vault/files/{uid}.md; `validate` says what is wrong.",
+            )
+        elif _identities(studio, actor) & _identities(studio, doer):
+            yield Objection(
+                f"{actor.name} is not independent of {doer.name}, who worked on {what}: one"
+                " succeeded or registered the other, or one agent registered both.",
+                _ASK,
+            )
+
+
+@remembered
+def commissioners(studio: Studio) -> dict[str, str]:
+    """For each commissioned actor, who commissioned it. `register_actor` cannot record this."""
+    sql = """SELECT subject, json_extract(line, '$.data.commissioned_by') AS who FROM events
+        WHERE type = ? AND who NOTNULL"""
+    return dict(studio.log.database.rows(sql, [REGISTERED]))
+
+
+@remembered
+def _successors(studio: Studio) -> dict[str, str]:
+    return {e["subject"]: e["data"].get("successor") for e in studio.log.of_type(SUPERSEDED)}
+
+
+def _identities(studio: Studio, actor: Actor) -> set[str]:
+    """The actor, its successors, and each agent that could act as it for having registered it."""
+    found: set[str] = set()
+    waiting = [actor.uid]
+    while waiting:
+        uid = waiting.pop()
+        if uid in found or uid not in studio.actors.registered:
+            continue
+        found.add(uid)
+        if uid not in commissioners(studio):
+            waiting.append(_successors(studio).get(uid, ""))
+            waiting += worklog.agents(studio, [studio.actors.registered[uid].registered_by or ""])
+    return found
+
+
+def _unreadable_log(studio: Studio) -> Iterator[Objection]:
+    """A spoilt line may be the claim that names an executor. A torn one never took effect."""
+    from rules.authority import integrity  # boards and queues have no use for it
+
+    unacknowledged = integrity.skipped_lines(studio, limit=10**6)["damage"]
+    spoilt = [line for line in unacknowledged if "torn" not in line["cause"]]
+    if spoilt:
+        yield Objection(
+            "Line {line} of the log cannot be read ({cause}), so nobody can be shown to be"
+            " independent.".format(**spoilt[0]),
+            "Run `verify_log`, which says how to mend it.",
+        )

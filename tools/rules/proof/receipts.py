@@ -1,0 +1,284 @@
+"""What a receipt binds, whether it is genuine, and whether it still stands."""
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from common.studio import Studio
+from errors import BadInput, Objection
+from rules import ERROR, Check, Problem, Write
+from rules.authority import principals
+from rules.proof import independence
+from rules.work import worklog
+from store.entry import RECYCLED, Entry, content_hash, is_uid, sha256
+from store.events import LOG, Actor, Logged
+
+BUILD, REVIEW, COLD_BOOT = INSTRUMENTS = ("build", "review", "cold-boot")
+MISSING = "missing"
+
+# These two lists are part of the `v1` hashes: changing one needs a new version beside it.
+_JUDGED = ("acceptance_criteria", "checks", "deliverables", "load_bearing")
+_SEALED = (
+    *("uid", "title", "verifies", "verdict", "verifier", "verifier_uid", "commissioned_by"),
+    *("instruments", "evidence", "results", "commit", "uncommitted_changes", "claim"),
+    *("criteria_hash", "deliverable_hashes"),
+)
+_NOT_DELIVERED = {".git", ".tropo-local", "__pycache__", ".DS_Store"}
+_LARGEST_TEXT_BYTES = 2**24
+
+
+def _digest(value: Any) -> str:
+    return "v1:" + sha256(json.dumps(value, sort_keys=True).encode())
+
+
+def criteria_hash(entry: Entry) -> str:
+    return _digest({name: entry.fields.get(name) or None for name in _JUDGED})
+
+
+def seal(receipt: Entry, body: str) -> str:
+    """Of parsed values, so that archiving a receipt or reformatting its header does no harm."""
+    return _digest([{name: receipt.fields.get(name) for name in _SEALED}, body.split()])
+
+
+def folder_of(studio: Studio, entry: Entry) -> Path:
+    """Where the work is done: the `repo` of the nearest project above it, or else the Studio."""
+    repos = (repo for parent in _up_to_repo(studio, entry) for repo in parent.texts("repo"))
+    return studio.root / os.path.expanduser(next(repos, ""))
+
+
+def _up_to_repo(studio: Studio, entry: Entry) -> Iterator[Entry]:
+    """The entry's ancestors, nearest first, as far as the first that has a `repo`."""
+    level, seen = entry.texts("member_of"), set()
+    while level:
+        seen.update(level)
+        parents = [parent for parent in map(studio.index.find, level) if parent]
+        for parent in parents:
+            yield parent
+            if parent.texts("repo"):
+                return
+        level = [uid for parent in parents for uid in parent.texts("member_of") if uid not in seen]
+
+
+def typed_repos(studio: Studio, entry: Entry) -> Iterator[Objection]:
+    """Checks prove nothing in a folder that whoever did the work may have chosen."""
+    for parent in _up_to_repo(studio, entry):
+        if parent.type == "project" and not principals.is_authorised(studio, parent, "repo"):
+            fix = f"Put it back, or have a principal run `make adopt ID={parent.uid}`."
+            yield Objection(f"The `repo` of {parent.label} was changed by hand.", fix)
+
+
+def unusable_requirements(studio: Studio, entry: Entry) -> Iterator[Objection]:
+    """An item that was passed over in silence would count as met."""
+    fix = f"Put it in quotes in {entry.path}; if it is claimed, a principal then runs `make adopt`."
+    for check in _negations(studio.text(entry)) if entry.fields.get("checks") else ():
+        yield Objection(f"The check `{check}` cannot be used: YAML drops its bare `!`.", fix)
+    for name in ("checks", "deliverables"):
+        stated = entry.fields.get(name)
+        for item in filter(None, stated if isinstance(stated, list) else [stated]):
+            if not isinstance(item, str) or not item.strip() or "\0" in item:
+                yield Objection(
+                    f"`{name}` of {entry.label} holds {json.dumps(item)}, which cannot be used.",
+                    fix,
+                )
+
+
+def _negations(text: str) -> Iterator[str]:
+    """The checks whose `!` was read as a YAML tag, so that they would test the opposite."""
+    if "!" not in text:
+        return
+    from formats import frontmatter
+
+    document = frontmatter.parse(text, with_nodes=True)
+    offset = document.span[0] if document.span else 0
+    for key, (_, node) in document.nodes.items():
+        if frontmatter.field_name(key) == "checks":
+            for item in node.value if node.id == "sequence" else [node]:
+                typed = text[offset + item.start_mark.index : offset + item.end_mark.index]
+                if typed.startswith("!"):
+                    yield typed
+
+
+def self_defeating(studio: Studio, entry: Entry, folder: Path) -> Iterator[Objection]:
+    """Writing the receipt would change such a deliverable, so no pass could ever stand."""
+    written = (studio.root / LOG, studio.root / "vault/files")
+    for name in entry.texts("deliverables"):
+        path = os.path.realpath(folder / os.path.expanduser(name))
+        if any(place.is_relative_to(path) for place in written):
+            yield Objection(
+                f"The deliverable `{name}` holds the Studio's own records, which always change.",
+                f"A principal lists files or uids: `edit {entry.uid} --set deliverables=…`.",
+            )
+
+
+def unanswered_criticism(studio: Studio, entry: Entry) -> Iterator[Objection]:
+    """For a receipt with no verdict. Load-bearing work keeps each instrument's receipt apart."""
+    failed = worklog.story(studio, entry).criticism
+    if failed and not entry.fields.get("load_bearing"):
+        yield Objection(
+            f"{failed['actorname']} judged {entry.label} a fail, and checks cannot answer that.",
+            f"Read `show {failed['data']['receipt']}`, then run"
+            f" `verify {entry.uid} --verdict pass|fail --evidence TEXT`.",
+        )
+
+
+def deliverable_hashes(studio: Studio, entry: Entry, folder: Path) -> dict[str, str]:
+    """A deliverable is an entry's uid, a file or a folder. An entry that is not work is its own."""
+    hashes = {}
+    for name in entry.texts("deliverables") + (
+        [] if worklog.is_work(studio, entry) else [entry.uid]
+    ):
+        other = studio.index.find(name) if is_uid(name) else None
+        if other and other.area != RECYCLED:
+            hashes[name] = _digest([other.title, studio.body(other)])
+        else:
+            hashes[name] = _path_hash(folder / os.path.expanduser(name))
+    return hashes
+
+
+def _path_hash(path: Path) -> str:
+    if not os.path.isdir(path):
+        return _file_hash(path)
+    files = {}
+    for parent, folders, names in os.walk(path):
+        folders[:] = set(folders) - _NOT_DELIVERED
+        for file in (Path(parent, name) for name in set(names) - _NOT_DELIVERED):
+            files[file.relative_to(path).as_posix()] = _file_hash(file)
+    return _digest(files)
+
+
+def _file_hash(path: Path) -> str:
+    import hashlib
+
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return MISSING
+    if path.stat().st_size <= _LARGEST_TEXT_BYTES:
+        return "v1:" + content_hash(path.read_bytes())
+    with path.open("rb") as file:
+        return "v1:" + hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def changed_deliverables(studio: Studio, entry: Entry, written: Logged) -> list[str]:
+    """Work that was verified in a folder of its own may be there still, or merged back."""
+    judged, changed = written["data"]["deliverables"], []
+    if judged:
+        for folder in filter(None, (written["data"].get("folder"), folder_of(studio, entry))):
+            now = deliverable_hashes(studio, entry, Path(folder))
+            if not (changed := [name for name in judged if now.get(name) != judged[name]]):
+                break
+    return changed
+
+
+def is_genuine(studio: Studio, written: Logged) -> bool:
+    """Whether the receipt that this event recorded is in the vault, and says what it said."""
+    data = written["data"]
+    if not principals.is_genuine(studio, written):
+        return False
+    sql = "SELECT hash FROM entries WHERE uid = ? AND +area = 'vault'"
+    on_file = studio.index.database.rows(sql, [data["receipt"]])
+    if any((change.get("after"),) in on_file for change in data.get("changes", ())):
+        return True
+    receipt = studio.index.find(data["receipt"]) if on_file else None
+    try:
+        return receipt is not None and seal(receipt, studio.body(receipt)) == data["seal"]
+    except BadInput:
+        return False
+
+
+def decisive(studio: Studio, entry: Entry) -> dict[str, Logged | None]:
+    """The receipts that decide: the latest, or for load-bearing work the latest by instrument."""
+    written = worklog.story(studio, entry).receipts[::-1]
+    if entry.fields.get("load_bearing") in (None, False):
+        return {"": next(iter(written), None)}
+    return {
+        name: next((event for event in written if name in event["data"]["instruments"]), None)
+        for name in INSTRUMENTS
+    }
+
+
+def shortfalls(studio: Studio, entry: Entry) -> Iterator[Objection]:
+    """Nothing, when independent passes stand for the entry as it is now."""
+    deciding = decisive(studio, entry)
+    for instrument, written in deciding.items():
+        fix = f"Someone who did not do the work runs `{_command(studio, entry, instrument)}`."
+        if written is None:
+            what = f"{instrument} receipt" if instrument else "receipt"
+            unmet = "".join(f"\n  - {line}" for line in entry.texts("acceptance_criteria"))
+            unmet = f" Not yet shown:{unmet}" if unmet and instrument in ("", REVIEW) else ""
+            yield Objection(
+                f"{entry.label} has no {what} from an independent verifier.{unmet}", fix
+            )
+        elif fault := _fault(studio, entry, written):
+            yield Objection(f"Receipt {written['data']['receipt']} {fault}.", fix)
+        else:
+            verifier = studio.actors.resolve(written["actor"])
+            yield from independence.objections(studio, verifier, entry)
+    review, cold = deciding.get(REVIEW), deciding.get(COLD_BOOT)
+    if review and cold and review["actor"] == cold["actor"]:
+        message = f"{review['actorname']} gave both the review and the cold-boot test."
+        yield Objection(message, f"Someone else runs `{_command(studio, entry, REVIEW)}`.")
+
+
+def _fault(studio: Studio, entry: Entry, written: Logged) -> str:
+    data = written["data"]
+    if not is_genuine(studio, written):
+        return "is missing, or was changed after it was written"
+    if data["verdict"] != "pass":
+        return f"by {written['actorname']} is a fail; `show {data['receipt']}` says why"
+    if data["criteria"] != criteria_hash(entry):
+        return "judged other criteria, checks or deliverables than are listed now"
+    if changed := changed_deliverables(studio, entry, written):
+        return f"no longer stands: {', '.join(changed)} changed since"
+    return ""
+
+
+def _command(studio: Studio, entry: Entry, instrument: str) -> str:
+    checks_suffice = instrument == BUILD or not (
+        instrument or worklog.story(studio, entry).criticism
+    )
+    if checks_suffice and entry.texts("checks"):
+        return f"verify {entry.uid}"
+    flag = f" --instrument {instrument}" if instrument in (BUILD, COLD_BOOT) else ""
+    return f"verify {entry.uid}{flag} --verdict pass --evidence TEXT"
+
+
+def comes_cold(studio: Studio, actor: Actor, entry: Entry) -> Iterator[Objection]:
+    """A cold-boot test is worth something only from a stranger to the work."""
+    for event in studio.log.history(entry.uid):
+        if event["actor"] == actor.uid and COLD_BOOT not in event["data"].get("instruments", ()):
+            yield Objection(
+                f"{actor.name} already knows {entry.label}, so cannot test it cold.",
+                "Start a tester in a fresh context with `commission`, and give it only the result.",
+            )
+
+
+def only_verify_writes_receipts(studio: Studio, write: Write) -> Iterator[Objection]:
+    if write.before and write.before.type == "receipt":
+        changed = write.changed_fields()
+        if set(changed) & set(_SEALED) or (not changed and write.before.hash != write.after.hash):
+            fix = f"Write a new one with `verify {write.before.text('verifies')}`."
+            yield Objection("What a receipt says cannot be changed.", fix)
+
+
+def false_receipts(studio: Studio) -> Iterator[Problem]:
+    """A receipt whose bytes are as the log recorded them needs no closer look."""
+    sql = """SELECT json_extract(line, '$.data.receipt'),
+        json_extract(line, '$.data.changes[0].after') FROM events WHERE type = ?"""
+    recorded = dict(studio.log.database.rows(sql, [worklog.RECEIPT_WRITTEN]))
+    sql = "SELECT uid, hash, path FROM entries WHERE type = 'receipt' AND area = 'vault'"
+    for uid, now, path in studio.index.database.rows(sql):
+        if recorded.get(uid) == now:
+            continue
+        history = studio.log.history(uid)
+        written = [event for event in history if event["type"] == worklog.RECEIPT_WRITTEN]
+        if not written and not any(event["type"] == worklog.IMPORTED for event in history):
+            fix = f"Remove it with `recycle {uid} --reason TEXT`; only `verify` writes receipts."
+            yield Problem(path, "`verify` never wrote this receipt, so it proves nothing", fix)
+        elif written and not is_genuine(studio, written[0]):
+            message = "this receipt was changed after it was written, so it proves nothing"
+            yield Problem(path, message, f"Restore it: `git checkout -- {path}`.")
+
+
+GUARDS = [only_verify_writes_receipts]
+CHECKS = [Check("receipt.forged", ERROR, "A receipt was typed, copied or changed", false_receipts)]

@@ -1,0 +1,1 @@
+"""Entries, their types and the links between them."""

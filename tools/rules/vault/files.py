@@ -1,0 +1,153 @@
+"""Each file can be read, says what it was meant to say, and has one uid of its own."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from common.studio import Studio
+from rules import BY_STRICTNESS, ERROR, WARNING, Check, FileCheck, Problem
+from store.entry import VAULT, Entry, area_of, is_uid
+from store.survey import storable
+
+WRITTEN_OFF = "tropo.entry.written-off"
+
+_QUOTE = "Put quotes around the value."
+# Atomic groups, so that many markers with no end cost one pass.
+_CONFLICT = r"(?ms)(?>.*?^(<{7}) )(?>.*?^={7}\r?$).*?^>{7} "
+_OTHER_ENDING = r"(?i)\.(?:md|markdown|mdown|mkd)(?:\.txt)?$"  # Notepad adds .txt
+
+
+def unreadable_files(studio: Studio) -> Iterator[Problem]:
+    for file in studio.index.unreadable():
+        yield Problem(file["path"], file["message"], file["fix"], file["line"])
+
+
+def unread_endings(studio: Studio) -> Iterator[Problem]:
+    for parent, folders, names in os.walk(studio.root / "vault/files"):
+        folders[:] = [name for name in folders if name[0] != "."]
+        for name in (name for name in names if not name.endswith(".md") and name[0] != "."):
+            if ending := re.search(_OTHER_ENDING, name):
+                path = storable(os.path.relpath(f"{parent}/{name}", studio.root))
+                message = f"no tool reads this file, because its name ends in {ending[0]}"
+                yield Problem(path, message, "Rename it so that it ends in .md.")
+
+
+def vanished(studio: Studio) -> dict[str, dict[str, Any]]:
+    """By uid, the last record of each entry that tools left in the vault and no file now holds."""
+    sql = "SELECT DISTINCT uid FROM touched WHERE uid NOT IN (SELECT uid FROM entries)"
+    log, found = studio.log, {}
+    for (uid,) in studio.index.database.rows(sql):
+        history = log.history(uid)
+        if history[-1]["type"] == WRITTEN_OFF:
+            continue
+        changes = (change for event in history for change in event["data"].get("changes", ()))
+        by_path = {
+            str(change.get("path")): change for change in changes if change.get("uid") == uid
+        }
+        for path, last in by_path.items():
+            # A file that is there and unreadable is reported as that.
+            if (
+                last.get("after")
+                and area_of(path) == VAULT
+                and not os.path.lexists(studio.root / path)
+            ):
+                found[uid] = last
+    return found
+
+
+def vanished_entries(studio: Studio) -> Iterator[Problem]:
+    for uid, last in vanished(studio).items():
+        title = studio.log.recorded(uid).get("title")
+        label = f'{uid} "{title.value}"' if title else uid
+        fix = (
+            f"Bring it back from git (`git log -- {last['path']}`) or a backup. "
+            f"If it was meant to go, a principal runs `recycle {uid} --reason TEXT`."
+        )
+        yield Problem(last["path"], f"the log knows {label}, and its file is gone", fix)
+
+
+def parser_notes(kind: str, message: str, fix: str, studio: Studio) -> Iterator[Problem]:
+    sql = "SELECT path, notes FROM entries WHERE notes != '[]' AND area != 'recycled'"
+    for path, notes in studio.index.database.rows(sql):
+        for found, field, line in json.loads(notes):
+            if found == kind:
+                yield Problem(path, message.format(field), fix, line)
+
+
+def conflict_line(text: str) -> int | None:
+    """Where git's conflict markers begin, unless they are quoted in a code block."""
+    found = re.match(_CONFLICT, text) if "<<<<<<< " in text else None
+    if found is None or text.count("\n```", 0, found.start(1)) % 2:
+        return None
+    return text.count("\n", 0, found.start(1)) + 1
+
+
+def merge_conflict(studio: Studio, entry: Entry, text: str) -> Iterator[Problem]:
+    if line := conflict_line(text):
+        fix = "Keep what is right, delete the marker lines, and run `make sync`."
+        yield Problem(entry.path, "git left a merge conflict here", fix, line)
+
+
+def missing_uid(studio: Studio, entry: Entry, text: str) -> Iterator[Problem]:
+    if not is_uid(entry.fields.get("uid")):
+        lacks = "a uid of 8 hex digits" if entry.fields else "frontmatter"
+        yield Problem(
+            entry.path, f"the file lacks {lacks}", "Run `make adopt` to give it one.", "uid"
+        )
+
+
+def misnamed_file(studio: Studio, entry: Entry, text: str) -> Iterator[Problem]:
+    name = f"vault/files/{entry.uid}.md"
+    if entry.area == VAULT and is_uid(entry.fields.get("uid")) and entry.path != name:
+        message = "the file is not named after its uid, so links to it do not open"
+        yield Problem(entry.path, message, f"Rename it to {name}.", "uid")
+
+
+def shared_uids(studio: Studio) -> Iterator[Problem]:
+    shared = "uid IN (SELECT uid FROM entries GROUP BY uid HAVING count(*) > 1)"
+    for entry in studio.index.select(shared):
+        first = studio.index.find(entry.uid)
+        if first and first.path != entry.path:
+            message = f"the uid {entry.uid} also belongs to {first.path}"
+            yield Problem(
+                entry.path, message, "Run `groom --apply` to give the copy its own.", "uid"
+            )
+
+
+CHECKS = [
+    Check("file.unreadable", ERROR, "A file or its frontmatter cannot be read", unreadable_files),
+    Check(
+        "file.ending",
+        WARNING,
+        "A markdown file is not named .md, so it is not read",
+        unread_endings,
+    ),
+    Check("file.vanished", WARNING, "An entry was deleted and not recycled", vanished_entries),
+    Check(
+        "file.unquoted",
+        WARNING,
+        "A value was read as meant, but other YAML readers will reject it",
+        partial(parser_notes, "unquoted", "the value of `{}` needs quotes", _QUOTE),
+    ),
+    Check(
+        "file.cut-comment",
+        WARNING,
+        "An unquoted `#` cuts a value short",
+        partial(
+            parser_notes, "cut-comment", "`{}` ends at the `#`, which starts a comment", _QUOTE
+        ),
+    ),
+    Check(
+        "file.duplicate-key",
+        BY_STRICTNESS,
+        "A key appears twice, so one value is ignored",
+        partial(parser_notes, "duplicate-key", "`{}` is given twice", "Delete one of the lines."),
+    ),
+    FileCheck("file.conflict", ERROR, "A merge conflict is unresolved", merge_conflict),
+    FileCheck("uid.missing", WARNING, "A hand-made file has no uid yet", missing_uid),
+    FileCheck("uid.file-name", WARNING, "A file is not named after its uid", misnamed_file),
+    Check("uid.duplicate", ERROR, "Two files have one uid", shared_uids),
+]

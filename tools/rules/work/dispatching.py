@@ -1,0 +1,149 @@
+"""What may become of a dispatched run: whether it starts, whether it lands, and who must decide."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from common.studio import Studio
+from rules.authority import approvals, principals
+from rules.authority.protection import is_protected
+from rules.work import grants, unattended, worklog
+from rules.work.grants import Grant
+from store.entry import VAULT, Entry, sha256
+from store.events import Logged
+
+WITHDRAWN = "withdrawn"
+# The tools write these during every run, so they say nothing of a person's unfinished work.
+LIVE = ("vault", "agents", "recycle", "views", "TODO.md", "INBOX.md")
+
+_NEVER_LANDS = (".tropo", "*/.tropo", "vault/events", "*/vault/events")
+
+
+class Ending(NamedTuple):
+    outcome: str
+    why: str  # a sentence for the principal
+
+    @property
+    def needs_decision(self) -> bool:
+        return self.outcome not in (
+            unattended.LANDED,
+            unattended.DRAFTED,
+            unattended.PULL_REQUEST,
+            WITHDRAWN,
+        )
+
+    def statuses(self) -> list[str]:
+        """Where it takes the task: the first of these that the gates allow."""
+        if self.outcome == unattended.LANDED:
+            return ["done", "review"]
+        return ["review"] if self.outcome in unattended.COMPLETED else ["blocked"]
+
+
+class Answer(NamedTuple):
+    is_yes: bool
+    reason: str
+
+
+def is_delegated(studio: Studio, task: Entry) -> bool:
+    """Also before the first run has registered the executor."""
+    owner = worklog.named(studio, task.text("owner"))
+    return (owner.name if owner else task.text("owner").lower()) == unattended.EXECUTOR
+
+
+def grant_of(studio: Studio, task: Entry) -> Grant:
+    """A project that is not active grants nothing."""
+    grant = grants.of_task(studio, task)
+    for project in grants.projects_of(studio, task):
+        if project.status not in ("active", "evergreen") or project.state != "active":
+            return grant._replace(level=grants.NONE, reason=f"{project.label} is not active")
+    return grant
+
+
+def grant_now(studio: Studio, started: Logged) -> Grant:
+    """A grant can narrow during a run, and never widen."""
+    now, then = grant_of(studio, studio.index.get(started["subject"])), started["data"]
+    if now.level != grants.NONE and not {Path(r["path"]) for r in then["repos"]} <= {*now.repos}:
+        return now._replace(level=grants.NONE, reason="its `repo` has changed")
+    return now._replace(level=min(then["level"], now.level, key=grants.LEVELS.index))
+
+
+def why_withdrawn(studio: Studio, uid: str, statuses: Iterable[str]) -> str:
+    """Empty while the task is the executor's, and in one of the statuses that a run left it in."""
+    task = studio.index.find(uid)
+    if task is None or task.area != VAULT:
+        return "The task was removed, or cannot be read."
+    if task.locked or task.state != "active":
+        return "The task was locked or archived."
+    if task.status not in statuses:
+        return f"The task is now {task.status}."
+    claim = worklog.story(studio, task).claim
+    is_held = claim and studio.actors.name_of(claim.holder) == unattended.EXECUTOR
+    return "" if is_held and is_delegated(studio, task) else "The task is now someone else's."
+
+
+def criteria_digest(task: Entry) -> str:
+    """Of what only a reviewer can judge. Checks can simply be run again."""
+    return sha256(json.dumps(task.texts("acceptance_criteria")).encode())
+
+
+def trackers(studio: Studio, task: Entry) -> list[str]:
+    return [p.text("tracker") for p in grants.projects_of(studio, task) if p.text("tracker")]
+
+
+def barred(studio: Studio, started: Logged, repo: Path, touched: list[str]) -> list[str]:
+    """Those of the paths with which a branch can never land."""
+    top, task = repo.resolve(), studio.index.get(started["subject"])
+    kept = [studio.root / name for name in (*studio.settings["protected"], "vault/roles")]
+    # Anyone may edit `tracker`, so the one that the run began with counts too.
+    for tracker in (*started["data"]["trackers"], *trackers(studio, task)):
+        kept.append(top / os.path.expanduser(tracker))
+    if studio.root.is_relative_to(top):
+        kept += [studio.root / project.path for project in studio.index.entries("project")]
+    inside = [p.relative_to(top).as_posix() for p in map(Path.resolve, kept) if top in p.parents]
+    return [path for path in touched if is_protected(path, [*_NEVER_LANDS, *inside])]
+
+
+def steering(studio: Studio, touched: list[str]) -> list[str]:
+    """What a harness obeys in the folder where it starts, as the reviewer's does."""
+    names = unattended.presets(studio)["steering"]
+    return [path for path in touched if is_protected(path, [*names, *(f"*/{n}" for n in names)])]
+
+
+def hold_up(studio: Studio, started: Logged, is_grave: bool, touched: list[str]) -> Ending | None:
+    """Why work that has passed may not land unasked."""
+    grant, task = grant_now(studio, started), studio.index.get(started["subject"])
+    if grant.level in (grants.NONE, grants.LOCKED):
+        cause = f"No grant holds now, as {grant.reason}"
+        cause = "The grant is locked" if grant.level == grants.LOCKED else cause
+        how = f" To take it: `git merge --squash {started['data']['branch']}`, and commit."
+        return Ending(unattended.DRAFTED, f"{cause}, so this is a draft.{how if touched else ''}")
+    if is_grave:
+        cause = "A finding was severe"
+    elif found := steering(studio, touched):
+        cause = f"It changes {found[0]}, which can steer a reviewer, so read it yourself"
+    elif grant.level == grants.GATED or approvals.needs_approval(studio, task):
+        cause = "It needs your approval"
+    else:
+        return None
+    return Ending(unattended.QUEUED, f"It passed its review and checks. {cause}.")
+
+
+def answer(studio: Studio, uid: str) -> Answer | None:
+    """A principal's word on a decision that still waits to be carried out."""
+    act = principals.last_act(studio, uid, principals.APPROVED, principals.REJECTED)
+    if act is None or uid not in unattended.queued(studio):
+        return None
+    if act["type"] == principals.REJECTED:
+        return Answer(False, act["data"]["reason"])
+    return Answer(True, "") if approvals.approval(studio, studio.index.get(uid)) else None
+
+
+def overtaken(studio: Studio) -> Iterator[tuple[Entry, Logged]]:
+    """Each decision, with its run's end, whose task has since been sent back, closed or taken."""
+    for finished in unattended.unmatched(studio, unattended.FINISHED, unattended.SETTLED):
+        decision = studio.index.find(finished["data"].get("decision") or "")
+        is_live = decision and decision.area == VAULT and studio.index.find(finished["subject"])
+        if decision and is_live and decision.uid not in unattended.queued(studio):
+            yield decision, finished

@@ -1,0 +1,180 @@
+"""How far an unattended run may take a task, and where it may write."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from common.studio import Studio
+from errors import Objection
+from rules import WARNING, Check, Problem, Write
+from rules.authority import principals
+from rules.work import worklog
+from store.actors import COMMISSION
+from store.entry import VAULT, Entry
+
+NONE, LOCKED, GATED, OPEN = LEVELS = ("none", "locked", "gated", "open")  # strictest first
+
+_FORM = 'Write it in quotes, like `autonomy: "gated · open: #docs #tests · locked: #release"`.'
+_CLAUSE = r"(?i)(locked|gated|open)(?:\s*:\s*(#[^\s#,:]+(?:[\s,]+#[^\s#,:]+)*))?"
+
+
+class Clause(NamedTuple):
+    level: str
+    tags: frozenset[str]  # none for the default
+
+
+class Grant(NamedTuple):
+    level: str
+    reason: str
+    project: Entry | None = None
+    repos: tuple[Path, ...] = ()  # the first is the primary; none means the vault only
+    blocked: bool = False  # by a repo that is not on this machine
+
+
+def parse(line: str) -> list[Clause]:
+    """Raises ValueError, with the cause, when any clause is malformed."""
+    clauses = []
+    for text in re.split("[·;]", line):
+        if not (found := re.fullmatch(_CLAUSE, text.strip())):
+            raise ValueError(f"{text.strip()!r} is neither a level nor `level: #tag`")
+        tags = re.findall(r"#([^\s,]+)", found[2] or "")
+        for tag in tags:
+            if not _is_tag(tag):
+                raise ValueError(f"{'#' + tag!r} is not a tag")
+        clauses.append(Clause(found[1].lower(), frozenset(map(_folded, tags))))
+    if sum(not clause.tags for clause in clauses) > 1:
+        raise ValueError("it gives more than one default level")
+    return clauses
+
+
+def _is_tag(tag: str) -> bool:
+    """With a stray or invisible character, a clause would restrict a tag that no task has."""
+    is_plain = all(c in "_-+./" or unicodedata.category(c)[0] in "LMN" for c in tag)
+    return is_plain and tag[-1] not in "./"
+
+
+def _folded(tag: str) -> str:
+    return unicodedata.normalize("NFC", tag.strip().casefold())
+
+
+def level_for(clauses: list[Clause], tags: list[str]) -> str:
+    has = {_folded(word) for tag in tags for word in re.split(r"(?:^|\s)#", tag)}
+    levels = [c.level for c in clauses if c.tags & has] or [c.level for c in clauses if not c.tags]
+    return min(levels, key=LEVELS.index, default=NONE)
+
+
+def clauses_of(studio: Studio, project: Entry) -> list[Clause]:
+    """Raises ValueError when the line is closed."""
+    stated = project.fields["autonomy"]
+    typed = _as_typed(studio, project, "autonomy")
+    if not isinstance(stated, str) or len(typed) > 1:
+        raise ValueError("it is not one line of text")
+    if typed and "#" in typed[0] and typed[0].lstrip()[:1] not in "\"'>|":
+        raise ValueError("it has no quotes, so YAML would cut it off at the `#`")
+    return parse(stated)
+
+
+def _as_typed(studio: Studio, entry: Entry, name: str) -> list[str]:
+    """The field's value before YAML has read it, for each time that the key is given."""
+    from formats import frontmatter
+
+    text = studio.text(entry)
+    header = text[slice(*(frontmatter.split(text)[0] or (0, 0)))]
+    return re.findall(rf"(?im)^[\"']?{name}[\"']?[ \t]*:[ \t]*(.*(?:\n[ \t-].*)*)", header)
+
+
+def _loses_a_tag(studio: Studio, task: Entry) -> bool:
+    unquoted = (re.sub(r"\".*?\"|'.*?'", "", typed) for typed in _as_typed(studio, task, "tags"))
+    return any(re.search(r"(?:^|\s)#\w", text) for text in unquoted)
+
+
+def _parents(studio: Studio, task: Entry) -> Iterator[tuple[str, Entry | None]]:
+    """All on each way up, as far as the nearest project."""
+    waiting = list(dict.fromkeys(task.texts("member_of")))
+    for uid in waiting:  # which grows
+        yield uid, (parent := studio.index.find(uid))
+        if parent and parent.type != "project":
+            waiting += [above for above in parent.texts("member_of") if above not in waiting]
+
+
+def projects_of(studio: Studio, task: Entry) -> list[Entry]:
+    """A subtask has its parent's."""
+    return [parent for _, parent in _parents(studio, task) if parent and parent.type == "project"]
+
+
+def of_task(studio: Studio, task: Entry) -> Grant:
+    for uid, parent in _parents(studio, task):
+        if parent is None:  # and it may be the strictest
+            return Grant(NONE, f"its parent {uid} is missing or unreadable; see `make validate`")
+    grants = [_of(studio, project, task) for project in projects_of(studio, task)]
+    if not grants:
+        return Grant(NONE, "it is in no project")
+    strictest = min(grants, key=lambda grant: LEVELS.index(grant.level))
+    return strictest._replace(repos=next((g.repos for g in grants if g.repos), ()))
+
+
+def _of(studio: Studio, project: Entry, task: Entry) -> Grant:
+    def closed(reason: str, blocked: bool = False) -> Grant:
+        return Grant(NONE, reason, project, (), blocked)
+
+    if project.area != VAULT or project.fields.get("autonomy") is None:
+        return closed(f"{project.label} has no `autonomy` line")
+    try:
+        clauses = clauses_of(studio, project)
+    except ValueError as cause:
+        return closed(f"the `autonomy` line of {project.label} is closed: {cause}. {_FORM}")
+    if any(clause.tags for clause in clauses) and _loses_a_tag(studio, task):
+        return closed("YAML cuts its `tags` off at a `#`. Write them without it")
+    level = level_for(clauses, task.texts("tags"))
+    for name in ("autonomy", "repo"):
+        if not principals.is_authorised(studio, project, name):
+            fix = f"If it is theirs, they run `make adopt ID={project.uid}`"
+            return closed(f"no principal recorded the `{name}` of {project.label}. {fix}")
+    repos = repos_of(studio, project)
+    for repo in repos:
+        if not os.path.isdir(repo):
+            return closed(f"{project.label} is blocked: {repo} is not on this machine", True)
+    verb = "grants" if level != NONE else "has no clause for its tags in"
+    return Grant(level, f"{project.label} {verb} `{project.text('autonomy')}`", project, repos)
+
+
+def repos_of(studio: Studio, project: Entry) -> tuple[Path, ...]:
+    """Each once, however it is spelt."""
+    found: dict[str, Path] = {}
+    for name in filter(None, project.texts("repo")):
+        path = studio.root / os.path.expanduser(name)
+        found.setdefault(os.path.realpath(path) if os.path.isdir(path) else name, path)
+    return tuple(found.values())
+
+
+def no_self_promotion(studio: Studio, write: Write) -> Iterator[Objection]:
+    """A task's tags and projects choose its grant."""
+    actor, task = write.actor, write.before
+    for name in filter(write.changes, ("tags", "member_of")) if actor.kind == COMMISSION else ():
+        if task and worklog.story(studio, task).workers & {actor.uid, actor.registered_by}:
+            message = f"{actor.name} may not change the `{name}` of its own task."
+            yield Objection(message, "Say in your response what should change.")
+
+
+def sound_line(studio: Studio, write: Write) -> Iterator[Objection]:
+    if write.after.type == "project" and write.changes("autonomy") and write.after.text("autonomy"):
+        try:
+            parse(write.after.text("autonomy"))
+        except ValueError as cause:
+            yield Objection(f"That `autonomy` would never be in force: {cause}.", _FORM)
+
+
+def closed_lines(studio: Studio) -> Iterator[Problem]:
+    granting = "type = 'project' AND area = 'vault' AND json_extract(fields, '$.autonomy') NOTNULL"
+    for project in studio.index.select(granting):
+        try:
+            clauses_of(studio, project)
+        except ValueError as cause:
+            yield Problem(project.path, f"this grants nothing, as {cause}", _FORM, "autonomy")
+
+
+GUARDS = [no_self_promotion, sound_line]
+CHECKS = [Check("grant.malformed", WARNING, "An autonomy line is closed", closed_lines)]

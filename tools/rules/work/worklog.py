@@ -1,0 +1,213 @@
+"""What the log says of a piece of work: who took it up, what it required, and how it ended."""
+
+import json
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from common.studio import Studio, remembered
+from errors import Refused
+from rules.authority import principals
+from store.entry import Entry
+from store.events import Actor, Logged
+
+CLAIMED, MOVED = "tropo.task.claimed", "tropo.entry.transitioned"
+RECEIPT_WRITTEN = "tropo.receipt.written"
+IMPORTED, ADOPTED = "tropo.entry.imported", "tropo.entry.adopted"
+
+HELD = ("active", "blocked", "review")  # the statuses in which a claim lasts
+FLAGS = ("load_bearing", "approval_required")
+REQUIREMENTS = ("acceptance_criteria", "checks", "deliverables", *FLAGS)
+
+
+class Claim(NamedTuple):
+    id: str  # of the event that made it
+    holder: str  # a party uid
+    since: str
+    renewed: str
+
+
+class Story:
+    """One entry's events, replayed in the order on which every clone agrees."""
+
+    def __init__(self, uid: str) -> None:
+        self.uid = uid
+        self.status = ""  # as tools last set it
+        self.creator: str | None = None
+        self.imported = False
+        self.claim: Claim | None = None
+        self.workers: set[str] = set()  # all who ever took it up or handed it in
+        self.authors: set[str] = set()  # all who changed its file
+        self.owners: set[str] = set()  # as they were written
+        self.displaced: dict[str, str] = {}  # party uid -> why the work is no longer theirs
+        self.lost: dict[str, Logged] = {}  # party uid -> a claim that one made elsewhere beat
+        self.required: dict[str, Any] = {}  # binding once there are workers or a closing
+        self.receipts: list[Logged] = []  # since the work was last claimed or sent back
+        self.criticism: Logged | None = None  # a judged fail that no judged pass has answered
+        self.last_holder: str | None = None
+        self.closing: Logged | None = None
+
+    def take_in(self, studio: Studio, event: Logged) -> None:
+        data, kind = event["data"], event["type"]
+        changes = [c for c in data.get("changes", ()) if c.get("uid") == self.uid]
+        given = {name: value for change in changes for name, value in change.get("set", {}).items()}
+        if given.get("type") and not self.authors:
+            self.creator, self.imported = event["actor"], kind == IMPORTED
+        if changes and kind not in (IMPORTED, ADOPTED):
+            self.authors.add(event["actor"])
+        demands = {name: given[name] for name in REQUIREMENTS if name in given}
+        if demands and (not self.workers or principals.is_genuine(studio, event)):
+            self.required.update(demands)
+        if isinstance(owner := given.get("owner"), str):
+            self._assigned(studio, owner)
+        stated = data if kind in (CLAIMED, MOVED) and event.get("subject") == self.uid else {}
+        if status := stated.get("to") or given.get("status"):
+            self._moved(studio, event, str(status), stated, given)
+        elif kind == RECEIPT_WRITTEN and event.get("subject") == self.uid:
+            self.receipts.append(event)
+            if judged := data.get("judged"):
+                self.criticism = event if judged == "fail" else None
+        if kind == principals.REJECTED and self.status in ("new", "accepted", *HELD):
+            self.receipts = []
+        if self.claim and event["time"] > self.claim.renewed:
+            self.claim = self.claim._replace(renewed=event["time"])
+
+    def _assigned(self, studio: Studio, owner: str) -> None:
+        self.owners.add(owner)
+        heir = named(studio, owner) if self.claim else None
+        if self.claim and heir and heir.kind == "agent" and heir.uid != self.claim.holder:
+            self.displaced[self.claim.holder] = f"it was reassigned to {heir.name}"
+            self.claim = None
+
+    def _moved(
+        self,
+        studio: Studio,
+        event: Logged,
+        status: str,
+        stated: dict[str, Any],
+        given: dict[str, Any],
+    ) -> None:
+        # An event from another clone says where it started, which may not be where this one stood.
+        source, self.status = stated.get("from", self.status), status
+        if not (self.workers or self.closing):
+            # Until now the wording was anyone's to type, but a safeguard is not lifted by hand.
+            raised = {name: True for name in FLAGS if self.required.get(name) is True}
+            self.required.update(stated.get("required", {}), **raised)
+        if source in ("review", "done") and status not in (source, "done"):
+            self.receipts, self.closing = [], None
+        if status == "done":
+            self.closing = event
+        if status not in HELD:
+            self.claim, self.lost = None, {}
+        elif event["type"] == CLAIMED:
+            self._claimed(studio, event, stated["holder"], stated.get("replaces"))
+        elif event["type"] == principals.REJECTED:  # whoever rejects work does not take it up
+            if self.last_holder and not self.claim:
+                self._claimed(studio, event, self.last_holder, None)
+        elif not stated and not self.claim and event["type"] not in (IMPORTED, ADOPTED):
+            if status != "blocked":  # `create --set status=active` takes the work up too
+                owner = named(studio, str(given.get("owner") or ""))
+                self._claimed(studio, event, owner.uid if owner else event["actor"], None)
+                self.workers.update(agents(studio, [event["actor"]]))
+        elif status == "review" and stated:
+            self.workers.update(agents(studio, [event["actor"]]))
+
+    def _claimed(self, studio: Studio, event: Logged, holder: str, replaces: str | None) -> None:
+        self.workers.add(holder)
+        earlier = self.claim
+        if earlier and earlier.holder == holder:
+            return
+        if earlier and earlier.id != replaces:  # made without knowing of the earlier one
+            first = studio.actors.name_of(earlier.holder)
+            self.displaced[holder] = f"{first} claimed it first, in another copy of the Studio"
+            self.lost[holder] = event
+            return
+        if earlier:
+            self.displaced[earlier.holder] = f"{studio.actors.name_of(holder)} took it over"
+        self.displaced.pop(holder, None)
+        self.lost.pop(holder, None)
+        self.last_holder = holder
+        self.claim, self.receipts = Claim(event["id"], holder, event["time"], event["time"]), []
+
+
+@remembered
+def _told(studio: Studio) -> dict[str, Story]:
+    return {}
+
+
+def stories(studio: Studio, entries: Iterable[Entry]) -> dict[str, Story]:
+    """By uid, in one query, and remembered. It may hold other entries' stories too."""
+    told = _told(studio)
+    wanted = {entry.uid: Story(entry.uid) for entry in entries if entry.uid not in told}
+    if wanted:
+        sql = """SELECT group_concat(uid), line FROM touched JOIN events ON number = event
+            WHERE uid IN (SELECT value FROM json_each(?)) GROUP BY event ORDER BY clock, time, id"""
+        for uids, line in studio.log.database.rows(sql, [json.dumps(list(wanted))]):
+            event = json.loads(line)
+            for uid in uids.split(","):
+                wanted[uid].take_in(studio, event)
+        told.update(wanted)
+    return told
+
+
+def story(studio: Studio, entry: Entry) -> Story:
+    return stories(studio, [entry])[entry.uid]
+
+
+@remembered
+def types(studio: Studio) -> list[str]:
+    """`task`, and every other type that reaches done through the `verified` gate."""
+    return [name for name, c in studio.capsules.items() if "verified" in c.gates.get("done", ())]
+
+
+def is_work(studio: Studio, entry: Entry) -> bool:
+    return entry.type in types(studio)
+
+
+def in_status(studio: Studio, *statuses: str) -> list[Entry]:
+    among = "IN (SELECT value FROM json_each(?))"
+    wanted = json.dumps(types(studio)), json.dumps(statuses)
+    return studio.index.select(f"type {among} AND area = 'vault' AND status {among}", *wanted)
+
+
+def named(studio: Studio, reference: str) -> Actor | None:
+    """The one actor that some free text, such as an `owner`, means."""
+    known: dict[str, Actor | None] = studio.answers.setdefault(named, {"": None})
+    if reference not in known:
+        try:
+            known[reference] = studio.actors.find(reference)
+        except Refused:
+            known[reference] = None
+    return known[reference]
+
+
+def is_person(studio: Studio, uid: str | None) -> bool:
+    """A principal, or a human whom such a person registered. An agent cannot make one."""
+    for _ in studio.actors.registered:
+        actor = studio.actors.registered.get(uid or "")
+        if actor is None or actor.kind != "human":
+            break
+        if actor.principal:
+            return True
+        uid = actor.registered_by
+    return False
+
+
+def agents(studio: Studio, uids: Iterable[str]) -> set[str]:
+    return {uid for uid in uids if not is_person(studio, uid)}
+
+
+def requester(studio: Studio, entry: Entry) -> str | None:
+    """Whoever hears when the work is finished."""
+    asker = named(studio, entry.text("requested_by"))
+    creator = story(studio, entry).creator
+    asker = asker or (None if creator else named(studio, entry.text("created_by")))
+    return asker.uid if asker else creator
+
+
+def requirements(entry: Entry) -> dict[str, Any]:
+    """What the file requires now, in the form that the log keeps."""
+    from store.events import as_recorded
+
+    return {
+        name: as_recorded(v) if (v := entry.fields.get(name)) else None for name in REQUIREMENTS
+    }

@@ -1,0 +1,1 @@
+"""Front ends, which run tools by name and have no rules of their own."""

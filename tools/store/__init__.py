@@ -1,0 +1,1 @@
+"""What a Studio keeps and derives: entries, capsules, the index, the log and the journal."""

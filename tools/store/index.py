@@ -1,0 +1,84 @@
+"""Questions about entries and their graph. `Studio.index` checks the files before it answers."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from errors import BadInput
+from store.database import Database
+from store.entry import VAULT, Entry, is_uid
+
+COLUMNS = ", ".join(f"entries.{name}" for name in Entry._fields)
+
+# Where files share a uid or a name: the vault's, then the Studio's own, the kernel's, the recycled.
+_PRECEDENCE = "instr('vault own kernel recycled', area), path NOT LIKE '%/' || uid || '.md', path"
+
+
+def from_row(row: Sequence[Any]) -> Entry:
+    return Entry._make((*row[:9], json.loads(row[9])))
+
+
+class Index:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def select(self, condition: str, *parameters: object, order: str = "path") -> list[Entry]:
+        """Entries by an SQL condition; fields are reached as `json_extract(fields, '$.tags')`."""
+        sql = f"SELECT {COLUMNS} FROM entries WHERE {condition} ORDER BY {order}"
+        cursor, found = self.database.connection.execute(sql, parameters), list[Entry]()
+        while rows := cursor.fetchmany(500):
+            # As one document, the entries share their keys, which saves much of their memory.
+            fields = json.loads(f"[{','.join(row[9] for row in rows)}]")
+            found += (Entry._make((*r[:9], f)) for r, f in zip(rows, fields, strict=True))
+        return found
+
+    def entries(self, *types: str) -> list[Entry]:
+        """The vault's entries, archived ones included, of these types or of all."""
+        of_type = f" AND type IN ({', '.join('?' * len(types))})" if types else ""
+        return self.select(f"area = ?{of_type}", VAULT, *types)
+
+    def find(self, uid: str) -> Entry | None:
+        """Whatever has exactly this uid: live, kernel or recycled."""
+        return next(iter(self.select("uid = ?", uid, order=_PRECEDENCE)), None)
+
+    def get(self, reference: str) -> Entry:
+        """The entry that someone meant by a uid or a unique prefix of one."""
+        prefix = reference.strip().lower().rpartition("/")[2].removesuffix(".md")
+        matches: dict[str, Entry] = {}
+        if prefix and is_uid(prefix.ljust(8, "0")):
+            for entry in self.select(
+                "uid BETWEEN ? AND ?", prefix, f"{prefix}g", order=_PRECEDENCE
+            ):
+                matches.setdefault(entry.uid, entry)
+        if len(matches) == 1:
+            return matches.popitem()[1]
+        if matches:
+            some = ", ".join(entry.label for entry in list(matches.values())[:5])
+            raise BadInput(f"{reference} begins {len(matches)} uids: {some}.", "Give more of it.")
+        for broken in self.unreadable():
+            if prefix and broken["path"].rpartition("/")[2].startswith(prefix):
+                raise BadInput("{path}:{line}: {message}.".format(**broken), broken["fix"])
+        raise BadInput(f"No entry has the uid {reference!r}.", "Find its uid with `query WORDS`.")
+
+    def named(self, kind: str) -> dict[str, Entry]:
+        """Roles, playbooks, skills or the like by name. The Studio's own hides the kernel's."""
+        found: dict[str, Entry] = {}
+        for entry in self.select("type = ? AND area != 'recycled'", kind, order=_PRECEDENCE):
+            found.setdefault(entry.text("name") or entry.uid, entry)
+        return dict(sorted(found.items()))
+
+    def citing(self, uid: str, relation: str | None = None) -> list[Entry]:
+        """Live entries with an edge to this uid; with `member_of`, its members."""
+        edge = "SELECT entry FROM edges WHERE target = ?1 AND relation = coalesce(?2, relation)"
+        return self.select(f"id IN ({edge}) AND +area != 'recycled'", uid, relation, order="title")
+
+    def unreadable(self) -> list[dict[str, Any]]:
+        """Path, line, message and fix of each file that could not be read."""
+        sql = "SELECT path, problem FROM files WHERE problem NOTNULL AND path NOT LIKE 'recycle/%'"
+        return [{"path": path, **json.loads(problem)} for path, problem in self.database.rows(sql)]
+
+    def line_of(self, path: str, field: str) -> int:
+        sql = "SELECT fields, lines FROM entries WHERE path = ?"
+        for fields, lines in self.database.rows(sql, [path]):
+            return int(dict(zip(json.loads(fields), json.loads(lines), strict=True)).get(field, 1))
+        return 1

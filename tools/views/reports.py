@@ -1,0 +1,96 @@
+"""Text for a terminal that more than one tool prints."""
+
+from common import terminal
+from common.cli import Result
+from ops.checks import ending, has_failed
+from rules import ERROR, WARNING
+from views.findings import Finding
+
+
+def describe_verification(result: Result) -> str:
+    lines = []
+    for outcome in result["checks"]:
+        mark = (
+            terminal.style("FAIL", "red")
+            if has_failed(outcome)
+            else terminal.style("ok  ", "green")
+        )
+        lines.append(f"{mark}  {outcome['command']}  ({ending(outcome)})")
+        lines += (
+            f"      {line}" for line in outcome["tail"].splitlines()[-15:] if has_failed(outcome)
+        )
+    lines += (
+        f"The deliverable {name} does not exist." for name in result.get("missing_deliverables", ())
+    )
+    if not result["receipt"]:
+        return "\n".join(
+            [*(lines or ["It lists no checks."]), "A dry run: no receipt was written."]
+        )
+    return "\n".join([*lines, 'Receipt {receipt}: {verdict} for {uid} "{title}".'.format(**result)])
+
+
+def describe_rendering(result: Result) -> str:
+    lines = [f"Closed {uid}, which was ticked in TODO.md." for uid in result["closed"]]
+    lines += (f"A tick in TODO.md was not enough: {item['reason']}" for item in result["not_done"])
+    fate = "" if result["checked"] else "; your version is in the recycle folder"
+    lines += (f"Edited by hand: {path}{fate}" for path in result["hand_edited"])
+    if result["checked"]:
+        stale = [path for path in result["changed"] if path not in result["hand_edited"]]
+        lines += (f"Differs: {path}" for path in stale[:20])
+        return "\n".join(lines or ["Every view is as `render` would write it."])
+    lines += (
+        f"No record of {path} as last rendered; the old one is in the recycle folder"
+        for path in result["unrecorded"]
+    )
+    pages, changed = (
+        terminal.count(result["pages"], "page"),
+        terminal.count(result["changed_total"], "file"),
+    )
+    return "\n".join([*lines, f"Rendered {pages}; {changed} changed. Start at views/README.md."])
+
+
+SHOWN_IN_ALL = 12  # findings spelled out on screen; the rest are counted by check
+
+
+def describe_findings(result: Result) -> str:
+    if "checks" in result:
+        return terminal.table((c["id"], c["severity"], c["summary"]) for c in result["checks"])
+    found, counts = result["findings"], result["by_check"]
+    if not result["total"]:
+        return terminal.style("No errors and no warnings.", "green")
+    shown = found
+    if len(found) > SHOWN_IN_ALL and not result.get("in_full"):
+        samples: dict[str, list[Finding]] = {}
+        for finding in found:
+            samples.setdefault(finding["check"] + finding["severity"], []).append(finding)
+        shown = [
+            f for same in samples.values() for f in same[: 3 if same[0]["severity"] == ERROR else 1]
+        ]
+        shown = shown[:SHOWN_IN_ALL]
+    lines = []
+    for finding in shown:
+        severity = terminal.style(
+            finding["severity"], "red" if finding["severity"] == ERROR else "yellow"
+        )
+        lines.append("{path}:{line}: {0}: {message} [{check}]".format(severity, **finding))
+        lines.append(terminal.style(f"    {finding['fix']}", "dim"))
+    if len(shown) < result["total"]:
+        lines += ["", "All findings by check (`validate --check ID` lists them):"]
+        lines.append(terminal.table(((f"{n:,}", check) for check, n in counts.items()), "  "))
+    totals = (terminal.count(result[f"{kind}s"], kind) for kind in (ERROR, WARNING))
+    return "\n".join([*lines, "", " and ".join(totals) + "."])
+
+
+ALREADY = "already imported"
+
+
+def describe_skips(skipped: list[dict[str, str]], total: int) -> list[str]:
+    by_reason: dict[str, list[str]] = {}
+    for skip in skipped:
+        reason = ALREADY if skip["reason"].startswith(ALREADY) else skip["reason"]
+        by_reason.setdefault(reason, []).append(skip["source"])
+    lines = [f"Skipped {total:,} (--json lists each):"] if total else []
+    for reason, sources in list(by_reason.items())[:20]:
+        more = f" and {len(sources) - 2:,} more" if len(sources) > 2 else ""
+        lines.append(f"  {', '.join(sources[:2])}{more}: {reason}")
+    return lines
