@@ -7,6 +7,7 @@ import pytest
 import import_work
 import samples
 from harness import SHARED_DATA, needs_shared_data
+from ops import importing
 from samples import jsonl, snapshot, write_tree
 
 SOURCES = {
@@ -182,14 +183,14 @@ def test_nothing_brings_a_grant_an_approval_or_a_principal(studio, bring):
 def test_an_interrupted_import_resumes_with_its_links_whole(studio, bring, monkeypatch):
     chain = [{"id": f"c-{n}", "title": f"Step {n}", "parent": f"c-{n + 1}"} for n in range(49)]
     files = {"issues.jsonl": jsonl(*chain, {"id": "c-49", "title": "Top"})}
-    real = import_work.commit
+    real = importing.commit
 
     def once(*arguments):
         real(*arguments)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(import_work, "commit", once)
+        patch.setattr(importing, "commit", once)
         bring(files)
     result = bring(files)
     assert (result["imported"], result["skipped_total"]) == (30, 20)

@@ -156,7 +156,7 @@ def _run_if_due(studio: Studio, uid: str, ran: list[Result]) -> None:
 
 def _start(studio: Studio, job: Entry) -> str:
     begun, ended = (jobs.last(studio, job, kind) for kind in (jobs.STARTED, jobs.FINISHED))
-    if begun and (ended or {}).get("causationid") != begun["id"]:
+    if begun and not (ended and ended.get("causationid") == begun["id"]):
         data = {"outcome": "interrupted", "detail": "Its process died."}
         _record(studio, jobs.FINISHED, job.uid, data, begun["id"])
     return _record(studio, jobs.STARTED, job.uid, {}, None)

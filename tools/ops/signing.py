@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from common.commit import commit, record_of
 from common.studio import Studio
@@ -62,7 +62,7 @@ def commit_signed(
         data["signature"] = {"key": public, "value": "", **place}
         act = {"type": event.type, "actor": actor.uid, "subject": event.subject, "data": data}
         data["signature"]["value"] = _sign(
-            signatures.statement(trusted.studio_id, act), public, file
+            signatures.statement(trusted.studio_id, cast(Logged, act)), public, file
         )
     if _last_touches(studio, watched) != seen or trust(studio).ring != trusted.ring:
         raise Refused("Someone changed this while it was being signed.", "Run the command again.")

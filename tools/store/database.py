@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from operator import attrgetter
 from pathlib import Path
@@ -100,6 +100,16 @@ class Database:
 
     def put(self, key: str, value: object) -> None:
         self.rows("REPLACE INTO meta VALUES (?, ?)", [key, value])
+
+
+def equalities(wanted: Mapping[str, str | Collection[str]]) -> tuple[str, list[str]]:
+    """The condition that each column has its value, or one of its values, and the parameters."""
+    conditions, parameters = [], []
+    for column, value in wanted.items():
+        values = [value] if isinstance(value, str) else list(value)
+        conditions.append(f"{column} IN ({', '.join('?' * len(values))})")
+        parameters += values
+    return " AND ".join(conditions), parameters
 
 
 def stamp(status: os.stat_result) -> int:

@@ -1,11 +1,11 @@
 """Questions about entries and their graph. `Studio.index` checks the files before it answers."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from errors import BadInput
-from store.database import Database
+from store.database import Database, equalities
 from store.entry import VAULT, Entry, is_uid
 
 COLUMNS = ", ".join(f"entries.{name}" for name in Entry._fields)
@@ -31,6 +31,11 @@ class Index:
             fields = json.loads(f"[{','.join(row[9] for row in rows)}]")
             found += (Entry._make((*r[:9], f)) for r, f in zip(rows, fields, strict=True))
         return found
+
+    def matching(self, *, order: str = "path", **wanted: str | Collection[str]) -> list[Entry]:
+        """By the parts of an `Entry`, as in `matching(type="task", status=("new", "active"))`."""
+        condition, parameters = equalities(wanted)
+        return self.select(condition, *parameters, order=order)
 
     def entries(self, *types: str) -> list[Entry]:
         """The vault's entries, archived ones included, of these types or of all."""

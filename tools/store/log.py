@@ -4,13 +4,13 @@ import json
 import os
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from errors import BadInput
 from store import events
-from store.database import Database, stamp
+from store.database import Database, equalities, stamp
 from store.events import LOG, Logged
 
 POLL_SECONDS = 0.1
@@ -44,8 +44,13 @@ class Log:
         sql = f"SELECT line FROM events WHERE {condition} ORDER BY {ORDER}"
         return [json.loads(line) for (line,) in self.database.rows(sql, parameters)]
 
+    def matching(self, **wanted: str | Collection[str]) -> list[Logged]:
+        """By `id`, `type`, `actor`, `subject`, `recipient`, `thread` or `cause`."""
+        condition, parameters = equalities(wanted)
+        return self.select(condition, *parameters)
+
     def of_type(self, *types: str) -> list[Logged]:
-        return self.select(f"type IN ({', '.join('?' * len(types))})", *types)
+        return self.matching(type=types)
 
     def types(self) -> list[str]:
         """Each type that has occurred, found by hopping along the index."""

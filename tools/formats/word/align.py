@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from itertools import pairwise
 
-from .model import Block, Paragraph, Row
+from formats.word.model import Block, Paragraph, Row
 
 Item = Block | Row
 NEAR = 0.3  # share of words by which an edited block is known in its own place

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from .errors import EditRefused
-from .model import Atom, Document, Guard, paragraphs_in, quoted
-from .ooxml import Element, W, every, name, text_of
-from .package import Package
-from .read import OBJECTS, describe_comment, describe_control, picture_in
-from .revisions import Revisions
-from .styles import Styles
+from formats.word.errors import EditRefused
+from formats.word.model import Atom, Document, Guard, paragraphs_in, quoted
+from formats.word.ooxml import Element, W, every, name, text_of
+from formats.word.package import Package
+from formats.word.read import OBJECTS, describe_comment, describe_control, picture_in
+from formats.word.revisions import Revisions
+from formats.word.styles import Styles
 
 REVISIONS = ("ins", "del", "moveFrom", "moveTo", "rPrChange", "pPrChange")
 COMMENT_PARTS = ("commentRangeStart", "commentRangeEnd", "commentReference")

@@ -7,17 +7,31 @@ from pathlib import Path
 
 from lxml import etree
 
-from .editor import Editor
-from .errors import WordError
-from .model import Atom, Document, Paragraph
-from .ooxml import Element, R, W, add, discard, every, find, make, name, put, remove, text_of, value
-from .package import WORD_TYPE, Package, Relationship
-from .patch import no_pictures
-from .pictures import text_width
-from .read import read_story
-from .styles import Styles, with_id
-from .tables import fit
-from .words import patch_words
+from formats.word.editor import Editor
+from formats.word.errors import WordError
+from formats.word.model import Atom, Document, Paragraph
+from formats.word.ooxml import (
+    Element,
+    R,
+    W,
+    add,
+    discard,
+    every,
+    find,
+    make,
+    name,
+    put,
+    remove,
+    text_of,
+    value,
+)
+from formats.word.package import WORD_TYPE, Package, Relationship
+from formats.word.patch import no_pictures
+from formats.word.pictures import text_width
+from formats.word.read import read_story
+from formats.word.styles import Styles, with_id
+from formats.word.tables import fit
+from formats.word.words import patch_words
 
 CONTENT = "{{content}}"
 DUBLIN_CORE = "{http://purl.org/dc/elements/1.1/}"

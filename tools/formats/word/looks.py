@@ -3,9 +3,9 @@
 from collections import Counter
 from copy import deepcopy
 
-from .editor import Editor
-from .model import Block, Paragraph, Role
-from .ooxml import (
+from formats.word.editor import Editor
+from formats.word.model import Block, Paragraph, Role
+from formats.word.ooxml import (
     Element,
     add,
     discard,
@@ -19,8 +19,8 @@ from .ooxml import (
     serial,
     value,
 )
-from .runs import run_of
-from .styles import ROLE_STYLES
+from formats.word.runs import run_of
+from formats.word.styles import ROLE_STYLES
 
 Look = tuple[Element, Element | None]  # an empty paragraph, and an empty run for its words
 LISTS = ("bullet", "number")

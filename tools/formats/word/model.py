@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from .ooxml import Element
+from formats.word.ooxml import Element
 
 
 @dataclass(eq=False)

@@ -2,9 +2,9 @@
 
 from copy import deepcopy
 
-from .editor import Editor
-from .ooxml import Element, W, every, make, name, next_id, parent, remove, text_element
-from .styles import with_id
+from formats.word.editor import Editor
+from formats.word.ooxml import Element, W, every, make, name, next_id, parent, remove, text_element
+from formats.word.styles import with_id
 
 REFERENCES = ("footnoteReference", "endnoteReference")
 

@@ -10,8 +10,8 @@ from urllib.parse import unquote
 
 from lxml import etree
 
-from .errors import WordError
-from .ooxml import Element, R, W, find, make
+from formats.word.errors import WordError
+from formats.word.ooxml import Element, R, W, find, make
 
 MAX_BYTES = 300 * 2**20
 MAX_XML_BYTES = 50 * 2**20

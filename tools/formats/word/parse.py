@@ -9,8 +9,8 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
-from .errors import WordError
-from .model import Atom, Block, Cell, Document, Paragraph, Role, Row, Table, quoted
+from formats.word.errors import WordError
+from formats.word.model import Atom, Block, Cell, Document, Paragraph, Role, Row, Table, quoted
 
 MARKS = {"strong": "b", "em": "i", "s": "strike", "del": "strike"} | {
     tag: tag for tag in ("b", "i", "u", "strike", "sup", "sub", "code")

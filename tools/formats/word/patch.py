@@ -5,13 +5,13 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import TypeVar
 
-from . import notes, structure, tables
-from .align import align
-from .editor import Editor
-from .errors import EditRefused, WordError
-from .looks import Look, Looks, look_of, recast
-from .model import Block, Cell, Document, Paragraph, Row, Table, paragraphs_in, quoted
-from .ooxml import (
+from formats.word import notes, structure, tables
+from formats.word.align import align
+from formats.word.editor import Editor
+from formats.word.errors import EditRefused, WordError
+from formats.word.looks import Look, Looks, look_of, recast
+from formats.word.model import Block, Cell, Document, Paragraph, Row, Table, paragraphs_in, quoted
+from formats.word.ooxml import (
     MC,
     Element,
     W,
@@ -28,12 +28,12 @@ from .ooxml import (
     serial,
     text_of,
 )
-from .package import Package
-from .parse import parse
-from .read import read
-from .reflow import reflow, tidy
-from .runs import renumber
-from .words import patch_words
+from formats.word.package import Package
+from formats.word.parse import parse
+from formats.word.read import read
+from formats.word.reflow import reflow, tidy
+from formats.word.runs import renumber
+from formats.word.words import patch_words
 
 Item = TypeVar("Item", bound=Block | Row)
 

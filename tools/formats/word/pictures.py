@@ -2,11 +2,11 @@
 
 from copy import deepcopy
 
-from .editor import Editor
-from .errors import WordError
-from .model import Atom
-from .ooxml import Element, R, attributes_of, every, make, next_id, number, value
-from .package import Package, Relationship
+from formats.word.editor import Editor
+from formats.word.errors import WordError
+from formats.word.model import Atom
+from formats.word.ooxml import Element, R, attributes_of, every, make, next_id, number, value
+from formats.word.package import Package, Relationship
 
 EMU_PER_TWIP = 635
 

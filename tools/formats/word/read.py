@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from .model import (
+from formats.word.model import (
     Atom,
     Block,
     Cell,
@@ -17,9 +17,22 @@ from .model import (
     paragraphs_in,
     quoted,
 )
-from .ooxml import MC, Element, R, W, above, every, find, name, number, switch, text_of, value
-from .package import Package, Relationship
-from .styles import Styles, with_id
+from formats.word.ooxml import (
+    MC,
+    Element,
+    R,
+    W,
+    above,
+    every,
+    find,
+    name,
+    number,
+    switch,
+    text_of,
+    value,
+)
+from formats.word.package import Package, Relationship
+from formats.word.styles import Styles, with_id
 
 CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "\u2011"}
 NOTE_PREFIX = {"footnote": "", "endnote": "e"}

@@ -1,10 +1,20 @@
 """Split and join paragraphs where the markdown did, so that their words keep their runs."""
 
-from .align import FAR, likeness, unchanged, words
-from .editor import Editor
-from .model import Atom, Block, Paragraph
-from .ooxml import content, discard, find, fresh, make, name, parent, remove, text_element
-from .runs import WRAPPERS, coalesce, isolate, lift, run_of
+from formats.word.align import FAR, likeness, unchanged, words
+from formats.word.editor import Editor
+from formats.word.model import Atom, Block, Paragraph
+from formats.word.ooxml import (
+    content,
+    discard,
+    find,
+    fresh,
+    make,
+    name,
+    parent,
+    remove,
+    text_element,
+)
+from formats.word.runs import WRAPPERS, coalesce, isolate, lift, run_of
 
 REACH = 4  # how many changed paragraphs away a split or a join is looked for
 

@@ -3,8 +3,8 @@
 import re
 from itertools import groupby
 
-from .model import Atom, Cell, Document, Paragraph, Table
-from .parse import parse_inline
+from formats.word.model import Atom, Cell, Document, Paragraph, Table
+from formats.word.parse import parse_inline
 
 DELIMITERS = {"b": "**", "i": "*", "strike": "~~"}
 NESTING = ("b", "i", "strike", "sup", "sub", "code")

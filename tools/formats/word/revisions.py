@@ -4,8 +4,20 @@ from copy import deepcopy
 from datetime import UTC, datetime
 from itertools import count
 
-from .ooxml import Element, W, above, add, discard, ensure, every, find, make, next_id, serial
-from .package import Package
+from formats.word.ooxml import (
+    Element,
+    W,
+    above,
+    add,
+    discard,
+    ensure,
+    every,
+    find,
+    make,
+    next_id,
+    serial,
+)
+from formats.word.package import Package
 
 
 class Revisions:

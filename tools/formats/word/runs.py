@@ -2,8 +2,8 @@
 
 from itertools import pairwise
 
-from .model import Atom
-from .ooxml import Element, W, content, name, parent, remove, shell, text_element
+from formats.word.model import Atom
+from formats.word.ooxml import Element, W, content, name, parent, remove, shell, text_element
 
 WRAPPERS = ("hyperlink", "ins", "del", "moveTo", "smartTag")
 

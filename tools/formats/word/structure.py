@@ -3,11 +3,11 @@
 from collections import Counter
 from copy import deepcopy
 
-from . import notes
-from .editor import COMMENT_PARTS, Editor
-from .errors import EditRefused
-from .model import Block, Guard, Row, paragraphs_in, quoted
-from .ooxml import (
+from formats.word import notes
+from formats.word.editor import COMMENT_PARTS, Editor
+from formats.word.errors import EditRefused
+from formats.word.model import Block, Guard, Row, paragraphs_in, quoted
+from formats.word.ooxml import (
     Element,
     W,
     above,
@@ -21,8 +21,8 @@ from .ooxml import (
     remove,
     text_of,
 )
-from .pictures import renumber_drawings
-from .read import describe_control
+from formats.word.pictures import renumber_drawings
+from formats.word.read import describe_control
 
 BOOKMARKS = ("bookmarkStart", "bookmarkEnd")
 NOUNS = {"p": "paragraph", "tr": "table row", "tbl": "table"}

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from copy import deepcopy
 
-from .model import Role
-from .ooxml import Element, W, add, every, find, make, next_id, number, switch, value
-from .package import Package
+from formats.word.model import Role
+from formats.word.ooxml import Element, W, add, every, find, make, next_id, number, switch, value
+from formats.word.package import Package
 
 TOGGLES = ("b", "i", "strike")
 POSITIONS = {"sup": "superscript", "sub": "subscript"}

@@ -2,12 +2,12 @@
 
 from collections import Counter
 
-from .editor import tracked_change
-from .model import quoted
-from .ooxml import W, above, every, text_of
-from .package import Package
-from .read import describe_control, text_boxes
-from .styles import with_id
+from formats.word.editor import tracked_change
+from formats.word.model import quoted
+from formats.word.ooxml import W, above, every, text_of
+from formats.word.package import Package
+from formats.word.read import describe_control, text_boxes
+from formats.word.styles import with_id
 
 
 def survey(package: Package) -> list[str]:

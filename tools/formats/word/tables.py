@@ -2,12 +2,12 @@
 
 from itertools import pairwise
 
-from .align import likeness, words
-from .editor import Editor
-from .errors import EditRefused
-from .looks import look_of
-from .model import Cell, Row, Table, quoted
-from .ooxml import (
+from formats.word.align import likeness, words
+from formats.word.editor import Editor
+from formats.word.errors import EditRefused
+from formats.word.looks import look_of
+from formats.word.model import Cell, Row, Table, quoted
+from formats.word.ooxml import (
     Element,
     W,
     add,
@@ -23,8 +23,8 @@ from .ooxml import (
     put,
     remove,
 )
-from .pictures import text_width
-from .read import continues_merge
+from formats.word.pictures import text_width
+from formats.word.read import continues_merge
 
 
 def new_table(editor: Editor, wanted: Table) -> Element:

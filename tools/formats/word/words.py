@@ -6,11 +6,11 @@ from copy import deepcopy
 from difflib import SequenceMatcher
 from itertools import accumulate, groupby
 
-from . import notes, pictures
-from .editor import Editor, tracked_change
-from .errors import EditRefused, WordError
-from .model import Atom, Guard, Paragraph, quoted
-from .ooxml import (
+from formats.word import notes, pictures
+from formats.word.editor import Editor, tracked_change
+from formats.word.errors import EditRefused, WordError
+from formats.word.model import Atom, Guard, Paragraph, quoted
+from formats.word.ooxml import (
     Element,
     R,
     W,
@@ -28,9 +28,9 @@ from .ooxml import (
     text_element,
     value,
 )
-from .package import Relationship
-from .runs import coalesce, isolate, lift, run_of
-from .styles import CODE_STYLE, POSITIONS
+from formats.word.package import Relationship
+from formats.word.runs import coalesce, isolate, lift, run_of
+from formats.word.styles import CODE_STYLE, POSITIONS
 
 TOKEN = re.compile(r"[^\W\u3040-\u9fff]+|.", re.DOTALL)
 SPECIAL = {"\t": "tab", "\n": "br", "\u2011": "noBreakHyphen"}

@@ -101,7 +101,7 @@ def statement(studio_id: str, event: Logged) -> bytes:
 
 def signature_of(event: Logged) -> dict[str, Any]:
     """Empty unless the event has a well-formed one."""
-    found = event["data"].get("signature")
+    found: Any = event["data"].get("signature")
     shapes = {"key": str, "value": str, "heads": list, "clock": int}
     is_sound = isinstance(found, dict) and all(type(found.get(k)) is t for k, t in shapes.items())
     return found if is_sound else {}
@@ -177,7 +177,7 @@ def _is_key(key: str) -> bool:
 
 
 def _ring_in(event: Logged) -> Ring:
-    ring = event["data"].get("keys")
+    ring: Any = event["data"].get("keys")
     return ring if _is_ring(ring) else {}
 
 

@@ -85,7 +85,7 @@ def commissioners(studio: Studio) -> dict[str, str]:
 
 @remembered
 def _successors(studio: Studio) -> dict[str, str]:
-    return {e["subject"]: e["data"].get("successor") for e in studio.log.of_type(SUPERSEDED)}
+    return {e["subject"]: e["data"].get("successor", "") for e in studio.log.of_type(SUPERSEDED)}
 
 
 def _identities(studio: Studio, actor: Actor) -> set[str]:

@@ -139,7 +139,7 @@ def unlanded(studio: Studio, task: Entry) -> Logged | None:
     """How the task's last run ended, if its work lies on a branch and nobody has taken it up."""
     if task.status not in worklog.HELD:
         return None
-    for event in reversed(studio.log.history(task.uid)):
+    for event in studio.log.history(task.uid)[::-1]:
         if event["type"] == worklog.CLAIMED or event["data"].get("outcome") == LANDED:
             return None
         if event["type"] == FINISHED and event.get("subject") == task.uid:
