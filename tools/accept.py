@@ -25,7 +25,7 @@ from formats import plain_text
 from ops import approving, checks, verifying
 from ops.moves import commit_move, prepare
 from rules.authority import approvals, principals
-from rules.proof import independence, receipts, standing
+from rules.proof import independence, receipts
 from rules.work import unattended, worklog
 from store.entry import Entry
 from store.events import Actor
@@ -134,7 +134,7 @@ def accept(studio: Studio, actor: Actor, entry: Entry, args: Arguments) -> Resul
         raise Refused(f"{entry.label} is already done.", "See what waits with `make accept`.")
     if is_work:
         _require_closable(studio, entry)
-    is_own = is_work and standing.is_own(studio, actor, entry)
+    is_own = is_work and independence.is_own(studio, actor, entry)
     on_word = False
     if is_own and entry.fields.get("checks"):
         _require_passing_checks(studio, entry)

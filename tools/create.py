@@ -15,7 +15,7 @@ hub: library
 from common import cli
 from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
 from common.studio import Studio
-from ops.assignments import assignments
+from ops.assignments import typed_fields
 from ops.entries import creatable, create
 from rules import writes
 
@@ -36,7 +36,7 @@ def run(studio: Studio, args: Arguments) -> Result:
     with studio.locked():
         actor = studio.actors.acting(args.actor)
         capsule = creatable(studio, args.type.lower())
-        fields = assignments(studio, capsule, args.set)
+        fields = typed_fields(studio, capsule, args.set)
         writes.require_settable(studio, capsule.name, fields)
         entry = create(studio, actor, capsule.name, args.title, fields, args.body, args.key)
         same = "type = 'project' AND area = 'vault' AND uid != ? AND lower(title) = lower(?)"

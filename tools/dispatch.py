@@ -21,7 +21,7 @@ from contextlib import suppress
 
 from common.cli import Arguments, Parser, Result, Tool, failure, natural
 from common.studio import Studio
-from crew import places, roles
+from crew import harnesses, places, roles
 from crew.branches import Repository
 from crew.dispatcher import dispatch, plan, recover
 from errors import Refused
@@ -29,7 +29,7 @@ from host import bubblewrap
 from host.spool import read_untrusted
 from ops import commissioning
 from rules.authority import principals
-from rules.work import grants, unattended
+from rules.work import grants
 from rules.work.unattended import EXECUTOR
 
 _SMOKE = "Create the file hello.txt, holding the one word hello. Then respond."
@@ -52,7 +52,7 @@ def run(studio: Studio, args: Arguments) -> Result:
     caller = studio.actors.acting(args.actor)
     principals.require_principal(caller, "start a run that spends")
     runs = list(recover(studio))  # first, since a run that crashed may have changed the settings
-    unattended.harness(studio), unattended.harness(studio, reviewing=True)
+    harnesses.chosen(studio), harnesses.chosen(studio, reviewing=True)
     roles.enlist(studio, caller)
     if args.smoke:
         return _smoke(studio)

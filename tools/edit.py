@@ -18,7 +18,7 @@ from common import cli
 from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
 from common.studio import Studio
 from errors import BadInput
-from ops.assignments import assignments
+from ops.assignments import typed_fields
 from ops.entries import edit
 from rules import Write, writes
 from store.entry import Entry
@@ -52,9 +52,9 @@ def run(studio: Studio, args: Arguments) -> Result:
 
 def _requested_fields(studio: Studio, entry: Entry, args: Arguments) -> dict[str, Any]:
     capsule = studio.capsule(entry.type)
-    fields = assignments(studio, capsule, args.set)
+    fields = typed_fields(studio, capsule, args.set)
     for pairs, adding in ((args.add, True), (args.remove, False)):
-        for name, value in assignments(studio, capsule, pairs).items():
+        for name, value in typed_fields(studio, capsule, pairs).items():
             if name in capsule.fields and not capsule.fields[name].get("list"):
                 raise BadInput(f"`{name}` is not a list.", f"Use `--set {name}=VALUE`.")
             present, given = _items(fields.get(name, entry.fields.get(name))), _items(value)

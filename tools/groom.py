@@ -33,7 +33,7 @@ from errors import BadInput, Refused, TropoError
 from formats import editing, frontmatter, hunks
 from formats.credentials import find_credentials
 from host import progress
-from ops.assignments import assignments
+from ops.assignments import typed_fields
 from ops.entries import create
 from ops.signing import commit_act, commit_as
 from rules import ERROR, writes
@@ -354,7 +354,7 @@ def _migrate(job: Run, name: str, args: Arguments) -> None:
         raise Refused(f"`{min(fixed)}` cannot be migrated.", "Use `transition` for a status.")
     writes.require_settable(studio, kind, names)
     capsule = studio.capsule(kind)
-    given = assignments(studio, capsule, [args.backfill]) if name == "backfill" else None
+    given = typed_fields(studio, capsule, [args.backfill]) if name == "backfill" else None
     job.facts |= {"migration": f"{name} {getattr(args, name)}", "type": kind}
     job.each(
         entries,

@@ -35,6 +35,7 @@ from rules.process.pipelines import APPROVAL, VERIFICATION, WORK, Step
 from rules.process.playbooks import name_of, slug
 from rules.process.runs import Run
 from rules.proof import independence, receipts
+from rules.proof.deliverables import MISSING, folder_of, hashes
 from rules.vault import inboxes
 from store.entry import OWN, VAULT, Entry, is_uid
 from store.events import LOG, Actor, Event
@@ -193,7 +194,7 @@ class Act:
         if made and made.area not in (VAULT, OWN):
             raise BadInput(f"{made.label} is {made.area}.", "Name a live entry of this Studio.")
         listed = runs.delivery(self.studio.index.get(current.project), deliverables)
-        folder = receipts.folder_of(self.studio, listed)
+        folder = folder_of(self.studio, listed)
         log = (self.studio.root / LOG).resolve()
         for name in deliverables:
             if not name.strip() or log.is_relative_to(
@@ -201,8 +202,8 @@ class Act:
             ):
                 message = f"The deliverable {name!r} is blank, or holds the ever-changing log."
                 raise BadInput(message, "Name the files or folders that the step made.")
-        for name, digest in receipts.deliverable_hashes(self.studio, listed, folder).items():
-            if digest == receipts.MISSING:
+        for name, digest in hashes(self.studio, listed, folder).items():
+            if digest == MISSING:
                 raise BadInput(f"{name} does not exist.", f"Give its path from {folder}.")
         facts = {"note": note, "entry": made and made.uid, "deliverables": deliverables}
         self.record(current, "completed", step=step.id, state=runs.FINISHED[step.kind], **facts)

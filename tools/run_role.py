@@ -17,9 +17,9 @@ hub: link
 
 from common.cli import Arguments, Parser, Result, Tool, failure, text_or_stdin
 from common.studio import Studio
+from crew import harnesses
 from crew.roles import ROUTINE, enlist, run_role
 from rules.authority import principals
-from rules.work import unattended
 
 
 def declare(parser: Parser) -> None:
@@ -30,7 +30,7 @@ def declare(parser: Parser) -> None:
 def run(studio: Studio, args: Arguments) -> Result:
     caller = studio.actors.acting(args.actor)
     principals.require_principal(caller, "start a run that spends")
-    unattended.harness(studio)
+    harnesses.chosen(studio)
     enlist(studio, caller)
     result = run_role(studio, args.role, args.query)
     fix = f"Its transcript is {result['transcript']}."

@@ -27,7 +27,7 @@ from common import cli, terminal
 from common.cli import Arguments, Parser, Result, Tool, explain, failure
 from common.commit import commit
 from common.studio import Studio
-from crew import concurrency, dispatcher, roles
+from crew import concurrency, dispatcher, harnesses, roles
 from crew.branches import GitFailed, Repository
 from errors import BadInput
 from formats.credentials import redacted
@@ -95,7 +95,7 @@ def _change(studio: Studio, args: Arguments) -> None:
         return
     for job in [job for reference in args.jobs for job in _named(studio, reference)]:
         if args.action == "enable" and job.text("role"):
-            unattended.harness(studio)
+            harnesses.chosen(studio)
         fields = {"enabled": args.action == "enable" or None}
         edit(studio, actor, studio.index.get(job.uid), fields, key=args.key)
 
@@ -172,7 +172,7 @@ def _carry_out(studio: Studio, job: Entry) -> Result:
     role, query = job.text("role"), job.text("query") or roles.ROUTINE
     if not role:
         return _run_command(studio, job.text("command"))
-    unattended.harness(studio)
+    harnesses.chosen(studio)
     if role == unattended.EXECUTOR:
         runs = dispatcher.dispatch(studio)
         detail = ", ".join(f"{each['uid']} {each['outcome']}" for each in runs)
@@ -200,7 +200,7 @@ def _run_command(studio: Studio, command: str) -> Result:
         "TROPO_STUDIO": str(studio.root),
     }
     with tempfile.TemporaryFile() as output:
-        limit = unattended.time_limit(studio)
+        limit = harnesses.time_limit(studio)
         ending = processes.supervise(["sh", "-c", command], studio.root, environment, output, limit)
         output.seek(max(0, output.seek(0, os.SEEK_END) - 2000))
         detail = ending.stopped or output.read().decode(errors="replace").strip()

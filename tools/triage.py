@@ -29,7 +29,7 @@ from formats import loose_text
 from formats.credentials import find_credentials
 from host.files import contents
 from ops import signing
-from ops.assignments import assignments
+from ops.assignments import typed_fields
 from ops.entries import creatable, create
 from rules import Write, writes
 from rules.vault import inboxes
@@ -186,7 +186,7 @@ def _home(studio: Studio, reference: str | None) -> dict[str, Any]:
 
 def _given(studio: Studio, args: Arguments) -> tuple[str, dict[str, Any]]:
     capsule = creatable(studio, args.type.lower())
-    fields = assignments(studio, capsule, args.set)
+    fields = typed_fields(studio, capsule, args.set)
     writes.require_settable(studio, capsule.name, fields)
     return capsule.name, _home(studio, args.to) | fields
 

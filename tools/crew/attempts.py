@@ -8,9 +8,10 @@ from common.changes import new_entry, preview
 from common.cli import Result, explain
 from common.commit import commit
 from common.studio import Studio
-from crew import branches, places, prompts
+from crew import branches, harnesses, places, prompts
 from crew.branches import Branch, Candidate, GitFailed
 from crew.places import Place
+from crew.reviews import Review
 from errors import Refused, TropoError
 from formats.credentials import redacted
 from host import bubblewrap
@@ -18,9 +19,9 @@ from ops import checks, commissioning, moves, verifying
 from ops.checks import run_checks
 from rules.authority import principals
 from rules.work import dispatching, grants, unattended
-from rules.work.dispatching import WITHDRAWN, Answer, Ending
+from rules.work.dispatching import WITHDRAWN, Answer, Conclusion
 from rules.work.grants import Grant
-from rules.work.unattended import DISPATCHER, EXECUTOR, QUEUED, Review
+from rules.work.unattended import DISPATCHER, EXECUTOR, QUEUED
 from store.entry import Entry
 from store.events import Event, Logged
 from store.journal import Change
@@ -32,7 +33,7 @@ class Stop(Exception):
     """Ends a run early."""
 
     def __init__(self, outcome: str, why: str) -> None:
-        self.ending = Ending(outcome, why)
+        self.ending = Conclusion(outcome, why)
 
 
 def run_event(studio: Studio, kind: str, data: Result, cause: Logged) -> Event:
@@ -70,7 +71,7 @@ class Attempt:
             "branch": f"tropo/{task.uid}-{place.run}",
             "repos": Branch.bases_in(grant.repos),
             "trackers": dispatching.trackers(studio, task),
-            "harness": unattended.harness(studio).name,
+            "harness": harnesses.chosen(studio).name,
             "confined": not bubblewrap.why_not(),
             "unconfined": bubblewrap.why_not() or None,
         }
@@ -81,7 +82,7 @@ class Attempt:
             place, studio.log.select("type = ? AND subject = ?", unattended.STARTED, task.uid)[-1]
         )
 
-    def build(self) -> Ending:
+    def build(self) -> Conclusion:
         body = self.studio.body(self._task())  # before any author has added to it
         folders, findings, is_grave = self.branch.clones(self.place.work), "", False
         for _ in range(1 + ROUNDS_OF_FIXES):
@@ -99,21 +100,23 @@ class Attempt:
                 break
         return self._conclude(candidates, self._receipt(subject, outcomes, passed), is_grave)
 
-    def _conclude(self, candidates: list[Candidate], passed: bool, is_grave: bool) -> Ending:
+    def _conclude(self, candidates: list[Candidate], passed: bool, is_grave: bool) -> Conclusion:
         grant, touched = dispatching.grant_now(self.studio, self.started), _touched(candidates)
         if is_grave and touched and grant.level in (grants.GATED, grants.OPEN):
             return self._pull_request(passed)
         if not passed:
-            return Ending("failed", "It did not pass its review or checks, or lacks a deliverable.")
+            return Conclusion(
+                "failed", "It did not pass its review or checks, or lacks a deliverable."
+            )
         if grant.level == grants.GATED and not dispatching.steering(self.studio, touched):
             self._deploy_preview(grant, candidates)
         held_up = dispatching.hold_up(self.studio, self.started, is_grave, touched)
         return held_up or self._land(candidates)
 
-    def salvage(self) -> Ending:
+    def salvage(self) -> Conclusion:
         self.branch.look_up()
         self.place.collect(self.branch, self.title)
-        return Ending("interrupted", "Its dispatcher died before it had finished.")
+        return Conclusion("interrupted", "Its dispatcher died before it had finished.")
 
     def settle(self, finished: Logged, answer: Answer) -> Result:
         studio, had_passed = self.studio, finished["data"]["outcome"] == QUEUED
@@ -131,14 +134,14 @@ class Attempt:
             commit(studio, move.changes, *move.events, settled)
         return self._result({"outcome": outcome, "why": answer.reason, "decision": None})
 
-    def finish(self, doing: Callable[[], Ending]) -> Result:
+    def finish(self, doing: Callable[[], Conclusion]) -> Result:
         """Do it, and record however it ends: the task's status, any decision and one event."""
         try:
             ending = doing()
         except Stop as stop:
             ending = stop.ending
         except (TropoError, OSError) as error:
-            ending = Ending("failed", explain(error).message)
+            ending = Conclusion("failed", explain(error).message)
         studio, costs = self.studio, [s.cost for s in self.sessions if s.cost is not None]
         with studio.locked():
             is_ours = not self._why_withdrawn()
@@ -189,7 +192,7 @@ class Attempt:
             raise Stop(WITHDRAWN, cause)
         return self.studio.index.get(self.uid)
 
-    def _decision(self, ending: Ending) -> Change:
+    def _decision(self, ending: Conclusion) -> Change:
         studio, task = self.studio, self.studio.index.get(self.uid)
         if ending.outcome == QUEUED:
             title, terms = f"Land {task.title}", "Accept to land it. Reject to have it done again."
@@ -278,13 +281,13 @@ class Attempt:
         self.facts["receipt"] = written["receipt"]
         return bool(written["verdict"] == "pass")
 
-    def _land(self, checked: list[Candidate] | None) -> Ending:
+    def _land(self, checked: list[Candidate] | None) -> Conclusion:
         """Only a commit on which the checks have just passed lands, and only as a fast-forward."""
         studio = self.studio
         for _ in range(3):
             candidates = self._candidates() if checked is None else checked
             if checked is None and not self._receipt(*self._check(candidates), passed=True):
-                return Ending("failed", "Its checks fail on what would land now.")
+                return Conclusion("failed", "Its checks fail on what would land now.")
             checked = None
             with studio.locked():  # the owner may act meanwhile, and projects may share a repo
                 self._require_as_reviewed()
@@ -296,23 +299,23 @@ class Attempt:
                         candidates, [studio.root / n for n in dispatching.LIVE]
                     ):
                         self.facts["landed"] = [candidate.commit for candidate in candidates]
-                        return Ending(
+                        return Conclusion(
                             unattended.LANDED, "It passed its review and checks, and landed."
                         )
                 except GitFailed as error:
-                    return Ending(QUEUED, f"It passed, and could not land. {error.message}")
-        return Ending(QUEUED, "It passed, and the repository kept moving while its checks ran.")
+                    return Conclusion(QUEUED, f"It passed, and could not land. {error.message}")
+        return Conclusion(QUEUED, "It passed, and the repository kept moving while its checks ran.")
 
-    def _pull_request(self, passed: bool) -> Ending:
+    def _pull_request(self, passed: bool) -> Conclusion:
         said = (f"{label}: {text}" for label, text in self.notes.items())
         body = redacted("\n\n".join([f"Task {self.uid}. A review found something severe.", *said]))
         try:
             self.facts["pull_requests"] = made = self.branch.open_pull_requests(self.title, body)
         except GitFailed as error:
             why = f"A finding was severe, so a person must read it. {error.message}"
-            return Ending(QUEUED if passed else "failed", why)
+            return Conclusion(QUEUED if passed else "failed", why)
         why = f"A finding was severe, so it is a pull request: {', '.join(made)}"
-        return Ending(unattended.PULL_REQUEST, why)
+        return Conclusion(unattended.PULL_REQUEST, why)
 
     def _deploy_preview(self, grant: Grant, candidates: list[Candidate]) -> None:
         """By the principal's own command, which needs their credentials and so is not confined."""

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from common.cli import Result, explain
 from common.studio import Studio
-from crew import branches, prompts
+from crew import branches, harnesses, prompts, reviews
 from crew.concurrency import holding
 from crew.relay import WITHHELD, relay
 from errors import Refused, TropoError
@@ -74,7 +74,7 @@ class Place:
     def commission(self, by: str, role: str, query: str, about: Sequence[str] = ()) -> Actor:
         studio, harness = (
             self.studio,
-            unattended.harness(self.studio, role == unattended.REVIEWER).name,
+            harnesses.chosen(self.studio, role == unattended.REVIEWER).name,
         )
         with studio.locked():
             actor = commissioning.start(
@@ -136,7 +136,7 @@ class Place:
 
     def review(
         self, folders: Sequence[Path], task: str, diff: str, checks: str = ""
-    ) -> tuple[Session, unattended.Review | None]:
+    ) -> tuple[Session, reviews.Review | None]:
         """By a fresh process, which is told only this and is offered no tool."""
         studio, out = self.studio, self.folder("scratch") / "review.json"
         reviewer = self.commission(
@@ -145,7 +145,7 @@ class Place:
         prompt = prompts.review_prompt(studio, reviewer.name, task, diff, checks, out)
         session, review = self.converse(reviewer, prompt, folders, out.parent), None
         with suppress(OSError):
-            review = None if session.fault else unattended.read_review(read_untrusted(out))
+            review = None if session.fault else reviews.read(read_untrusted(out))
         if review:
             with studio.locked():
                 verdict = "PASS" if review.passed else "FAIL"
@@ -185,7 +185,7 @@ class Place:
     ) -> Session:
         """One process of the harness, in the first folder. It can write to those and no others."""
         may_act = commissions.role_of(actor) != unattended.REVIEWER
-        harness = unattended.harness(self.studio, reviewing=not may_act)
+        harness = harnesses.chosen(self.studio, reviewing=not may_act)
         scratch = scratch or self.folder("scratch")
         (scratch / "prompt.md").write_bytes(prompt.encode())
         (scratch / "spool").mkdir()
@@ -208,7 +208,7 @@ class Place:
                 folders[0],
                 environment,
                 output,
-                unattended.time_limit(self.studio),
+                harnesses.time_limit(self.studio),
                 given,
                 lambda: spool.serve(lambda asked: relay(self.studio, actor, asked, may_act)),
             )

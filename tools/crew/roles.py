@@ -3,6 +3,7 @@
 from common.cli import Result
 from common.commit import commit
 from common.studio import Studio
+from crew import harnesses
 from crew.places import place_for
 from host import bubblewrap
 from ops import commissioning
@@ -28,7 +29,7 @@ def enlist(studio: Studio, principal: Actor) -> None:
 
 
 def run_role(studio: Studio, role: str, query: str) -> Result:
-    unattended.harness(studio), commissions.role(studio, role)
+    harnesses.chosen(studio), commissions.role(studio, role)
     with place_for(studio) as place:
         projects = studio.index.entries("project")
         granted = (p for p in projects if principals.is_authorised(studio, p, "repo"))

@@ -9,7 +9,7 @@ from store.capsules import Capsule
 from store.entry import hub_uid, is_uid
 
 
-def assignments(studio: Studio, capsule: Capsule, pairs: list[str]) -> dict[str, Any]:
+def typed_fields(studio: Studio, capsule: Capsule, pairs: list[str]) -> dict[str, Any]:
     """Typed fields from KEY=VALUE arguments. An empty value gives None, which removes a field."""
     given: dict[str, list[str]] = {}
     for pair in pairs:

@@ -12,7 +12,7 @@ from errors import BadInput, Refused, refuse_if
 from formats import plain_text
 from formats.credentials import redacted
 from host import processes
-from rules.proof import receipts
+from rules.proof import deliverables, requirements
 from store.entry import Entry
 
 TAIL_BYTES = 2000
@@ -22,13 +22,13 @@ Outcome = dict[str, Any]  # of one check: command, exit_code, stopped, seconds, 
 
 def try_checks(studio: Studio, entry: Entry, timeout: float | None = None) -> list[Outcome]:
     """Run the checks and record nothing."""
-    refuse_if(receipts.unusable_requirements(studio, entry))
+    refuse_if(requirements.unusable(studio, entry))
     return run_checks(studio, entry.texts("checks"), workplace(studio, entry), timeout)
 
 
 def workplace(studio: Studio, entry: Entry) -> Path:
-    refuse_if(receipts.typed_repos(studio, entry))
-    folder = receipts.folder_of(studio, entry)
+    refuse_if(deliverables.typed_repos(studio, entry))
+    folder = deliverables.folder_of(studio, entry)
     if not folder.is_dir():
         fix = "Clone it there, or ask a principal to correct the project's `repo`."
         raise Refused(f"{folder}, where {entry.label} is done, is not on this machine.", fix)

@@ -13,8 +13,9 @@ from errors import BadInput, Refused, refuse_if
 from ops import signing
 from ops.checks import Outcome, ending, has_failed, run_checks, workplace
 from rules.agents import mail
-from rules.proof import independence, receipts, standing
-from rules.proof.receipts import BUILD, COLD_BOOT, MISSING, REVIEW
+from rules.proof import deliverables, independence, receipts, requirements
+from rules.proof.deliverables import MISSING
+from rules.proof.receipts import BUILD, COLD_BOOT, REVIEW
 from rules.work import claims, worklog
 from store.entry import VAULT, Entry
 from store.events import Actor, Event
@@ -40,7 +41,7 @@ def verify(
     key: str | None = None,
 ) -> Result:
     """Call it without the lock: the checks may be slow."""
-    refuse_if(receipts.unusable_requirements(studio, entry))
+    refuse_if(requirements.unusable(studio, entry))
     _require_judgment(entry, verdict, evidence, instrument)
     refuse_if(() if verdict else receipts.unanswered_criticism(studio, entry))
     subject = look_at(studio, verifier, entry, instrument=instrument)
@@ -73,22 +74,18 @@ def look_at(
     refuse_if(
         [
             *independence.objections(studio, verifier, entry),
-            *receipts.unusable_requirements(studio, entry),
-            *(
-                standing.requirements_as_claimed(studio, entry)
-                if worklog.is_work(studio, entry)
-                else ()
-            ),
+            *requirements.unusable(studio, entry),
+            *(requirements.as_claimed(studio, entry) if worklog.is_work(studio, entry) else ()),
             *(receipts.comes_cold(studio, verifier, entry) if instrument == COLD_BOOT else ()),
         ]
     )
     folder, claim = folder or workplace(studio, entry), worklog.story(studio, entry).claim
-    refuse_if(receipts.self_defeating(studio, entry, folder))
+    refuse_if(deliverables.self_defeating(studio, entry, folder))
     return Subject(
         entry,
         folder,
         claim.id if claim else None,
-        receipts.deliverable_hashes(studio, entry, folder),
+        deliverables.hashes(studio, entry, folder),
     )
 
 
@@ -110,7 +107,7 @@ def record(
     instruments = [*([BUILD] if outcomes else []), *([instrument or REVIEW] if verdict else [])]
     judged = verdict
     verdict = "fail" if absent or verdict == "fail" or any(map(has_failed, outcomes)) else "pass"
-    now = receipts.deliverable_hashes(studio, subject.entry, subject.folder)
+    now = deliverables.hashes(studio, subject.entry, subject.folder)
     commissioner = independence.commissioners(studio).get(verifier.uid)
     fields = {
         "verifies": subject.entry.uid,
@@ -134,7 +131,7 @@ def record(
         title = f"{verdict.capitalize()}: {terminal.shorten(entry.title, 100)}"
         change = new_entry(studio, verifier, "receipt", title, fields, body)
         receipt = preview(studio, change)
-        is_elsewhere = subject.folder != receipts.folder_of(studio, entry)
+        is_elsewhere = subject.folder != deliverables.folder_of(studio, entry)
         data = {
             "receipt": receipt.uid,
             "verdict": verdict,

@@ -10,7 +10,7 @@ from common.studio import Studio
 from errors import Refused, TropoError
 from formats.markdown_text import escaped, link
 from host.files import contents, replace_file
-from rules.proof import standing
+from rules.proof import independence
 from views import attention
 from views.attention import HEADINGS, Need
 
@@ -83,7 +83,7 @@ def _act_on(studio: Studio, actor_name: str | None, need: Need) -> str:
     try:
         actor, task = studio.actors.acting(actor_name), studio.index.get(need.id)
         # Unclaimed work would close on this person's word, and the tick may be another's.
-        if need.kind == "check" and standing.is_own(studio, actor, task):
+        if need.kind == "check" and independence.is_own(studio, actor, task):
             return _ANYONE
         transition(studio, actor, task, "done")
     except TropoError as refusal:

@@ -8,7 +8,7 @@ from errors import Objection
 from rules import ERROR, WARNING, Check, Problem
 from rules.authority import principals
 from rules.authority.principals import authority_fields, is_authorised
-from rules.proof import standing
+from rules.proof import independence, requirements
 from rules.work import worklog
 from store.entry import VAULT, Entry
 from store.events import Logged
@@ -46,7 +46,7 @@ def _of_work(studio: Studio) -> Iterator[HandEdit]:
     tasks = worklog.in_status(studio, "done", *worklog.HELD)
     stories = worklog.stories(studio, tasks)
     for task in tasks:
-        names = standing.changed_requirements(studio, task)
+        names = requirements.changed_by_hand(studio, task)
         if task.status == "done" and not stories[task.uid].closing:
             names.append("status")
         if names:
@@ -89,7 +89,9 @@ def needs_verifying(studio: Studio, edit: HandEdit) -> bool:
     task = edit.entry
     if "status" not in edit.fields or not worklog.is_work(studio, task):
         return False
-    return not any(standing.is_own(studio, person, task) for person in studio.actors.principals())
+    return not any(
+        independence.is_own(studio, person, task) for person in studio.actors.principals()
+    )
 
 
 def objections(studio: Studio, edit: HandEdit) -> Iterator[Objection]:

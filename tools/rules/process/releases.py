@@ -10,7 +10,7 @@ from errors import Objection
 from rules import ERROR, WARNING, Check, Problem, Write
 from rules.authority import approvals, principals
 from rules.process import runs
-from rules.proof import receipts, standing
+from rules.proof import deliverables, standing
 from rules.work import worklog
 from store.entry import VAULT, Entry, sha256
 
@@ -64,7 +64,7 @@ def checks(studio: Studio, found: Contents) -> dict[Path, list[str]]:
     by_folder: dict[Path, dict[str, None]] = {}
     for entry in found.checked:
         for command in entry.texts("checks"):
-            by_folder.setdefault(receipts.folder_of(studio, entry), {})[command] = None
+            by_folder.setdefault(deliverables.folder_of(studio, entry), {})[command] = None
     return {folder: list(commands) for folder, commands in by_folder.items()}
 
 
@@ -72,7 +72,7 @@ def shipment(studio: Studio, found: Contents) -> dict[str, str]:
     """The hash of each deliverable now."""
     hashes: dict[str, str] = {}
     for entry in found.checked:
-        now = receipts.deliverable_hashes(studio, entry, receipts.folder_of(studio, entry))
+        now = deliverables.hashes(studio, entry, deliverables.folder_of(studio, entry))
         for name in entry.texts("deliverables"):
             is_taken = hashes.get(name, now[name]) != now[name]  # by a file of another repo
             hashes[f"{name} ({entry.uid})" if is_taken else name] = now[name]
@@ -120,7 +120,7 @@ def unfinished(studio: Studio, found: Contents) -> Iterator[Objection]:
         fix = "Finish it, or take it out of this release."
         yield Objection(f"{studio.index.get(uid).label} is not proven done.", fix)
     for name, digest in shipment(studio, found).items():
-        if digest == receipts.MISSING:
+        if digest == deliverables.MISSING:
             yield Objection(f"The deliverable {name} does not exist.", "Restore it.")
 
 
@@ -166,7 +166,7 @@ def changed_since(studio: Studio, found: Contents) -> dict[str, list[str]]:
         entry.uid: changed
         for entry in judged
         for written in worklog.story(studio, entry).receipts[-1:]
-        if (changed := receipts.changed_deliverables(studio, entry, written))
+        if (changed := deliverables.changed_since(studio, entry, written))
     }
 
 

@@ -115,3 +115,13 @@ def _unreadable_log(studio: Studio) -> Iterator[Objection]:
             " independent.".format(**spoilt[0]),
             "Run `verify_log`, which says how to mend it.",
         )
+
+
+def is_own(studio: Studio, actor: Actor, task: Entry) -> bool:
+    """Whether this is a person's work that no agent did, which they may close on their word."""
+    story = worklog.story(studio, task)
+    owner = worklog.named(studio, task.text("owner"))
+    doers = story.workers | ({owner.uid} if owner else set())
+    if task.fields.get("load_bearing") or worklog.agents(studio, {actor.uid, *doers}):
+        return False
+    return actor.principal or actor.uid in (doers or {story.creator or actor.uid})

@@ -1,22 +1,17 @@
 """What a receipt binds, whether it is genuine, and whether it still stands."""
 
-import json
-import os
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
 
 from common.studio import Studio
 from errors import BadInput, Objection
 from rules import ERROR, Check, Problem, Write
 from rules.authority import principals
-from rules.proof import independence
+from rules.proof import deliverables, independence
 from rules.work import worklog
-from store.entry import RECYCLED, Entry, content_hash, is_uid, sha256
-from store.events import LOG, Actor, Logged
+from store.entry import Entry
+from store.events import Actor, Logged
 
 BUILD, REVIEW, COLD_BOOT = INSTRUMENTS = ("build", "review", "cold-boot")
-MISSING = "missing"
 
 # These two lists are part of the `v1` hashes: changing one needs a new version beside it.
 _JUDGED = ("acceptance_criteria", "checks", "deliverables", "load_bearing")
@@ -25,91 +20,17 @@ _SEALED = (
     *("instruments", "evidence", "results", "commit", "uncommitted_changes", "claim"),
     *("criteria_hash", "deliverable_hashes"),
 )
-_NOT_DELIVERED = {".git", ".tropo-local", "__pycache__", ".DS_Store"}
-_LARGEST_TEXT_BYTES = 2**24
-
-
-def _digest(value: Any) -> str:
-    return "v1:" + sha256(json.dumps(value, sort_keys=True).encode())
 
 
 def criteria_hash(entry: Entry) -> str:
-    return _digest({name: entry.fields.get(name) or None for name in _JUDGED})
+    return deliverables.value_hash({name: entry.fields.get(name) or None for name in _JUDGED})
 
 
 def seal(receipt: Entry, body: str) -> str:
     """Of parsed values, so that archiving a receipt or reformatting its header does no harm."""
-    return _digest([{name: receipt.fields.get(name) for name in _SEALED}, body.split()])
-
-
-def folder_of(studio: Studio, entry: Entry) -> Path:
-    """Where the work is done: the `repo` of the nearest project above it, or else the Studio."""
-    repos = (repo for parent in _up_to_repo(studio, entry) for repo in parent.texts("repo"))
-    return studio.root / os.path.expanduser(next(repos, ""))
-
-
-def _up_to_repo(studio: Studio, entry: Entry) -> Iterator[Entry]:
-    """The entry's ancestors, nearest first, as far as the first that has a `repo`."""
-    level, seen = entry.texts("member_of"), set()
-    while level:
-        seen.update(level)
-        parents = [parent for parent in map(studio.index.find, level) if parent]
-        for parent in parents:
-            yield parent
-            if parent.texts("repo"):
-                return
-        level = [uid for parent in parents for uid in parent.texts("member_of") if uid not in seen]
-
-
-def typed_repos(studio: Studio, entry: Entry) -> Iterator[Objection]:
-    """Checks prove nothing in a folder that whoever did the work may have chosen."""
-    for parent in _up_to_repo(studio, entry):
-        if parent.type == "project" and not principals.is_authorised(studio, parent, "repo"):
-            fix = f"Put it back, or have a principal run `make adopt ID={parent.uid}`."
-            yield Objection(f"The `repo` of {parent.label} was changed by hand.", fix)
-
-
-def unusable_requirements(studio: Studio, entry: Entry) -> Iterator[Objection]:
-    """An item that was passed over in silence would count as met."""
-    fix = f"Put it in quotes in {entry.path}; if it is claimed, a principal then runs `make adopt`."
-    for check in _negations(studio.text(entry)) if entry.fields.get("checks") else ():
-        yield Objection(f"The check `{check}` cannot be used: YAML drops its bare `!`.", fix)
-    for name in ("checks", "deliverables"):
-        stated = entry.fields.get(name)
-        for item in filter(None, stated if isinstance(stated, list) else [stated]):
-            if not isinstance(item, str) or not item.strip() or "\0" in item:
-                yield Objection(
-                    f"`{name}` of {entry.label} holds {json.dumps(item)}, which cannot be used.",
-                    fix,
-                )
-
-
-def _negations(text: str) -> Iterator[str]:
-    """The checks whose `!` was read as a YAML tag, so that they would test the opposite."""
-    if "!" not in text:
-        return
-    from formats import frontmatter
-
-    document = frontmatter.parse(text, with_nodes=True)
-    offset = document.span[0] if document.span else 0
-    for key, (_, node) in document.nodes.items():
-        if frontmatter.field_name(key) == "checks":
-            for item in node.value if node.id == "sequence" else [node]:
-                typed = text[offset + item.start_mark.index : offset + item.end_mark.index]
-                if typed.startswith("!"):
-                    yield typed
-
-
-def self_defeating(studio: Studio, entry: Entry, folder: Path) -> Iterator[Objection]:
-    """Writing the receipt would change such a deliverable, so no pass could ever stand."""
-    written = (studio.root / LOG, studio.root / "vault/files")
-    for name in entry.texts("deliverables"):
-        path = os.path.realpath(folder / os.path.expanduser(name))
-        if any(place.is_relative_to(path) for place in written):
-            yield Objection(
-                f"The deliverable `{name}` holds the Studio's own records, which always change.",
-                f"A principal lists files or uids: `edit {entry.uid} --set deliverables=…`.",
-            )
+    return deliverables.value_hash(
+        [{name: receipt.fields.get(name) for name in _SEALED}, body.split()]
+    )
 
 
 def unanswered_criticism(studio: Studio, entry: Entry) -> Iterator[Objection]:
@@ -121,53 +42,6 @@ def unanswered_criticism(studio: Studio, entry: Entry) -> Iterator[Objection]:
             f"Read `show {failed['data']['receipt']}`, then run"
             f" `verify {entry.uid} --verdict pass|fail --evidence TEXT`.",
         )
-
-
-def deliverable_hashes(studio: Studio, entry: Entry, folder: Path) -> dict[str, str]:
-    """A deliverable is an entry's uid, a file or a folder. An entry that is not work is its own."""
-    hashes = {}
-    for name in entry.texts("deliverables") + (
-        [] if worklog.is_work(studio, entry) else [entry.uid]
-    ):
-        other = studio.index.find(name) if is_uid(name) else None
-        if other and other.area != RECYCLED:
-            hashes[name] = _digest([other.title, studio.body(other)])
-        else:
-            hashes[name] = _path_hash(folder / os.path.expanduser(name))
-    return hashes
-
-
-def _path_hash(path: Path) -> str:
-    if not os.path.isdir(path):
-        return _file_hash(path)
-    files = {}
-    for parent, folders, names in os.walk(path):
-        folders[:] = set(folders) - _NOT_DELIVERED
-        for file in (Path(parent, name) for name in set(names) - _NOT_DELIVERED):
-            files[file.relative_to(path).as_posix()] = _file_hash(file)
-    return _digest(files)
-
-
-def _file_hash(path: Path) -> str:
-    import hashlib
-
-    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
-        return MISSING
-    if path.stat().st_size <= _LARGEST_TEXT_BYTES:
-        return "v1:" + content_hash(path.read_bytes())
-    with path.open("rb") as file:
-        return "v1:" + hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def changed_deliverables(studio: Studio, entry: Entry, written: Logged) -> list[str]:
-    """Work that was verified in a folder of its own may be there still, or merged back."""
-    judged, changed = written["data"]["deliverables"], []
-    if judged:
-        for folder in filter(None, (written["data"].get("folder"), folder_of(studio, entry))):
-            now = deliverable_hashes(studio, entry, Path(folder))
-            if not (changed := [name for name in judged if now.get(name) != judged[name]]):
-                break
-    return changed
 
 
 def is_genuine(studio: Studio, written: Logged) -> bool:
@@ -228,7 +102,7 @@ def _fault(studio: Studio, entry: Entry, written: Logged) -> str:
         return f"by {written['actorname']} is a fail; `show {data['receipt']}` says why"
     if data["criteria"] != criteria_hash(entry):
         return "judged other criteria, checks or deliverables than are listed now"
-    if changed := changed_deliverables(studio, entry, written):
+    if changed := deliverables.changed_since(studio, entry, written):
         return f"no longer stands: {', '.join(changed)} changed since"
     return ""
 

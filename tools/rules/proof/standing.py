@@ -8,10 +8,10 @@ from common.studio import Studio
 from errors import Objection
 from rules import ERROR, WARNING, Check, Problem, Write
 from rules.authority import principals
-from rules.proof import independence, receipts
+from rules.proof import deliverables, independence, receipts, requirements
 from rules.work import worklog
 from store.entry import RECYCLED, Entry
-from store.events import Actor, Logged
+from store.events import Logged
 
 VERIFIED, CHANGED_SINCE, BY_PERSON = "verified", "changed-since", "closed-by-person"
 IMPORTED, UNVERIFIED = "imported", "claimed-unverified"
@@ -53,7 +53,7 @@ def proofs(studio: Studio, entries: Iterable[Entry], files: bool = True) -> dict
             if data["verdict"] != "pass":
                 found[task.uid] = Proof(FAILED, last["actorname"], (data["receipt"],))
             elif data["criteria"] == receipts.criteria_hash(task) and not (
-                files and receipts.changed_deliverables(studio, task, last)
+                files and deliverables.changed_since(studio, task, last)
             ):
                 found[task.uid] = Proof(PASSED, last["actorname"], (data["receipt"],))
     return found
@@ -62,13 +62,13 @@ def proofs(studio: Studio, entries: Iterable[Entry], files: bool = True) -> dict
 def _of_finished(studio: Studio, task: Entry, story: worklog.Story, files: bool) -> Proof:
     """By what was true when it closed: nothing that happens to others later can undo it."""
     closing = story.closing
-    if closing is None or changed_requirements(studio, task):
+    if closing is None or requirements.changed_by_hand(studio, task):
         return Proof(UNVERIFIED)
     if closing["type"] == worklog.IMPORTED:
         return Proof(IMPORTED)
     passes = _rested_on(studio, task, story, closing)
     if passes and all(receipts.is_genuine(studio, event) for event in passes):
-        moved_on = files and receipts.changed_deliverables(studio, task, passes[-1])
+        moved_on = files and deliverables.changed_since(studio, task, passes[-1])
         names = ", ".join(dict.fromkeys(event["actorname"] for event in passes))
         uids = tuple(dict.fromkeys(event["data"]["receipt"] for event in passes))
         return Proof(CHANGED_SINCE if moved_on else VERIFIED, names, uids)
@@ -90,32 +90,6 @@ def _rested_on(studio: Studio, task: Entry, story: worklog.Story, closing: Logge
     deciding = [event for event in receipts.decisive(studio, task).values() if event]
     earlier = [e for e in deciding if e["clock"] < closing["clock"]]
     return earlier if all(event["data"]["verdict"] == "pass" for event in earlier) else []
-
-
-def changed_requirements(studio: Studio, task: Entry) -> list[str]:
-    """The fields that a hand changed after the work was claimed or closed, and the safeguards
-    that one lifted at any time."""
-    story = worklog.story(studio, task)
-    if not (story.workers or story.closing) or (story.imported and not story.workers):
-        raised = (name for name in worklog.FLAGS if story.required.get(name) is True)
-        return [name for name in raised if task.fields.get(name) is not True]
-    differing = [
-        name
-        for name in worklog.REQUIREMENTS
-        if (task.fields.get(name) or None) != (story.required.get(name) or None)
-    ]
-    now = worklog.requirements(task) if differing else {}  # long values are compared by their hash
-    return [name for name in differing if now[name] != story.required.get(name)]
-
-
-def is_own(studio: Studio, actor: Actor, task: Entry) -> bool:
-    """Whether this is a person's work that no agent did, which they may close on their word."""
-    story = worklog.story(studio, task)
-    owner = worklog.named(studio, task.text("owner"))
-    doers = story.workers | ({owner.uid} if owner else set())
-    if task.fields.get("load_bearing") or worklog.agents(studio, {actor.uid, *doers}):
-        return False
-    return actor.principal or actor.uid in (doers or {story.creator or actor.uid})
 
 
 def unfinished(studio: Studio, uids: Iterable[str]) -> set[str]:
@@ -149,8 +123,8 @@ def dependencies_done(studio: Studio, write: Write) -> Iterator[Objection]:
 
 def verified(studio: Studio, write: Write) -> Iterator[Objection]:
     entry, actor = write.after, write.actor
-    yield from requirements_as_claimed(studio, write.before or entry)
-    if worklog.is_work(studio, entry) and is_own(studio, actor, entry):
+    yield from requirements.as_claimed(studio, write.before or entry)
+    if worklog.is_work(studio, entry) and independence.is_own(studio, actor, entry):
         return
     yield from receipts.shortfalls(studio, entry)
     if not independence.executors(studio, entry) and not worklog.is_person(studio, actor.uid):
@@ -160,55 +134,11 @@ def verified(studio: Studio, write: Write) -> Iterator[Objection]:
             yield from independence.apart_from(studio, verifier, [actor.uid], entry.label)
 
 
-def requirements_as_claimed(studio: Studio, task: Entry) -> Iterator[Objection]:
-    for name in changed_requirements(studio, task):
-        yield Objection(f"`{name}` of {task.label} was changed by hand.", _undo(task))
-
-
-def _undo(task: Entry) -> str:
-    return f"Put it back as `show {task.uid}` records it, or have a principal run `make adopt`."
-
-
-def requirements_stay(studio: Studio, write: Write) -> Iterator[Objection]:
-    """Whoever does the work does not get to say what it must be."""
-    task, actor = write.before, write.actor
-    if task is None or not worklog.is_work(studio, task):
-        return
-    for name in filter(write.changes, worklog.REQUIREMENTS):
-        story = worklog.story(studio, task)
-        was, now = task.fields.get(name), write.after.fields.get(name)
-        adds = (
-            now is True
-            or not was
-            or bool(
-                now
-                and name not in worklog.FLAGS
-                and all(item in write.after.texts(name) for item in task.texts(name))
-            )
-        )
-        if task.status == write.after.status == "done" and story.closing:
-            if worklog.requirements(write.after)[name] != (story.required.get(name) or None):
-                fix = f"Reopen it with `transition {task.uid} accepted`; it will need a new pass."
-                yield Objection(f"{task.label} is done, so its `{name}` cannot change.", fix)
-        elif actor.principal or is_own(studio, actor, task):
-            continue
-        elif adds and (name == "deliverables" or now is True or not story.workers):
-            if name in changed_requirements(studio, task):  # adding would record the hand edit too
-                yield from requirements_as_claimed(studio, task)
-        elif actor.uid != story.creator or any(
-            independence.apart_from(studio, actor, story.workers, task.label)
-        ):
-            yield Objection(
-                f"{actor.name} may not change the `{name}` of {task.label}.",
-                "Ask a principal, or whoever created the task if they did not work on it.",
-            )
-
-
 def unproven_done(studio: Studio) -> Iterator[Problem]:
     done = worklog.in_status(studio, "done")
     proven = proofs(studio, done, files=False)
     for task in done:
-        if proven[task.uid].state == UNVERIFIED and not changed_requirements(studio, task):
+        if proven[task.uid].state == UNVERIFIED and not requirements.changed_by_hand(studio, task):
             if worklog.story(studio, task).closing:
                 message = "it is done, and the receipt that this rested on is missing or changed"
                 fix = f"Restore the receipt from git, or run `transition {task.uid} accepted`."
@@ -231,15 +161,6 @@ def typed_reviews(studio: Studio) -> Iterator[Problem]:
             yield Problem(task.path, message, fix, "status")
 
 
-def moved_goalposts(studio: Studio) -> Iterator[Problem]:
-    tasks = worklog.in_status(studio, "done", *worklog.HELD)
-    worklog.stories(studio, tasks)
-    for task in tasks:
-        for name in changed_requirements(studio, task):
-            message = f"`{name}` was changed by hand from what the work began with"
-            yield Problem(task.path, message, _undo(task), name)
-
-
 def _retyped(studio: Studio) -> Iterator[Problem]:
     """Another type has no gates, so it would take claimed work off the board unproven."""
     once_claimed = "uid IN (SELECT subject FROM events WHERE type = ?) AND +area = 'vault'"
@@ -253,15 +174,8 @@ def _retyped(studio: Studio) -> Iterator[Problem]:
 
 
 GATES = {"verified": verified, "dependencies_done": dependencies_done}
-GUARDS = [requirements_stay]
 CHECKS = [
     Check("task.typed-review", WARNING, "Work was handed in and nobody told", typed_reviews),
     Check("task.retyped", ERROR, "Claimed work was given another type by hand", _retyped),
     Check("task.unproven-done", ERROR, "A task is done and nothing proves it", unproven_done),
-    Check(
-        "task.requirements-changed",
-        ERROR,
-        "What a task requires was changed by hand after its claim",
-        moved_goalposts,
-    ),
 ]

@@ -21,7 +21,7 @@ LIVE = ("vault", "agents", "recycle", "views", "TODO.md", "INBOX.md")
 _NEVER_LANDS = (".tropo", "*/.tropo", "vault/events", "*/vault/events")
 
 
-class Ending(NamedTuple):
+class Conclusion(NamedTuple):
     outcome: str
     why: str  # a sentence for the principal
 
@@ -111,14 +111,18 @@ def steering(studio: Studio, touched: list[str]) -> list[str]:
     return [path for path in touched if is_protected(path, [*names, *(f"*/{n}" for n in names)])]
 
 
-def hold_up(studio: Studio, started: Logged, is_grave: bool, touched: list[str]) -> Ending | None:
+def hold_up(
+    studio: Studio, started: Logged, is_grave: bool, touched: list[str]
+) -> Conclusion | None:
     """Why work that has passed may not land unasked."""
     grant, task = grant_now(studio, started), studio.index.get(started["subject"])
     if grant.level in (grants.NONE, grants.LOCKED):
         cause = f"No grant holds now, as {grant.reason}"
         cause = "The grant is locked" if grant.level == grants.LOCKED else cause
         how = f" To take it: `git merge --squash {started['data']['branch']}`, and commit."
-        return Ending(unattended.DRAFTED, f"{cause}, so this is a draft.{how if touched else ''}")
+        return Conclusion(
+            unattended.DRAFTED, f"{cause}, so this is a draft.{how if touched else ''}"
+        )
     if is_grave:
         cause = "A finding was severe"
     elif found := steering(studio, touched):
@@ -127,7 +131,7 @@ def hold_up(studio: Studio, started: Logged, is_grave: bool, touched: list[str])
         cause = "It needs your approval"
     else:
         return None
-    return Ending(unattended.QUEUED, f"It passed its review and checks. {cause}.")
+    return Conclusion(unattended.QUEUED, f"It passed its review and checks. {cause}.")
 
 
 def answer(studio: Studio, uid: str) -> Answer | None:
