@@ -1,0 +1,342 @@
+"""Every verb. An entry here gives it a make target, a line of help and its wording in a fix."""
+
+from __future__ import annotations
+
+from formats.verbs.forms import Form
+
+
+class Verb:
+    """The first of the `forms` that lacks no variable runs. With none, the front end does the job.
+
+    `example` is shown when a variable is missing, and the tool `then` runs afterwards, in silence.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        summary: str,
+        *forms: str,
+        usage: str = "",
+        example: str = "",
+        then: str = "",
+    ) -> None:
+        self.name, self.summary, self._forms = name, summary, forms
+        self.usage, self.example, self.then = usage, example, then
+
+    @property
+    def forms(self) -> list[Form]:
+        return [Form(line) for line in self._forms]
+
+    @property
+    def variables(self) -> set[str]:
+        """Those that a person gives. A `TROPO_` variable is a setting, which is always there."""
+        names = (name for form in self.forms for name in form.variables)
+        return {name for name in names if not name.startswith("TROPO_")}
+
+    @property
+    def help(self) -> str:
+        return f"{self.summary}: {self.usage}" if self.usage else self.summary
+
+
+_WORK = (
+    Verb("todo", "See what needs you, after acting on the boxes you ticked in TODO.md", "todo"),
+    Verb(
+        "note",
+        "Capture a note",
+        "triage add [--to=$TO] -- $TEXT",
+        usage='TEXT="…" [TO=project]',
+        example='TEXT="Ask about paper weights"',
+    ),
+    Verb(
+        "task",
+        "Add a task",
+        "triage add --type=task [--to=$TO] [--set=owner=$OWNER] [--set=due=$DUE]"
+        " [--set=priority=$PRIORITY] [--set=target=$TARGET] [--set=acceptance_criteria=$CRITERIA]"
+        " [--set=checks=$CHECK] -- $TEXT",
+        usage='TEXT="…" [TO=project OWNER=name DUE=2027-03-01 PRIORITY=high TARGET=1.0'
+        ' CRITERIA="…" CHECK="command"]',
+        example='TEXT="Draft the launch post"',
+    ),
+    Verb(
+        "project",
+        "Start a project, or change one",
+        "edit [--set=repo=$REPO] [--set=autonomy=$AUTONOMY] [--key=$KEY] [--set=title=$TEXT]"
+        " -- $ID",
+        "create project [--set=repo=$REPO] [--set=autonomy=$AUTONOMY] [--key=$KEY] -- $TEXT",
+        usage='TEXT="…" or ID=3fa9 [REPO=~/code/site AUTONOMY=gated]',
+        example='TEXT="Website"',
+    ),
+    Verb(
+        "triage",
+        "Empty INBOX.md and list what waits, or sort one note",
+        "triage promote --type=$AS [--to=$TO] -- $ID",
+        "triage dismiss?DISMISS -- $ID",
+        "triage route -- $ID $TO",
+        "triage",
+        usage="[ID=3fa9 with TO=project, AS=task or DISMISS=yes]",
+        example="ID=3fa9 TO=website",
+    ),
+    Verb(
+        "done",
+        "Close a task of your own",
+        "transition -- $ID done",
+        usage="ID=3fa9",
+        example="ID=3fa9",
+    ),
+    Verb(
+        "runs",
+        "List the open pipeline runs, or show one",
+        "run_pipeline status -- $ID",
+        "run_pipeline list",
+        usage="[ID=3fa9]",
+    ),
+    Verb(
+        "ship",
+        "Ship a release, or see all that it still lacks",
+        "ship_release [--build?BUILD] [--dry-run?DRY] -- $ID",
+        usage="ID=3fa9 [BUILD=yes] [DRY=yes]",
+        example="ID=3fa9",
+    ),
+)
+
+_LOOKING = (
+    Verb(
+        "find", "Search", "query [--type=$TYPE] -- [$TEXT]", usage='TEXT="launch plan" [TYPE=task]'
+    ),
+    Verb("show", "Show an entry", "show -- $ID", usage="ID=3fa9", example="ID=3fa9"),
+    Verb(
+        "board",
+        "Show the kanban",
+        "board [--owner=$OWNER] [--target=$TARGET] -- [$OF]",
+        usage="[OF=project OWNER=name TARGET=v2]",
+    ),
+    Verb(
+        "dashboard",
+        "Build the dashboard and open it in your browser",
+        "dashboard [--open?OPEN]",
+        usage="[OPEN=no]",
+    ),
+    Verb(
+        "log", "Show the latest events", "query_events [--entry=$ID]", usage="[ID=an entry's uid]"
+    ),
+    Verb(
+        "catalog",
+        "List the tools, roles, actions, skills and playbooks",
+        "catalog [--search=$TEXT]",
+        usage='[TEXT="review"]',
+    ),
+)
+
+_DECIDING = (
+    Verb(
+        "accept",
+        "Go through the work that waits, with its evidence",
+        "accept [--key=$KEY] [--all?ALL] [--evidence=$TEXT] -- [$ID]",
+        usage='[ID=3fa9 [TEXT="what you saw"] or ALL=yes]',
+    ),
+    Verb(
+        "reject",
+        "Send something back, with a reason that its author will remember",
+        "approve [--key=$KEY] --reject=$TEXT -- $ID",
+        usage='ID=3fa9 TEXT="…"',
+        example='ID=3fa9 TEXT="Use the new logo"',
+    ),
+    Verb(
+        "approve",
+        "Approve a decision, a spec or a request; with no ID, list them",
+        "approve [--key=$KEY] -- [$ID]",
+        usage="[ID=3fa9]",
+    ),
+    Verb(
+        "adopt",
+        "Record your own hand edits as yours",
+        "adopt [--key=$KEY] [--all?ALL] [--dismiss?DISMISS] -- [$ID]",
+        usage="[ID=3fa9 [DISMISS=yes] or ALL=yes]",
+    ),
+    Verb(
+        "key",
+        "Show the trust level, or sign from now on with an SSH key",
+        "keys add --key=$KEY -- [$TROPO_ACTOR]",
+        "keys",
+        usage="[KEY=~/.ssh/tropo]",
+    ),
+    Verb(
+        "seal",
+        "Sign the log as it stands, so that no rewrite of it can pass",
+        "verify_log --seal [--key=$KEY]",
+    ),
+)
+
+_CREW = (
+    Verb(
+        "agent",
+        "Register an agent",
+        "register_actor --kind=agent [--role=$ROLE] -- $NAME",
+        usage='NAME=scout [ROLE="…"]',
+        example="NAME=scout",
+        then="sync_harness",
+    ),
+    Verb("agents", "Show each agent's status card", "boot --status"),
+    Verb(
+        "close-agent",
+        "Close a generation whose conversation is gone",
+        "write_activation close [--reason=$REASON] -- $NAME",
+        usage='NAME=scout [REASON="…"]',
+        example="NAME=scout",
+    ),
+    Verb(
+        "harness",
+        "Mirror roles, actions and skills for your AI harness",
+        "sync_harness [--harness=$NAME]",
+        usage="[NAME=cursor]",
+    ),
+    Verb(
+        "crew",
+        "Show the scheduled jobs",
+        "schedule setup --harness=$HARNESS",
+        "schedule enable -- $ENABLE",
+        "schedule disable -- $DISABLE",
+        "schedule config -- $CONFIG",
+        "schedule list",
+        usage="[HARNESS=claude-code, ENABLE=all, DISABLE=ghost or CONFIG=cron]",
+    ),
+    Verb(
+        "dispatch",
+        "Run the executor's ready tasks now",
+        "dispatch [--dry-run?DRY] [--smoke?SMOKE] -- [$ID]",
+        usage="[ID=3fa9] [DRY=yes or SMOKE=yes]",
+    ),
+    Verb("measure", "Show how the crew is doing", "measure [--days=$DAYS]", usage="[DAYS=30]"),
+    Verb("messages", "Read your messages, and see the replies you owe", "check_messages --ack"),
+    Verb(
+        "send",
+        "Send a message",
+        "emit_event tropo.message.sent --to=$TO --body=$TEXT",
+        usage='TO=scout TEXT="…"',
+        example='TO=scout TEXT="Hello"',
+    ),
+    Verb(
+        "reply",
+        "Answer a message",
+        "emit_event tropo.message.replied --reply-to=$ID --body=$TEXT",
+        usage='ID=9f3c TEXT="…"',
+        example='ID=9f3c TEXT="Yes"',
+    ),
+)
+
+_MEMORY = (
+    Verb(
+        "remember",
+        "Tell the crew, or correct one agent, for good",
+        "memory add --for=$FOR -- $TEXT",
+        "memory add --pin -- $TEXT",
+        usage='TEXT="…" [FOR=scout]',
+        example='TEXT="Invoices go out as PDF."',
+    ),
+    Verb(
+        "recall",
+        "Search a memory",
+        "memory recall [--for=$FOR] -- [$TEXT]",
+        usage='TEXT="invoice" [FOR=scout]',
+    ),
+    Verb(
+        "fold",
+        "See what the Studio's memory should pin or drop",
+        "memory fold [--for=$FOR]",
+        usage="[FOR=scout]",
+    ),
+    Verb(
+        "ratify",
+        "Accept what `fold` showed",
+        "memory ratify --accept=all [--reject=$REJECT] [--for=$FOR]",
+        usage="[REJECT=2,3] [FOR=scout]",
+    ),
+)
+
+_IN_AND_OUT = (
+    Verb(
+        "import",
+        "Import work from another tool",
+        "import_work [--into=$INTO] [--dry-run?DRY] -- $FROM",
+        usage="FROM=~/notes [INTO=3fa9] [DRY=yes]",
+        example="FROM=~/notes",
+    ),
+    Verb(
+        "ingest",
+        "File a source as knowledge, or update all",
+        "ingest [--fetch?FETCH] [--dry-run?DRY] -- [$FROM]",
+        usage="[FROM=~/handbook] [FETCH=yes] [DRY=yes]",
+    ),
+    Verb(
+        "import-docx",
+        "Bring in the Word files in import/, or one",
+        "import_docx [--take=$TAKE] [--template=$TEMPLATE] -- [$FILE]",
+        usage="[FILE=a.docx] [TAKE=word|studio|both] [TEMPLATE=name]",
+    ),
+    Verb(
+        "export-docx",
+        "Write an entry as a Word file",
+        "export_docx [--out=$OUT] [--template=$TEMPLATE] [--track-changes?TRACK] -- $ID",
+        usage="ID=3fa9 [OUT=a.docx] [TEMPLATE=name] [TRACK=yes]",
+        example="ID=3fa9",
+    ),
+    Verb(
+        "promote",
+        "Share a skill of your own",
+        "promote --to=$TO -- $NAME",
+        usage="NAME=pickling TO=~/other-studio",
+        example="NAME=pickling TO=~/other",
+    ),
+    Verb(
+        "sync",
+        "Commit, pull, push and report findings",
+        "sync [--message=$TEXT]",
+        usage='[TEXT="commit message"]',
+    ),
+)
+
+_UPKEEP = (
+    Verb("help", "List these targets"),
+    Verb("setup", "Give this Studio its Python environment; needed once after a clone or a move"),
+    Verb("setup-ingest", "Install the parsers for web pages, feeds, PDFs and transcripts"),
+    Verb("setup-mcp", "Install what serve_mcp needs"),
+    Verb(
+        "bootstrap",
+        "Set up your organisation from six questions",
+        "bootstrap [--answers=$FILE] [--form?FORM]",
+        usage="[FILE=answers.yaml, or FORM=yes for a web form]",
+    ),
+    Verb("validate", "Check every entry and the log", "validate"),
+    Verb("rebuild", "Rebuild the index and the views, and validate", "rebuild"),
+    Verb(
+        "groom",
+        "Show what can be mended, or mend it",
+        "groom [--undo=$UNDO] [--apply?APPLY]",
+        usage="[APPLY=yes] [UNDO=run]",
+    ),
+    Verb(
+        "update",
+        "Preview and apply a new kernel",
+        "update_kernel [--dry-run?DRY] [--yes?YES] [--replace-edited?REPLACE] [--key=$KEY]"
+        " [--downgrade?DOWNGRADE] -- [$FROM]",
+        usage="[FROM=~/src/tropo-studio] [DRY=yes or YES=yes] [REPLACE=yes] [DOWNGRADE=yes]",
+    ),
+    Verb(
+        "rollback",
+        "Undo the latest kernel update",
+        "update_kernel --rollback [--dry-run?DRY] [--yes?YES] [--replace-edited?REPLACE]"
+        " [--key=$KEY]",
+        usage="[DRY=yes or YES=yes] [REPLACE=yes]",
+    ),
+)
+
+GROUPS = {
+    "Work": _WORK,
+    "Looking": _LOOKING,
+    "Deciding": _DECIDING,
+    "The crew": _CREW,
+    "Memory": _MEMORY,
+    "In and out": _IN_AND_OUT,
+    "Upkeep": _UPKEEP,
+}
+VERBS = {verb.name: verb for group in GROUPS.values() for verb in group}
