@@ -8,9 +8,8 @@ import tempfile
 from pathlib import Path
 
 from common import terminal
-from common.cli import explain
 from demo import build
-from errors import TropoError
+from errors import TropoError, explain
 
 _NEXT = {
     "dashboard": "all of it on one page, for your browser",

@@ -15,7 +15,8 @@ from typing import TextIO
 from unittest import mock
 
 from common import terminal
-from common.cli import Bug, Result
+from common.cli import Result
+from errors import Bug
 
 _WIDTH = 100
 _COLOURS = {"ada": "yellow", "mason": "cyan", "vera": "blue"}

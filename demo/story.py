@@ -1,8 +1,8 @@
 """The chapters that are told in the terminal."""
 
-from common.cli import Bug
 from demo import company
 from demo.stage import Stage
+from errors import Bug
 from store.events import LOG
 
 _PRICES = '''"""Prices, in cents."""

@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 import demo
-from common.cli import Bug
+from errors import Bug
 from harness import REPO, StudioFolder
 
 

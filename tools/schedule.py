@@ -24,12 +24,12 @@ import tempfile
 from functools import partial
 
 from common import cli, terminal
-from common.cli import Arguments, Parser, Result, Tool, explain, failure
+from common.cli import Arguments, Parser, Result, Tool, failure
 from common.commit import commit
 from common.studio import Studio
 from crew import concurrency, dispatcher, harnesses, roles
 from crew.branches import GitFailed, Repository
-from errors import BadInput
+from errors import BadInput, explain
 from formats.credentials import redacted
 from host import clock, processes
 from ops.entries import create, edit

@@ -31,10 +31,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from common import terminal
-from common.cli import Arguments, Parser, Result, Tool, explain, failure, natural
+from common.cli import Arguments, Parser, Result, Tool, failure, natural
 from common.resident import Resident
 from common.studio import Studio
-from errors import BadInput, Refused
+from errors import BadInput, Refused, explain
 from formats import frontmatter
 from host import environment
 from serve import command_schema

@@ -3,7 +3,6 @@
 import argparse
 import json
 import os
-import sqlite3
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from common import kernel_path  # noqa: F401
 from common.studio import Studio, is_studio
-from errors import BadInput, TropoError
+from errors import BadInput, Fix, explain
 from formats import plain_text
 from host import environment
 from store import database
@@ -83,7 +82,51 @@ def _with_stdin(arguments: Arguments) -> Arguments:
 
 def failure(message: str, fix: str) -> Result:
     """Merge this into a result that is worth printing and must still exit with 1."""
-    return {"error": {"message": message, "fix": fix}}
+    error: Result = {"message": message, "fix": _worded(fix)}
+    if isinstance(fix, Fix) and fix.calls:
+        error["calls"] = [
+            {"tool": call.tool, "arguments": list(call.arguments), "by_person": call.by_person}
+            for call in fix.calls
+        ]
+    return {"error": error}
+
+
+def _worded(value: Any) -> Any:
+    """The same data, with each fix in it as a person would type it."""
+    if isinstance(value, dict):
+        return {key: _worded(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_worded(item) for item in value]
+    if isinstance(value, Fix) and any(call.by_person for call in value.calls):
+        from common.verbs import worded
+
+        return worded(value)
+    return value
+
+
+class Answer(NamedTuple):
+    """How a call ended. Unless `status` is 0, the result has an `error`."""
+
+    status: int
+    result: Result
+    text: str = ""  # the result as people read it, unless `--json` was given
+
+    @classmethod
+    def failed(cls, error: Exception) -> "Answer":
+        known = explain(error)
+        return cls(known.exit_code, _worded(known.details) | failure(known.message, known.fix))
+
+    def show(self, as_json: bool) -> int:
+        """Print it and return the exit code."""
+        if as_json:
+            print(json.dumps(self.result))
+            return self.status
+        if self.text:
+            print(self.text, flush=True)
+        if self.status:
+            error = plain_text.inert(self.result["error"])
+            print(f"{error['message']}\nFix: {error['fix']}", file=sys.stderr)
+        return self.status
 
 
 class Tool(NamedTuple):
@@ -155,33 +198,29 @@ class Tool(NamedTuple):
         may_restart: bool = False,
         open_studio: Callable[[Path, str], Studio] = Studio,
     ) -> int:
-        """Print the outcome and return the exit code."""
-        as_json, text, status = "--json" in argv, "", 0
+        """Print the answer and return the exit code."""
+        return self.answer(argv, may_restart, open_studio).show("--json" in argv)
+
+    def answer(
+        self,
+        argv: Sequence[str],
+        may_restart: bool = False,
+        open_studio: Callable[[Path, str], Studio] = Studio,
+    ) -> Answer:
+        """Run in this process. A failure is an answer too."""
         try:
             arguments = self.parse(argv)
             root = self.root(arguments) if self.root else self._find_studio(arguments.studio)
             if may_restart:
                 environment.hand_over(str(root), if_lacking=True)
-            result = self._run_with_sound_index(
-                open_studio(root, self.name), _with_stdin(arguments)
-            )
-            text = "" if as_json else self.describe(plain_text.inert(result))
-            status = 1 if "error" in result else 0
+            studio = open_studio(root, self.name)
+            result = self._run_with_sound_index(studio, _with_stdin(arguments))
+            text = "" if "--json" in argv else self.describe(plain_text.inert(result))
+            return Answer(1 if "error" in result else 0, result, text)
         except BrokenPipeError:
             raise
         except Exception as error:  # noqa: BLE001 - the one error boundary
-            known = explain(error)
-            result = {**known.details, **failure(known.message, known.fix)}
-            status = known.exit_code
-        if as_json:
-            print(json.dumps(result))
-        elif text:
-            print(text, flush=True)
-        if status and not as_json:
-            print(
-                "{message}\nFix: {fix}".format(**plain_text.inert(result["error"])), file=sys.stderr
-            )
-        return status
+            return Answer.failed(error)
 
     def _find_studio(self, given: str | None) -> Path:
         if given:
@@ -198,50 +237,15 @@ class Tool(NamedTuple):
     def _run_with_sound_index(self, studio: Studio, arguments: Arguments) -> Result:
         try:
             return self.run(studio, arguments)
-        except sqlite3.DatabaseError as error:
-            # The index is corrupt or has no room. It is derived, so start it afresh, once.
+        except database.Unsound as error:
             studio.close()
-            is_gone = database.discard(studio.root)
+            can_be_rebuilt = database.discard_unsound(studio.root, error)
             if studio.has_written:
                 raise
-            studio.in_memory = _is_out_of_room(error) or not is_gone
+            studio.in_memory = not can_be_rebuilt
             return self.run(studio, arguments)
         finally:
             studio.close()
-
-
-class Bug(TropoError):
-    exit_code = 3
-
-
-def _is_out_of_room(error: Exception) -> bool:
-    name: str = getattr(error, "sqlite_errorname", "")
-    return name.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY"))
-
-
-def explain(error: Exception) -> TropoError:
-    """Any failure as a cause and a fix."""
-    if isinstance(error, TropoError):
-        return error
-    if isinstance(error, ModuleNotFoundError):
-        return BadInput(f"The Python package {error.name} is missing.", environment.SETUP_FIX)
-    if isinstance(error, UnicodeError):
-        return BadInput("Some of the input is not UTF-8 text.", "Save or pass it as UTF-8.")
-    if isinstance(error, RuntimeError) and "home directory" in str(error):  # from `expanduser`
-        fix = "Correct the path. For a file whose own name begins with ~, put ./ before it."
-        return BadInput("A path begins with ~ and names nobody's home folder.", fix)
-    if isinstance(error, OSError):
-        place = f"{error.filename}: " if error.filename else ""
-        fix = "Check the path, its permissions and the free space, then run the command again."
-        return BadInput(f"{place}{error.strerror or error}.", fix)
-    if _is_out_of_room(error):
-        return BadInput(f"The index cannot be written: {error}.", "Free some disk space.")
-    if os.environ.get("TROPO_DEBUG"):
-        raise error
-    return Bug(
-        f"This is a bug in Tropo Studio: {type(error).__name__}: {error}",
-        "Run the command again with TROPO_DEBUG=1 and report the traceback.",
-    )
 
 
 def declare_key(parser: Parser) -> None:

@@ -5,14 +5,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from common.changes import new_entry, preview
-from common.cli import Result, explain
+from common.cli import Result
 from common.commit import commit
 from common.studio import Studio
 from crew import branches, harnesses, places, prompts
 from crew.branches import Branch, Candidate, GitFailed
 from crew.places import Place
 from crew.reviews import Review
-from errors import Refused, TropoError
+from errors import Refused, TropoError, explain
 from formats.credentials import redacted
 from host import bubblewrap
 from ops import checks, commissioning, moves, verifying

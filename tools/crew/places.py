@@ -10,12 +10,12 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from common.cli import Result, explain
+from common.cli import Result
 from common.studio import Studio
 from crew import branches, harnesses, prompts, reviews
 from crew.concurrency import holding
 from crew.relay import WITHHELD, relay
-from errors import Refused, TropoError
+from errors import Refused, TropoError, explain
 from formats.credentials import redacted
 from host import bubblewrap, files, processes
 from host.spool import Spool, read_untrusted

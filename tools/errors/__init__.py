@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -31,6 +32,17 @@ class Fix(str):
         fix.parts = tuple(flat)
         return fix
 
+    @property
+    def calls(self) -> list[Call]:
+        return [part for part in self.parts if isinstance(part, Call)]
+
+
+SETUP_FIX = Fix(
+    "Run ",
+    Call("setup", by_person=True),
+    " in the Studio. A cloned or moved Studio needs that once.",
+)
+
 
 class TropoError(Exception):
     """A cause and its fix. `details` become further keys of the `--json` output."""
@@ -58,6 +70,12 @@ class Refused(TropoError):
     exit_code = 1
 
 
+class Bug(TropoError):
+    """The fault is ours."""
+
+    exit_code = 3
+
+
 class Objection(NamedTuple):
     """One reason why a gate says no."""
 
@@ -80,3 +98,33 @@ def refuse_if(objections: Iterable[Objection]) -> None:
             as_lines(objection.fix for objection in found),
             missing=[objection._asdict() for objection in found],
         )
+
+
+def is_out_of_room(error: Exception) -> bool:
+    name: str = getattr(error, "sqlite_errorname", "")
+    return name.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY"))
+
+
+def explain(error: Exception) -> TropoError:
+    """Any failure as a cause and a fix."""
+    if isinstance(error, TropoError):
+        return error
+    if isinstance(error, ModuleNotFoundError):
+        return BadInput(f"The Python package {error.name} is missing.", SETUP_FIX)
+    if isinstance(error, UnicodeError):
+        return BadInput("Some of the input is not UTF-8 text.", "Save or pass it as UTF-8.")
+    if isinstance(error, RuntimeError) and "home directory" in str(error):  # from `expanduser`
+        fix = "Correct the path. For a file whose own name begins with ~, put ./ before it."
+        return BadInput("A path begins with ~ and names nobody's home folder.", fix)
+    if isinstance(error, OSError):
+        place = f"{error.filename}: " if error.filename else ""
+        fix = "Check the path, its permissions and the free space, then run the command again."
+        return BadInput(f"{place}{error.strerror or error}.", fix)
+    if is_out_of_room(error):
+        return BadInput(f"The index cannot be written: {error}.", "Free some disk space.")
+    if os.environ.get("TROPO_DEBUG"):
+        raise error
+    return Bug(
+        f"This is a bug in Tropo Studio: {type(error).__name__}: {error}",
+        "Run the command again with TROPO_DEBUG=1 and report the traceback.",
+    )

@@ -8,10 +8,14 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+from errors import is_out_of_room
+
 DATABASE = "vault/00-index.sqlite"
 STAMPED = attrgetter("st_size", "st_ino", "st_mtime_ns", "st_ctime_ns")
 # Fields that have a column too, so that a board or a queue is read from one index alone.
 PLANNED_BY = ("priority", "due", "owner", "target", "created")
+
+Unsound = sqlite3.DatabaseError  # the index is corrupt, or has no room
 
 # Raise the number with any change to these tables or to how their rows are derived.
 _VERSION = 6
@@ -124,3 +128,8 @@ def discard(root: Path) -> bool:
             (root / f"{DATABASE}{suffix}").unlink(missing_ok=True)
         return True
     return False
+
+
+def discard_unsound(root: Path, error: Unsound) -> bool:
+    """Whether it can now be built afresh on disk. If not, it can in memory."""
+    return discard(root) and not is_out_of_room(error)
