@@ -109,7 +109,7 @@ class _Site:
     def write(self, name: str, content: bytes) -> None:
         self.kept.add(path := self.folder / name)
         if contents(path) != content:
-            replace_file(path, content)
+            replace_file(path, content, durable=False)
 
     def data(self, name: str, value: object, first_line: str = "") -> None:
         text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))

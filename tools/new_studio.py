@@ -89,7 +89,7 @@ def _copy(root: Path) -> list[str]:
         raise Refused(f"{root / clashes[0]} belongs to another kernel.", "Choose another folder.")
     for path, source in files.items():
         if not os.path.lexists(root / path):
-            replace_file(root / path, source.read_bytes())
+            replace_file(root / path, source.read_bytes(), durable=False)
     (root / "vault/files").mkdir(parents=True, exist_ok=True)
     precompile(root)
     return kept

@@ -59,7 +59,7 @@ def _export(studio: Studio) -> Result:
     sql = f"SELECT CAST(json_object({pairs}, 'fields', json(fields)) AS BLOB) FROM entries"
     database = studio.index.database
     rows = database.connection.execute(f"{sql} ORDER BY path")
-    replace_file(studio.root / JSONL_INDEX, (row + b"\n" for (row,) in rows))
+    replace_file(studio.root / JSONL_INDEX, (row + b"\n" for (row,) in rows), durable=False)
     return {
         "indexed": database.value("SELECT count(*) FROM entries WHERE area = 'vault'"),
         "other_files": database.value("SELECT count(*) FROM entries WHERE area != 'vault'"),

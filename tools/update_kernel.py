@@ -279,7 +279,7 @@ def _try_out(
         trial = Path(scratch)
         (trial / "vault/files").mkdir(parents=True)
         for path, content in {"STUDIO.md": settings, **owned, **source.files}.items():
-            files.replace_file(trial / path, content)
+            files.replace_file(trial / path, content, durable=False)
         tools = [Path(path).stem for path in source.files if re.fullmatch(_TOOL_PATH, path)]
         _run_in(trial, source, "The new kernel does not start", "-c", f"import {', '.join(tools)}")
         for number, script in enumerate(migrations, source.format - len(migrations) + 1):

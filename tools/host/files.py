@@ -1,7 +1,10 @@
-"""Read and replace files."""
+"""Read, replace and sync files."""
 
 import os
+import stat
+import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -12,16 +15,74 @@ def contents(path: Path) -> bytes | None:
         return None
 
 
-def replace_file(path: Path, content: bytes | Iterable[bytes]) -> None:
-    """For derived files, which need no event: a reader sees the old bytes or the new."""
+def replace_file(path: Path, content: bytes | Iterable[bytes], durable: bool = True) -> None:
+    """A reader sees the old bytes or the new, and on failure the old remain. No event is logged.
+
+    A file that is not `durable` may be empty after a power cut, which suits one that is derived.
+    """
     folder = os.path.dirname(path) or "."  # as text, since views are written by the thousand
-    if not os.path.isdir(folder):
-        os.makedirs(folder, exist_ok=True)
-    temporary = f"{folder}/.{os.getpid()}.tmp"
     try:
-        with open(temporary, "wb") as file:
+        mode = stat.S_IMODE(os.stat(path).st_mode)
+    except FileNotFoundError:
+        mode = None
+        _make_folder(folder, durable)
+    temporary = f"{folder}/.{os.urandom(8).hex()}.tmp"
+    try:
+        with open(temporary, "xb") as file:
+            if mode is not None:
+                with suppress(PermissionError):  # a file system that has no modes
+                    os.chmod(temporary, mode)
             file.writelines([content] if isinstance(content, bytes) else content)
+            if durable:
+                file.flush()
+                sync_open(file.fileno())
         os.replace(temporary, path)
     except BaseException:
         Path(temporary).unlink(missing_ok=True)
         raise
+    if durable:
+        sync(folder)
+
+
+def _make_folder(folder: str, durable: bool) -> None:
+    if os.path.isdir(folder):
+        return
+    parent = os.path.dirname(folder) or "."
+    if parent != folder:
+        _make_folder(parent, durable)
+    os.makedirs(folder, exist_ok=True)
+    if durable:
+        sync(parent)
+
+
+def stage(path: Path, content: bytes) -> None:
+    """Write a file that is about to be synced together with others."""
+    with open(path, "wb") as file:
+        file.write(content)
+        file.flush()
+        # On Linux this starts the write to disk, so that the files wait together.
+        if hasattr(os, "posix_fadvise"):
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def sync(path: Path | str) -> None:
+    """Wait until a file's bytes, or a folder's names, are on the disk."""
+    access = os.O_RDONLY
+    if sys.platform == "win32":
+        if os.path.isdir(path):
+            return  # Windows cannot open a folder
+        access = os.O_RDWR  # and flushes only what is open for writing
+    descriptor = os.open(path, access)
+    try:
+        sync_open(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def sync_open(descriptor: int) -> None:
+    os.fsync(descriptor)
+    if sys.platform == "darwin":  # whose fsync leaves the bytes in the drive's own cache
+        import fcntl
+
+        with suppress(OSError):  # a network file system may not offer it
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)

@@ -1,24 +1,157 @@
-"""Run a program so that nothing of it outlives its time limit, or the one who started it."""
+"""Run other programs. Starting one that is not there raises OSError.
+
+`subprocess` is imported when it is needed, since a read of the Studio starts nothing.
+"""
 
 import os
-import signal
-import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Literal, NamedTuple
 
 MAX_OUTPUT_BYTES = 2**28
+PIPE, DEVNULL = -1, -3  # as `subprocess` has them
 
 # Its input is a pipe from us, which closes however we die.
 _WATCHDOG = 'read _; kill -s KILL -- "-$1"'
 
+Stream = IO[bytes] | int | None
+Limit = Literal["time", "output"]
+
+
+class Finished(NamedTuple):
+    exit_code: int
+    stdout: bytes
+    stderr: bytes
+    timed_out: bool = False
+
+    @property
+    def ok(self) -> bool:
+        return self.exit_code == 0 and not self.timed_out
+
+    @property
+    def text(self) -> str:
+        return self.stdout.decode(errors="replace")
+
+    @property
+    def complaint(self) -> str:
+        """What it said of a failure, on whichever stream."""
+        return (self.stderr or self.stdout).decode(errors="replace").strip()
+
 
 class Ending(NamedTuple):
     exit_code: int
-    stopped: str | None  # why it was ended
+    stopped: str | None  # why it was ended, in words
     seconds: float
+    exceeded: Limit | None = None  # the same as a value
+
+
+class Tree:
+    """A program and all that it starts, with no terminal. Call `kill` or `release` at the end.
+
+    Except on Windows, they are also killed when this process dies.
+    """
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        folder: Path | None = None,
+        environment: Mapping[str, str] | None = None,
+        stdin: Stream = DEVNULL,
+        stdout: Stream = PIPE,
+        stderr: Stream = None,
+    ) -> None:
+        from subprocess import Popen
+
+        self.process = Popen(
+            command,
+            cwd=folder,
+            env=environment,
+            stdin=stdin,
+            stdout=stdout,
+            stderr=stderr,
+            start_new_session=True,  # Windows ignores it
+        )
+        self._watchdog: Popen[bytes] | None = None
+        if sys.platform != "win32":
+            watch = ["/bin/sh", "-c", _WATCHDOG, "watchdog", str(self.process.pid)]
+            try:
+                self._watchdog = Popen(
+                    watch, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True
+                )
+            except BaseException:
+                self.kill()
+                raise
+
+    def kill(self) -> int:
+        """Returns the program's exit code, which is its own if it had already ended."""
+        if sys.platform == "win32":
+            if self.process.poll() is None:
+                run(["taskkill", "/T", "/F", "/PID", str(self.process.pid)])
+        else:
+            import signal
+
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+        self.release()
+        return self.process.wait()
+
+    def release(self) -> None:
+        """Let whatever still runs outlive us."""
+        watchdog, self._watchdog = self._watchdog, None
+        if watchdog:
+            watchdog.kill()
+            watchdog.communicate()
+
+
+def run(
+    command: Sequence[str],
+    folder: Path | None = None,
+    environment: Mapping[str, str] | None = None,
+    given: bytes | None = b"",
+    timeout: float | None = None,
+    attended: bool = False,
+) -> Finished:
+    """Run to the end and capture the output. With None `given`, it reads our own input.
+
+    At the `timeout` all that it started is killed with it. For that it must leave our terminal, so
+    one that is `attended`, and may ask there for a passphrase, is killed alone.
+    """
+    import subprocess
+
+    if timeout is None or attended:
+        try:
+            done = subprocess.run(
+                command,
+                cwd=folder,
+                env=environment,
+                input=given,
+                capture_output=True,
+                timeout=timeout,
+            )
+        except subprocess.TimeoutExpired as late:
+            return Finished(-9, late.stdout or b"", late.stderr or b"", timed_out=True)
+        return Finished(done.returncode, done.stdout, done.stderr)
+    tree = Tree(command, folder, environment, None if given is None else PIPE, PIPE, PIPE)
+    with tree.process as process:
+        try:
+            stdout, stderr = process.communicate(given, timeout)
+        except subprocess.TimeoutExpired as late:
+            return Finished(tree.kill(), late.stdout or b"", late.stderr or b"", timed_out=True)
+        except BaseException:
+            tree.kill()
+            raise
+    tree.release()
+    return Finished(process.returncode, stdout, stderr)
+
+
+def run_aloud(command: Sequence[str], folder: Path | None = None) -> int:
+    """Let a person follow it on our standard error, and return its exit code."""
+    import subprocess
+
+    return subprocess.call(command, cwd=folder, stdout=sys.stderr)
 
 
 def supervise(
@@ -30,35 +163,46 @@ def supervise(
     given: IO[bytes] | None = None,
     meanwhile: Callable[[], None] | None = None,
 ) -> Ending:
-    """`output` is a file, since a pipe would be held open by a stray child."""
-    started, stopped = time.monotonic(), None
-    process = subprocess.Popen(
-        command,
-        cwd=folder,
-        env=environment,
-        stdin=given or subprocess.DEVNULL,
-        stdout=output,
-        stderr=output,
-        start_new_session=True,
-    )
-    watch = ["sh", "-c", _WATCHDOG, "watchdog", str(process.pid)]
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen(
-        watch, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
-    ) as watchdog:
-        try:
-            while not stopped:
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(0.03)
-                    break
-                if meanwhile:
-                    meanwhile()
-                if time.monotonic() - started > limit:
-                    stopped = f"it ran past its limit of {limit:g} seconds"
-                elif os.fstat(output.fileno()).st_size > MAX_OUTPUT_BYTES:
-                    stopped = "it printed more than 256 MiB"
-        finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
-            watchdog.kill()
-    return Ending(process.wait(), stopped, round(time.monotonic() - started, 2))
+    """Run a program that is not ours, so that nothing of it outlives its time limit or its end.
+
+    `output` is a file, since a pipe would be held open by a stray child.
+    """
+    from subprocess import TimeoutExpired
+
+    started = time.monotonic()
+    stopped: str | None = None
+    exceeded: Limit | None = None
+    tree = Tree(command, folder, environment, given or DEVNULL, output, output)
+    try:
+        while not exceeded:
+            with suppress(TimeoutExpired):
+                tree.process.wait(0.03)
+                break
+            if meanwhile:
+                meanwhile()
+            if time.monotonic() - started > limit:
+                exceeded, stopped = "time", f"it ran past its limit of {limit:g} seconds"
+            elif os.fstat(output.fileno()).st_size > MAX_OUTPUT_BYTES:
+                exceeded, stopped = "output", "it printed more than 256 MiB"
+    finally:
+        exit_code = tree.kill()
+    return Ending(exit_code, stopped, round(time.monotonic() - started, 2), exceeded)
+
+
+def shell_command(text: str) -> list[str]:
+    """What runs a line of shell. The line is its last word."""
+    if sys.platform == "win32" and not find_program("sh"):
+        return ["powershell", "-NoProfile", "-NonInteractive", "-Command", text]
+    return ["sh", "-c", text]
+
+
+def find_program(name: str) -> str | None:
+    import shutil
+
+    return shutil.which(name)
+
+
+def open_in_browser(address: str) -> bool:
+    import webbrowser
+
+    return webbrowser.open(address)

@@ -60,7 +60,14 @@ def _run_check(
         end = processes.supervise(command, folder, environment, output, limit)
         output.seek(0)
         digest = hashlib.file_digest(output, "sha256").hexdigest()
-        return {"command": command[-1], **end._asdict(), "tail": _tail(output), "digest": digest}
+        return {
+            "command": command[-1],
+            "exit_code": end.exit_code,
+            "stopped": end.stopped,
+            "seconds": end.seconds,
+            "tail": _tail(output),
+            "digest": digest,
+        }
 
 
 def _tail(output: IO[bytes]) -> str:

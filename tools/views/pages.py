@@ -61,7 +61,7 @@ def _render(studio: Studio, ticks: Result, check: bool) -> Result:
                 kept = f"recycle/{clock.today()}/edited-{content_hash(present)[:8]}/{path}"
                 replace_file(studio.root / kept, present)
         if content is not None and not check:
-            replace_file(studio.root / path, content)
+            replace_file(studio.root / path, content, durable=False)
         elif not check:
             (studio.root / path).unlink()
 
