@@ -22,7 +22,7 @@ demo: $(INSTALLED) ## Watch a scripted crew work in a new Studio [DIR=where to k
 	@PYTHONPATH=tools $(BIN)/python -m demo $(call option,DIR,-- )
 
 test: $(INSTALLED) ## Install what the tests need and run them
-	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow"
+	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow" --every-check
 
 test-slow: $(INSTALLED) ## Run the long tests: kill loops, updates, installs, browser, LibreOffice
 	$(BIN)/pytest -q -n auto --dist worksteal -m slow

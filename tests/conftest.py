@@ -3,15 +3,29 @@ import time
 
 import pytest
 
+import check_tally
 from cloud_events import assert_is_cloud_event
 from harness import LOG, StudioFolder, execute
 from lending import Lender
 from rules.messaging import RESERVED
 from store.events import read_line, trimmed
+from writers import EXEMPT, WRITERS
 
 
-def pytest_configure():
-    """Work in memory where there is room, unless TMPDIR says where: syncing is then free."""
+def pytest_addoption(parser):
+    parser.addoption(
+        "--every-check", action="store_true", help="fail unless each check finds something"
+    )
+
+
+def pytest_configure(config):
+    _work_in_memory()
+    if config.option.every_check:
+        config.pluginmanager.register(check_tally.Tally())
+
+
+def _work_in_memory():
+    """Where there is room, unless TMPDIR says where: syncing is then free."""
     memory = "/dev/shm"
     if "TMPDIR" not in os.environ and os.access(memory, os.W_OK):
         disk = os.statvfs(memory)
@@ -29,6 +43,8 @@ def _private_session(tmp_path_factory):
         for role in ("AUTHOR", "COMMITTER"):
             patch.setenv(f"GIT_{role}_NAME", "Test")
             patch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
+        # Or each command in a cloned or updated Studio would compile its kernel again.
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         patch.setenv("TROPO_DEBUG", "1")
         yield
 
@@ -48,6 +64,7 @@ def pristine(tmp_path_factory):
     assert execute("new_studio", root, "--principal", "ada").code == 0
     for agent in ("builder", "checker"):
         StudioFolder(root).run("register_actor", agent, "--kind", "agent")
+    StudioFolder(root).run("validate", "--list")  # tells the tally which checks there are
     return root
 
 
@@ -78,6 +95,8 @@ def _assert_log_is_well_formed(folder):
             continue  # damage that the test did
         if event["source"] in kernel_tools:
             assert_is_cloud_event(trimmed(line))
+            tool = event["source"].removeprefix("/tools/")
+            assert tool in WRITERS or tool in EXEMPT, f"{tool} writes: give it a row in writers.py"
         # Otherwise `emit_event` could forge an event that a gate believes.
         if event["source"] in kernel_tools - {"/tools/emit_event", "/tools/serve_mcp"}:
             assert event["type"].split(".")[1] in RESERVED | {"message", "broadcast"}

@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 import pytest
 
+import check_tally
+
 REPO = Path(__file__).resolve().parents[1]
 SHARED_DATA = REPO.parent / "shared/data"
 LOG = "vault/events/00-events.jsonl"
@@ -30,6 +32,7 @@ def execute(tool, *arguments):
     out, err = io.StringIO(), io.StringIO()
     with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
         code = importlib.import_module(tool).TOOL.execute([str(a) for a in arguments])
+    check_tally.note(out.getvalue())
     return Outcome(code, out.getvalue(), err.getvalue())
 
 

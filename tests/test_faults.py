@@ -1,13 +1,12 @@
 """Every tool that writes is killed, starved of disk, raced and merged."""
 
 import os
-import re
 import resource
 import signal
 
 import pytest
 
-from harness import LOG, REPO, git
+from harness import LOG, git
 from writers import (
     EXEMPT,
     THOROUGH,
@@ -23,13 +22,11 @@ from writers import (
 DISK_CALLS = ("fsync", "replace", "unlink")
 
 
-def test_every_tool_that_commits_has_a_row_or_a_reason():
-    sources = {script.stem: script.read_text() for script in REPO.glob("tools/*.py")}
-    writing = {name for name, text in sources.items() if "from common.commit import" in text}
-    for _ in sources:
-        imported = rf"(?m)^ *(?:from|import) (?:{'|'.join(writing)})\b"
-        writing |= {name for name, text in sources.items() if re.search(imported, text)}
-    assert writing == WRITERS.keys() | EXEMPT.keys() and not WRITERS.keys() & EXEMPT.keys()
+def test_each_row_and_each_reason_is_for_a_tool_and_none_has_both(studio):
+    """That no tool logs an event without either is asserted after every test, in conftest.py."""
+    tools = {tool["name"] for tool in studio.run("catalog", "tool", "--limit=999")["capabilities"]}
+    assert {*WRITERS, *EXEMPT} - tools == set()
+    assert WRITERS.keys() & EXEMPT.keys() == set()
 
 
 class Trial:

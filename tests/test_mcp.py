@@ -4,6 +4,8 @@ import asyncio
 import json
 import os
 import sqlite3
+import sys
+import tomllib
 
 import pytest
 
@@ -132,12 +134,20 @@ def test_a_later_tool_appears_and_cannot_wait_for_ever_or_act_as_a_principal(stu
     asyncio.run(story())
 
 
-def test_make_installs_the_sdk_that_the_package_names():
-    import tomllib
-
+def test_make_installs_the_sdk_that_the_package_names(studio, tmp_path, monkeypatch):
+    asked = tmp_path / "asked"
+    python = studio.write(
+        ".tropo-local/venv/bin/python",
+        f"""#!/bin/sh
+case "$*" in *"-m pip install"*) ;; *) exec {sys.executable} "$@" ;; esac
+for word; do if test -f "$word"; then cat "$word"; else echo "$word"; fi; done >>{asked}
+""",
+    )
+    python.chmod(0o755)
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    assert studio.make("setup-mcp").returncode == 0
     project = tomllib.loads((REPO / "pyproject.toml").read_text())["project"]
-    for package in project["optional-dependencies"]["mcp"]:
-        assert f'"{package}"' in (REPO / "kernel/make/mcp.mk").read_text()
+    assert set(project["optional-dependencies"]["mcp"]) <= set(asked.read_text().split())
 
 
 def test_hand_edits_show_at_once_and_no_call_leaves_the_index_locked(studio):

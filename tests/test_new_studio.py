@@ -116,13 +116,16 @@ def test_make_refuses_a_variable_that_the_target_does_not_read(studio):
     assert studio.run("query", "--type", "task")["total"] == 0
 
 
-def test_each_make_target_lists_the_variables_that_it_reads():
-    for file in REPO.glob("kernel/make/*.mk"):
-        recipes = re.findall(r"(?m)^[a-z-]+:.*## (.*)\n((?:.+\n)+)", file.read_text())
-        for usage, recipe in recipes:
-            recipe = recipe.replace("$(dry_run)", "$(DRY)").replace("$(every)", "$(ALL)")
-            read = set(re.findall(r"(?:\$\$|\$\(|option,|switch,)([A-Z]+)\b", recipe)) - {"KEY"}
-            assert read <= set(re.findall(r"(?<![^ \[])([A-Z]+)=", usage)), usage
+def test_no_make_target_takes_a_variable_that_its_help_leaves_out(studio):
+    targets = re.findall(r"(?m)^ +make ([a-z-]+)", studio.make("help").stdout)
+    assert "task" in targets
+    before = studio.events()
+    for target in targets:
+        if not target.startswith(("help", "setup")):  # these run before there is an environment
+            refused = studio.make(target, "UNLISTED=yes", stdin=subprocess.DEVNULL)
+            assert refused.returncode == 2, target
+            assert "does not take UNLISTED" in refused.stderr, target
+    assert studio.events() == before
 
 
 def test_the_principal_is_named_as_git_names_them(tmp_path):

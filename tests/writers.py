@@ -22,14 +22,13 @@ THOROUGH = bool(os.environ.get("THOROUGH"))
 
 WRITERS = {}
 
-# Tools that import one that commits, and have no row.
+# Tools that may write, and have no row.
 EXEMPT = {
     "dashboard": "writes only derived pages, each by a rename",
     "dispatch": "needs a harness; test_dispatch.py kills it and races two",
     "run_role": "needs a harness, and runs inside dispatch in those tests",
     "new_studio": "has no Studio to start from; test_durability.py kills it separately",
     "update_kernel": "replaces the tools themselves; test_update.py kills it at every step",
-    "measure": "only reads, and imports improve for its figures",
     "hook": "writes only by calling boot",
     "rebuild": "commits only by calling render",
 }
