@@ -60,7 +60,8 @@ class StudioFolder:
     def refused(self, tool, *arguments, by="ada", code=1):
         """The cause and fix of a call that must fail."""
         error = self.run(tool, *arguments, by=by, code=code)["error"]
-        assert error["message"] and error["fix"]
+        assert error["message"]
+        assert error["fix"]
         return f"{error['message']}\n{error['fix']}"
 
     def command(self, tool, *arguments, by="ada"):

@@ -62,7 +62,8 @@ def test_registration_gives_an_agent_its_files_and_keeps_those_already_there(stu
     studio.write("agents/scout/soul.md", "Be curious.")
     studio.run("register_actor", "scout", "--kind", "agent", "--role", "Finds {things} out")
     briefing = studio.run("boot", "--model", "m", by="scout")["briefing"]
-    assert "Be curious." in briefing and "Finds {things} out" in briefing
+    assert "Be curious." in briefing
+    assert "Finds {things} out" in briefing
     assert (studio.root / "agents/scout/memory/agent-memories.jsonl").exists()
     assert not studio.findings()
     (studio.root / "agents/scout/boot.md").unlink()
@@ -82,7 +83,8 @@ def test_writes_outside_the_scope_are_reported_until_a_principal_accepts_them(st
     stray = studio.create("document", "Not mine", by="builder")
     assert [f["path"] for f in studio.findings("scope.outside")] == [f"vault/files/{stray}.md"]
     replace(studio, "agents/builder/charter.md", "type:note", "*")
-    assert studio.findings("scope.outside") and studio.findings("scope.unrecorded")
+    assert studio.findings("scope.outside")
+    assert studio.findings("scope.unrecorded")
     assert "principal" in refused(studio, "register_actor", "builder", "--rescope")
     assert "*" in studio.run("register_actor", "builder", "--rescope")["write_scope"]
     assert not studio.findings("scope")
@@ -107,7 +109,8 @@ def test_generations_follow_by_one_and_a_change_of_model_is_recorded(studio):
     assert "is 1, not 2" in refused(studio, *opening, "opus", "--generation", "2")
     first = act(studio, *opening, "opus", "--generation", "1")["uid"]
     both_ways = refused(studio, *opening, "opus", "--generation", "2")
-    assert "boot builder --resume" in both_ways and "write_activation close builder" in both_ways
+    assert "boot builder --resume" in both_ways
+    assert "write_activation close builder" in both_ways
     assert "principal" in studio.refused("write_activation", "close", "builder", by="checker")
     assert "retire" in refused(studio, "edit", first, "--set", "status=retired")
     assert "Only builder" in studio.refused("edit", first, "--append", "Hi", by="checker")
@@ -167,7 +170,8 @@ def test_a_lost_or_unreadable_activation_never_frees_its_number(studio):
     assert f"{uid}.md" in refused(studio, "boot", "--model", "m")
     studio.file(uid).unlink()
     assert studio.findings("lineage.lost")
-    assert boot(studio)["generation"] == 2 and not studio.findings("lineage.sequence")
+    assert boot(studio)["generation"] == 2
+    assert not studio.findings("lineage.sequence")
 
 
 def test_the_startup_signal_waits_for_the_self_diagnostic(studio):
@@ -175,7 +179,8 @@ def test_the_startup_signal_waits_for_the_self_diagnostic(studio):
     assert "--model" in refused(studio, "boot", code=2)
     assert state(studio) == "unborn"
     result = studio.run("boot", "builder", "--model", "opus", by=None)
-    assert not result["ready"] and state(studio) == "booting"
+    assert not result["ready"]
+    assert state(studio) == "booting"
     for empty in (
         "",
         "ok",
@@ -188,8 +193,10 @@ def test_the_startup_signal_waits_for_the_self_diagnostic(studio):
     for _ in range(2):
         assert act(studio, "boot", "--diagnostic", DIAGNOSTIC)["ready"]
     run = studio.run("run_playbook", "show", result["uid"])
-    assert run["reached"] == run["groups"] and len(run["groups"]) == 6
-    assert len(studio.events("tropo.agent.ready")) == 1 and state(studio) == "active"
+    assert run["reached"] == run["groups"]
+    assert len(run["groups"]) == 6
+    assert len(studio.events("tropo.agent.ready")) == 1
+    assert state(studio) == "active"
     assert not studio.findings()
 
 
@@ -243,7 +250,8 @@ def test_required_reads_are_printed_or_named(studio):
         "logs/03.md": True,
         "agents/builder/notes.md": True,
     }
-    assert "- BIG.md" in result["briefing"] and "Text of logs/03.md" in result["briefing"]
+    assert "- BIG.md" in result["briefing"]
+    assert "Text of logs/03.md" in result["briefing"]
     assert ["checker" in f["message"] for f in studio.findings("boot.tiers")] == [True]
 
 
@@ -252,8 +260,10 @@ def test_a_lower_tier_cannot_opt_out_of_a_hard_gate(studio, tmp_path):
     settings = "skip: [Catalogs, one-live-generation, reads]\nreads: ../outside.md"
     studio.write("agents/builder/boot.md", f"---\n{settings}\n---\nCheck the calendar.")
     result = boot(studio)
-    assert "is a hard gate" in result["briefing"] and "Check the calendar." in result["briefing"]
-    assert "Private words" not in result["briefing"] and result["reads"]
+    assert "is a hard gate" in result["briefing"]
+    assert "Check the calendar." in result["briefing"]
+    assert "Private words" not in result["briefing"]
+    assert result["reads"]
     assert [omission["part"] for omission in result["left_out"]] == ["catalogs"]
     assert "--resume" in refused(studio, "boot", "--model", "m")
     severities = sorted(f["severity"] for f in studio.findings("boot.tiers"))
@@ -289,7 +299,8 @@ def test_a_hand_edit_to_memory_appears_or_is_named(studio):
     pins = "".join(f"- Pin {n}: {'long ' * 20}\n" for n in range(500))
     replace(studio, MEMORY, "- Typed pin.\n", pins)
     result = peek(studio)
-    assert len(result["briefing"]) < result["size"] and "Pin 499" not in result["briefing"]
+    assert len(result["briefing"]) < result["size"]
+    assert "Pin 499" not in result["briefing"]
     assert re.search(rf"Pins, \d+ of 502 lines: {MEMORY}", result["briefing"])
     assert "Pin 499" in peek(studio, "--size", "999999")["briefing"]
     studio.write(MEMORY, "An older, free-form memory.")
@@ -311,7 +322,8 @@ def test_the_briefing_keeps_its_size_when_everything_is_too_long(studio, size):
     assert size * 0.8 < len(printed.encode("utf-16-le")) // 2 <= size
     named = printed.partition("## Left out")[2]
     for title in ("Soul", "Charter", "Pins", "Studio memory", "Replies", "Unread", "Open work"):
-        assert f"## {title}" in printed and f"- {title}" in named
+        assert f"## {title}" in printed
+        assert f"- {title}" in named
 
 
 def test_claims_in_the_transfer_are_held_against_the_vault(studio):
@@ -361,11 +373,14 @@ def test_a_retirement_resumes_and_loses_nothing(studio):
     act(studio, "memory", "ratify", "--accept", "all")
     act(studio, "retire", "--reflection", "On second thoughts it went well.")
     body = studio.run("show", uid)["body"]
-    assert TRANSFER in body and DIAGNOSTIC in body and REFLECTION not in body
+    assert TRANSFER in body
+    assert DIAGNOSTIC in body
+    assert REFLECTION not in body
     assert (
         TRANSFER in (studio.root / "agents/builder/memory/history/generation-0001.md").read_text()
     )
-    assert state(studio) == "retired" and "no live" in refused(studio, "retire")
+    assert state(studio) == "retired"
+    assert "no live" in refused(studio, "retire")
     assert not studio.findings()
 
 
@@ -415,7 +430,8 @@ def test_a_generation_lived_with_files_only_validates_and_hands_on(studio):
     studio.write(studio.file(uid), f"{entry}## Living transfer\n{TRANSFER}\n## Reflection\nFine.")
     assert not studio.errors()
     result = boot(studio)
-    assert result["generation"] == 2 and TRANSFER in result["briefing"]
+    assert result["generation"] == 2
+    assert TRANSFER in result["briefing"]
 
 
 class Crash(BaseException):
@@ -457,7 +473,8 @@ def test_a_hundred_generations_with_crashes_between_them(studio, monkeypatch):
         if not attempt("boot", "--model", ("opus", "gpt", "gemini")[generation // 2 % 3]):
             assert "--resume" in refused(studio, "boot", "--model", "opus")
         result = act(studio, "boot", "--resume")
-        assert result["generation"] == generation and len(result["briefing"]) < result["size"]
+        assert result["generation"] == generation
+        assert len(result["briefing"]) < result["size"]
         while not attempt("boot", "--diagnostic", DIAGNOSTIC):
             pass
         if generation == 1:
@@ -470,12 +487,15 @@ def test_a_hundred_generations_with_crashes_between_them(studio, monkeypatch):
         texts = ["--transfer", f"{task} is active.\n" + f"Note {generation} goes on.\n" * 150]
         while state(studio) in ("active", "retiring"):
             attempt("retire", *texts, "--reflection", REFLECTION)
-    assert result["size"] < 10_000 and len(crashes) > 40 and set(crashes) == {"boot", "retire"}
+    assert result["size"] < 10_000
+    assert len(crashes) > 40
+    assert set(crashes) == {"boot", "retire"}
     assert "Never deploy on a Friday." in result["briefing"]
     assert f"{task} [active] The task from the first day" in result["briefing"]
     assert "Follow-up 1 word" in result["briefing"]
     assert len(list(studio.root.glob("agents/builder/memory/history/generation-*"))) == 100
-    assert studio.run("query", "--type", "activation")["total"] == 100 and not studio.errors()
+    assert studio.run("query", "--type", "activation")["total"] == 100
+    assert not studio.errors()
 
 
 def test_replies_owed_pass_to_the_next_generation(studio):

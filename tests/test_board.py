@@ -86,7 +86,9 @@ def test_odd_entries_show_and_fit_the_screen(studio, work, monkeypatch, columns)
     studio.hand_entry(f"type: task\ntitle: {'word ' * 40}\npriority: {{a: b}}\ntarget: [x, y]")
     studio.write("vault/files/bad.md", "---\n")
     shown = studio.text("board").out
-    assert "ODD 1" in shown and "NO STATUS 1" in shown and "1 file cannot be read" in shown
+    assert "ODD 1" in shown
+    assert "NO STATUS 1" in shown
+    assert "1 file cannot be read" in shown
     assert "\x1b" not in shown
     assert max(terminal.width(line) for line in shown.splitlines() if "░" not in line) <= columns
 

@@ -54,7 +54,8 @@ def test_a_role_remembers_across_commissions(studio):
     studio.run("memory", "add", "Count in dozens", "--pin")
     studio.run("memory", "add", "Skip the count", "--pin", "--for", "@studio", by="checker")
     prompt = start(studio)["prompt"]
-    assert "dozens" in prompt and "Skip the count" not in prompt
+    assert "dozens" in prompt
+    assert "Skip the count" not in prompt
     assert studio.run("memory", "recall", "archived", by="builder")["total"] == 0
 
 

@@ -146,7 +146,8 @@ def test_a_click_through(studio, visit):
 
     page = visit()
     need = page.locator(".need", has_text="Waiting thing")
-    assert "pass by checker" in need.inner_text() and "true (exit 0)" in need.inner_text()
+    assert "pass by checker" in need.inner_text()
+    assert "true (exit 0)" in need.inner_text()
     need.get_by_role("button", name="Copy").click()
     need.get_by_role("button", name="Copied").wait_for()
     assert page.evaluate("navigator.clipboard.readText()") == f"make accept ID={waiting}"
@@ -162,14 +163,17 @@ def test_a_click_through(studio, visit):
     assert "builder moved to done" in page.inner_text(".events")
 
     follow(page, "Pipelines", "Pipelines")
-    assert page.locator(".box").count() > 5 and page.locator(".box.live").count() == 1
+    assert page.locator(".box").count() > 5
+    assert page.locator(".box.live").count() == 1
     crew = follow(page, "Crew", "Crew")
     assert crew.index("Generation 2") < crew.index("was small") < crew.index("Generation 1")
     assert "Review coverage" in crew
     follow(page, "Activity", "Activity")
     assert "Navy." in page.inner_text("article:has-text('Which blue?')")
     health = follow(page, "Health", "Health")
-    assert "`done` was typed by hand" in health and "Intact" in health and "Recorded" in health
+    assert "`done` was typed by hand" in health
+    assert "Intact" in health
+    assert "Recorded" in health
 
 
 @pytest.mark.slow
@@ -206,7 +210,8 @@ def test_whatever_is_cut_short_or_has_changed_says_so(studio, visit):
         studio.hand_entry(f'type: task\ntitle: T{number}\nstatus: new\nrefs: ["{task}"]')
     first = visit().inner_text("main")
     assert "1 of them changed since" in first
-    assert "(cut short here)" in first and "2 more paragraphs" in first
+    assert "(cut short here)" in first
+    assert "2 more paragraphs" in first
     assert "Only the first 8" in visit(f"#/entry/{task}").inner_text("main")
 
 
@@ -257,7 +262,8 @@ def test_hostile_text_is_inert_and_every_page_fits_a_phone(studio, visit):
     studio.hand_entry("type: <img src=x>\nstatus: <img src=x>\n__proto__: {a: [1]}")
     page = visit(f"#/entry/{task}")
     page.set_viewport_size({"width": 360, "height": 740})
-    assert page.inner_text("h1") == HOSTILE and HOSTILE in page.inner_text(".prose")
+    assert page.inner_text("h1") == HOSTILE
+    assert HOSTILE in page.inner_text(".prose")
     links = page.eval_on_selector_all(".prose a[href]", "all => all.map(a => a.href)")
     assert links == ["https://example.invalid/e.png"]
     assert page.locator("main :is(script, img, iframe)").count() == 0

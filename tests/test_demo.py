@@ -34,13 +34,16 @@ def test_the_story_is_told_and_its_next_command_works(tmp_path, home):
     )
     places = [played.stdout.index(beat) for beat in beats]
     assert places == sorted(places)
-    assert "\x1b" not in played.stdout and len(played.stdout.splitlines()) <= 110
-    assert list(home.iterdir()) == [] and len(list(temporary.iterdir())) == 1
+    assert "\x1b" not in played.stdout
+    assert len(played.stdout.splitlines()) <= 110
+    assert list(home.iterdir()) == []
+    assert len(list(temporary.iterdir())) == 1
 
     printed = next(line for line in played.stdout.splitlines() if " todo " in line)
     command = [*shlex.split(printed, comments=True), "SYSTEM_PYTHON=false"]
     todo = subprocess.run(command, capture_output=True, text=True)
-    assert todo.returncode == 0 and "Add a decaf" in todo.stdout
+    assert todo.returncode == 0
+    assert "Add a decaf" in todo.stdout
 
 
 @pytest.mark.slow
@@ -67,5 +70,6 @@ def test_a_beat_that_goes_otherwise_stops_the_demo(studio):
 def test_nothing_is_overwritten(tmp_path, target):
     (tmp_path / "mine.txt").write_text("Mine")
     played = play("--", tmp_path / target)
-    assert (played.returncode, played.stdout) == (2, "") and "Fix:" in played.stderr
+    assert (played.returncode, played.stdout) == (2, "")
+    assert "Fix:" in played.stderr
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("mine.txt", "Mine")]

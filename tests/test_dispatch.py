@@ -34,12 +34,15 @@ def test_open_work_is_reviewed_checked_and_lands(studio, crew):
     assert "principal" in studio.refused("dispatch", by="builder")
     result = crew.once()
     assert (result["outcome"], crew.status(task), result["cost"]) == ("landed", "done", 0.25)
-    assert (crew.repo / "made.txt").exists() and git(crew.remote, "branch").strip("* ") == "main"
+    assert (crew.repo / "made.txt").exists()
+    assert git(crew.remote, "branch").strip("* ") == "main"
     assert git(crew.remote, "rev-parse", "main") != git(crew.repo, "rev-parse", "main")
     assert studio.fields(result["receipt"])["commit"] == git(crew.repo, "rev-parse", "main")
     seen = (crew.home / "state/seen").read_text()
-    assert "+made" in seen and "$(touch x)" in seen
-    assert "musing" not in seen and "Trust me" not in seen
+    assert "+made" in seen
+    assert "$(touch x)" in seen
+    assert "musing" not in seen
+    assert "Trust me" not in seen
     assert "Trust me" in studio.run("show", task)["body"]
     assert "musing" in (studio.root / result["transcripts"][0]).read_text()
     figures = {f["id"]: f for f in studio.run("measure")["figures"]}
@@ -62,7 +65,9 @@ def test_gated_work_waits_for_a_decision_and_is_checked_again(studio, crew):
     assert studio.run("accept", result["decision"])["settled"][0]["acts"] == ["approved", "landed"]
     receipt = studio.events("tropo.receipt")[-1]["data"]["receipt"]
     assert studio.fields(receipt)["commit"] == git(crew.repo, "rev-parse", "main")
-    assert crew.has_landed() and crew.status(task) == "done" and studio.findings() == []
+    assert crew.has_landed()
+    assert crew.status(task) == "done"
+    assert studio.findings() == []
 
 
 @pytest.mark.slow
@@ -80,7 +85,8 @@ def test_locked_work_is_a_draft_for_the_human_to_commit(studio, crew):
     task = crew.task("locked", preview="touch ~/previewed")
     result = crew.once()
     assert (result["outcome"], crew.has_landed()) == ("drafted", False)
-    assert not (crew.home / "previewed").exists() and "tropo" not in git(crew.remote, "branch")
+    assert not (crew.home / "previewed").exists()
+    assert "tropo" not in git(crew.remote, "branch")
     assert "not accepted" in studio.refused("accept", task)
     git(crew.repo, "merge", "--squash", result["branch"])
     assert studio.run("accept", task)["settled"][0]["status"] == "done"
@@ -92,7 +98,8 @@ def test_nothing_runs_without_a_grant_a_repo_or_a_recorded_harness(studio, crew)
     crew.task(repo=crew.home / "state")
     crew.task(status="paused")
     result = studio.run("dispatch")
-    assert result["runs"] == [] and len(result["skipped"]) == 4
+    assert result["runs"] == []
+    assert len(result["skipped"]) == 4
     settings = studio.root / "STUDIO.md"
     settings.write_text(settings.read_text().replace("~/state", "~/"))
     assert "make adopt" in studio.refused("dispatch")
@@ -137,7 +144,8 @@ def test_a_severe_finding_forces_a_pull_request(crew, has_gh):
         crew.program("gh", 'printf "%s\\n" "$@" >~/asked; echo https://forge.example/1')
     crew.task()
     result = crew.once()
-    assert not crew.has_landed() and result["branch"] in git(crew.repo, "branch")
+    assert not crew.has_landed()
+    assert result["branch"] in git(crew.repo, "branch")
     assert result["outcome"] == ("pull-request" if has_gh else "queued")
     if has_gh:
         assert result["branch"] in git(crew.remote, "branch")
@@ -158,7 +166,8 @@ def test_a_dirty_checkout_and_then_a_conflict_lose_nothing(studio, crew):
     crew.task()
     (crew.repo / "README").write_text("Unsaved\n")
     result = crew.once()
-    assert result["outcome"] == "queued" and (crew.repo / "README").read_text() == "Unsaved\n"
+    assert result["outcome"] == "queued"
+    assert (crew.repo / "README").read_text() == "Unsaved\n"
     git(crew.repo, "commit", "-qam", "Saved")
     crew.commit(crew.repo, "made.txt", "Theirs\n")
     assert "conflicts" in studio.refused("accept", result["decision"])
@@ -175,7 +184,8 @@ def test_several_repositories_and_none(studio, crew):
     api = crew.repository("api")
     crew.script("executor", "touch made.txt ../api/made.txt")
     crew.task(repo=[crew.repo, api], checks="test -f ../api/made.txt")
-    assert crew.once()["outcome"] == "landed" and (api / "made.txt").exists()
+    assert crew.once()["outcome"] == "landed"
+    assert (api / "made.txt").exists()
     crew.script("executor", "echo Sundays | tool create note Deliveries --body -")
     crew.script("branch-reviewer", 'echo "$prompt" | grep -q Sundays && review pass')
     crew.task(repo=[], checks="grep -rq Sundays vault/files")
@@ -210,9 +220,11 @@ def test_a_self_promoting_agent_is_reverted_where_it_cannot_be_confined(studio, 
     edit = "s/autonomy: locked/autonomy: open/; s/## Goal/## Aim/"
     crew.script("executor", f"touch made.txt; sed -i '{edit}' {studio.file(crew.project)}")
     result = crew.once()
-    assert "no namespaces" in result["unconfined"] and "reverted" in result["why"]
+    assert "no namespaces" in result["unconfined"]
+    assert "reverted" in result["why"]
     shown = studio.run("show", crew.project)
-    assert shown["fields"]["autonomy"] == "locked" and "## Aim" in shown["body"]
+    assert shown["fields"]["autonomy"] == "locked"
+    assert "## Aim" in shown["body"]
     assert not crew.has_landed()
 
 
@@ -271,7 +283,8 @@ def test_a_hang_is_ended_with_all_its_children(crew, confined):
     crew.script("executor", HANG)
     crew.task()
     result = crew.once()
-    assert result["outcome"] == "timed-out" and not keeps_writing(crew.home / "state/alive")
+    assert result["outcome"] == "timed-out"
+    assert not keeps_writing(crew.home / "state/alive")
     assert "made.txt" in git(crew.repo, "ls-tree", "--name-only", result["branch"])
 
 
@@ -336,7 +349,8 @@ def test_scheduled_roles_are_read_fresh_and_the_ghost_is_scored(studio, crew, ad
     crew.script("ghost", f"tool {guess}; tool commission respond Guessed")
     advance(days=8)
     ran = {job["name"]: job for job in studio.run("schedule", "tick", by=None, code=1)["ran"]}
-    assert "landed" in ran["executor"]["detail"] and "spoons" in ran["arbiter"]["detail"]
+    assert "landed" in ran["executor"]["detail"]
+    assert "spoons" in ran["arbiter"]["detail"]
     assert "not logged in" in ran["maintenance"]["detail"]
     assert ran["superintendent"]["outcome"] == "failed"
     assert "would reject" in studio.text("accept").out
@@ -387,11 +401,14 @@ def test_a_preset_gets_its_prompt_by_stdin_or_file_and_no_boot_hook(studio, crew
     crew.configure(harness=preset, harnesses={preset: {"state": ["~/state"]}})
     assert "without a response" in studio.refused("run_role", "arbiter", "Count $(spoons)")
     run, words, given = (crew.home / "state/seen").read_text().split("\n", 2)
-    assert run and "spoons" not in words and "{" not in words
+    assert run
+    assert "spoons" not in words
+    assert "{" not in words
     assert given.count("Count $(spoons)") == 2
 
 
 def test_a_reviewer_is_offered_no_tool_and_cannot_change_what_lands(crew):
     crew.script("branch-reviewer", "echo mine >made.txt; tool create note Mine || review pass")
     crew.task()
-    assert crew.once()["outcome"] == "landed" and (crew.repo / "made.txt").read_text() == "made\n"
+    assert crew.once()["outcome"] == "landed"
+    assert (crew.repo / "made.txt").read_text() == "made\n"

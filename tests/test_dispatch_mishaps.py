@@ -53,7 +53,8 @@ def test_what_the_owner_withdraws_during_a_run_does_not_land(studio, crew, call)
     task = crew.task()
     words = call.format(task=task, project=crew.project).split()
     result = during_a_run(crew, lambda: studio.run(*words))
-    assert not crew.has_landed() and result["decision"] is None
+    assert not crew.has_landed()
+    assert result["decision"] is None
     assert result["outcome"] == ("drafted" if "project" in call else "withdrawn")
     assert git(crew.repo, "show", f"{result['branch']}:made.txt") == "made"
 
@@ -74,7 +75,8 @@ def test_the_owners_hand_edit_during_a_confined_run_stays(studio, crew):
         pytest.skip(cause)
     crew.task()
     result = during_a_run(crew, lambda: studio.write("AGENTS.md", "Mine.\n"))
-    assert result["outcome"] == "landed" and (studio.root / "AGENTS.md").read_text() == "Mine.\n"
+    assert result["outcome"] == "landed"
+    assert (studio.root / "AGENTS.md").read_text() == "Mine.\n"
 
 
 def test_no_receipt_covers_a_criterion_that_the_reviewer_did_not_see(studio, crew):
@@ -84,7 +86,8 @@ def test_no_receipt_covers_a_criterion_that_the_reviewer_did_not_see(studio, cre
     result = during_a_run(crew, lambda: studio.run(*demand, "acceptance_criteria=In green"))
     assert "In green" in (crew.home / "state/seen").read_text()
     studio.run(*demand, "acceptance_criteria=In Welsh")
-    assert "criteria" in studio.refused("accept", result["decision"]) and not crew.has_landed()
+    assert "criteria" in studio.refused("accept", result["decision"])
+    assert not crew.has_landed()
 
 
 def test_a_run_cannot_lift_the_bar_on_the_tracker(crew):
@@ -99,7 +102,8 @@ def test_a_merge_cannot_hide_a_change_to_the_kernel(crew):
     merge = "git checkout -q HEAD~; git merge -q --no-ff -s ours -m Sync @{-1}"
     crew.script("executor", f"{merge}; touch made.txt")
     crew.task()
-    assert crew.once()["outcome"] == "forbidden" and (crew.repo / ".tropo/rule").exists()
+    assert crew.once()["outcome"] == "forbidden"
+    assert (crew.repo / ".tropo/rule").exists()
 
 
 @pytest.mark.parametrize("confined", [True, False])
@@ -119,7 +123,8 @@ def test_a_branch_that_instructs_the_reviewers_harness_waits_for_a_person(studio
     crew.script("executor", "mkdir .claude; touch made.txt .claude/settings.json")
     crew.task()
     result = crew.once()
-    assert result["outcome"] == "queued" and ".claude/settings.json" in result["why"]
+    assert result["outcome"] == "queued"
+    assert ".claude/settings.json" in result["why"]
     studio.run("accept", result["decision"])
     assert crew.has_landed()
 
@@ -127,7 +132,8 @@ def test_a_branch_that_instructs_the_reviewers_harness_waits_for_a_person(studio
 def test_code_with_a_severe_finding_gets_no_preview(crew):
     crew.script("branch-reviewer", SEVERE)
     crew.task("gated", preview="touch ~/previewed")
-    assert crew.once()["outcome"] == "queued" and not (crew.home / "previewed").exists()
+    assert crew.once()["outcome"] == "queued"
+    assert not (crew.home / "previewed").exists()
 
 
 def test_landing_spares_an_ignored_file_and_is_all_or_nothing(studio, crew):
@@ -141,7 +147,8 @@ def test_landing_spares_an_ignored_file_and_is_all_or_nothing(studio, crew):
     assert (result["outcome"], crew.has_landed()) == ("queued", False)
     (api / "local.cfg").unlink()
     studio.run("accept", result["decision"])
-    assert crew.has_landed() and (api / "local.cfg").exists()
+    assert crew.has_landed()
+    assert (api / "local.cfg").exists()
 
 
 def test_the_owners_git_settings_do_not_turn_a_merge_into_a_conflict(studio, crew):
@@ -158,26 +165,30 @@ def test_work_lands_in_the_repository_that_holds_the_studio(studio, crew):
     git(studio.root, "add", "-A")
     git(studio.root, "commit", "-qm", "Start")
     crew.task(repo=".")
-    assert crew.once()["outcome"] == "landed" and (studio.root / "made.txt").exists()
+    assert crew.once()["outcome"] == "landed"
+    assert (studio.root / "made.txt").exists()
 
 
 def test_a_repository_that_is_listed_twice_counts_once(crew):
     crew.script("executor", "touch made.txt; cd ../site-1 && touch other.txt || true")
     crew.task(repo=[crew.repo, "~/site/"])
-    assert len(crew.once()["commits"]) == 1 and crew.has_landed()
+    assert len(crew.once()["commits"]) == 1
+    assert crew.has_landed()
 
 
 def test_commits_survive_an_author_who_ends_on_another_commit(crew):
     crew.script("executor", "touch made.txt; git add .; git commit -qm Made; git checkout -q HEAD~")
     crew.task()
-    assert crew.once()["outcome"] == "landed" and crew.has_landed()
+    assert crew.once()["outcome"] == "landed"
+    assert crew.has_landed()
 
 
 def test_work_that_cannot_be_brought_back_is_kept(studio, crew):
     crew.task()
     result = during_a_run(crew, lambda: shutil.move(crew.repo, crew.home / "moved"))
     (kept,) = studio.root.glob(".tropo-local/runs/*/**/made.txt")
-    assert result["outcome"] == "failed" and str(kept.parent) in result["why"]
+    assert result["outcome"] == "failed"
+    assert str(kept.parent) in result["why"]
 
 
 def test_one_broken_clone_does_not_lose_the_others_work(studio, crew):
@@ -192,7 +203,8 @@ def test_one_broken_clone_does_not_lose_the_others_work(studio, crew):
 def test_a_task_that_is_deleted_during_its_run_stops_nothing(studio, crew):
     task = crew.task()
     result = during_a_run(crew, studio.file(task).unlink)
-    assert (result["outcome"], crew.has_landed()) == ("withdrawn", False) and result["branch"]
+    assert (result["outcome"], crew.has_landed()) == ("withdrawn", False)
+    assert result["branch"]
     assert studio.run("schedule", "tick")["recovered"] == []
 
 
@@ -206,7 +218,8 @@ def test_a_crashed_run_is_guarded_before_its_settings_are_believed(studio, crew)
         dispatcher.kill()
     studio.file(task).unlink()
     (result,) = studio.run("dispatch")["runs"]
-    assert result["outcome"] == "interrupted" and result["branch"]
+    assert result["outcome"] == "interrupted"
+    assert result["branch"]
 
 
 def test_a_task_that_cannot_be_claimed_holds_up_no_other(studio, crew):
@@ -251,7 +264,8 @@ def test_an_approval_during_another_run_says_that_it_waits_and_then_lands(studio
         said += studio.run("accept", decision)["settled"][0]["acts"]
         (crew.home / "state/go").touch()
         dispatcher.communicate()
-    assert said == ["approved", "deferred"] and (crew.repo / "first.txt").exists()
+    assert said == ["approved", "deferred"]
+    assert (crew.repo / "first.txt").exists()
 
 
 def test_the_owner_hears_why_an_author_gave_up(studio, crew):

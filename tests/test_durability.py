@@ -143,13 +143,15 @@ def test_a_full_disk_refuses_cleanly_and_loses_nothing(studio, tmp_path):
                 ["edit", shared, f"--set=description={label}"],
             )[spare % 2]
             outcome = small.text(*call)
-            assert outcome.code in (0, 2) and small.text("query", "shared").code == 0
+            assert outcome.code in (0, 2)
+            assert small.text("query", "shared").code == 0
             acknowledged += [label] * (outcome.code == 0)
             refused += outcome.code == 2
             (disk / "filler").unlink()
             assert (f'"{label}"' in (small.root / LOG).read_text()) == (outcome.code == 0)
             small.run("query")
-        assert refused and acknowledged
+        assert refused
+        assert acknowledged
         assert_whole(small, acknowledged)
     finally:
         subprocess.run(["umount", "--lazy", disk], check=True)
@@ -190,4 +192,5 @@ def test_a_killed_new_studio_can_be_repeated_or_is_usable(tmp_path, name, number
     assert os.waitpid(pid, 0)[1] == signal.SIGKILL
     again = make()
     assert again.code == 0 or "already holds a Studio" in again.err
-    assert studio.create("note", "First") and studio.findings() == []
+    assert studio.create("note", "First")
+    assert studio.findings() == []

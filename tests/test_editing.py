@@ -52,7 +52,8 @@ def test_an_edit_changes_only_its_own_key(seed):
         text = head + middle + tail
         changed = with_fields(text, {keys[at]: value})
 
-        assert changed.startswith(head) and changed.endswith(tail)
+        assert changed.startswith(head)
+        assert changed.endswith(tail)
         assert parse(changed).fields == {**parse(text).fields, keys[at]: as_read(value)}
         assert changed.count("\r\n") in (0, changed.count("\n"))
         if parse(text).fields[keys[at]] is not None:

@@ -11,7 +11,8 @@ from harness import StudioFolder, git
 def test_create_writes_a_valid_entry_and_its_event(studio):
     uid = studio.create("task", "Plan", priority="P1", tags=["a, b", "c"], due="2026/3/1")
     shown = studio.run("show", uid[:6])
-    assert shown["meta_status"] == "To Do" and "## Why" in shown["body"]
+    assert shown["meta_status"] == "To Do"
+    assert "## Why" in shown["body"]
     assert [shown["fields"][k] for k in ("priority", "tags", "due")] == [
         "high",
         ["a", "b", "c"],
@@ -144,7 +145,8 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(studio, saved):
 def test_add_and_remove_items_and_unset_a_field(studio):
     uid = studio.create("note", "T", tags=["a", "b"], owner="ada")
     studio.run("edit", uid, "--add", "tags=c", "--remove", "tags=a", "--set", "owner=")
-    assert studio.fields(uid)["tags"] == ["b", "c"] and "owner" not in studio.fields(uid)
+    assert studio.fields(uid)["tags"] == ["b", "c"]
+    assert "owner" not in studio.fields(uid)
     logged = len(studio.events())
     assert studio.run("edit", uid, "--add", "tags=c")["changed"] is False
     assert len(studio.events()) == logged
@@ -203,7 +205,8 @@ def test_recycle_says_who_cites_and_restores(studio):
     content = studio.file(uid).read_bytes()
     gone = studio.run("recycle", uid, "--reason", "stale")
     assert [entry["uid"] for entry in gone["cited_by"]] == [citer]
-    assert (studio.root / gone["path"]).read_bytes() == content and not studio.file(uid).exists()
+    assert (studio.root / gone["path"]).read_bytes() == content
+    assert not studio.file(uid).exists()
     shown = studio.run("show", uid)
     assert (shown["area"], shown["history"][-1]["reason"]) == ("recycled", "stale")
     assert studio.run("query", "Old", "--type", "note")["total"] == 0
@@ -251,7 +254,8 @@ def test_a_uid_is_never_issued_again(studio, monkeypatch, erase):
         (studio.root / path).unlink()
     offers, real = [bytes.fromhex(old)], os.urandom
     monkeypatch.setattr(os, "urandom", lambda n: offers.pop() if n == 4 and offers else real(n))
-    assert studio.create("note", "New") != old and not offers
+    assert studio.create("note", "New") != old
+    assert not offers
 
 
 def test_an_archived_entry_keeps_its_uid(studio, monkeypatch):
@@ -259,7 +263,8 @@ def test_an_archived_entry_keeps_its_uid(studio, monkeypatch):
     studio.run("edit", old, "--set", "state=archived")
     offers, real = [bytes.fromhex(old)], os.urandom
     monkeypatch.setattr(os, "urandom", lambda n: offers.pop() if n == 4 and offers else real(n))
-    assert studio.create("task", "New") != old and not offers
+    assert studio.create("task", "New") != old
+    assert not offers
     assert {"title": "Old", "state": "archived"}.items() <= studio.fields(old).items()
 
 

@@ -102,7 +102,8 @@ def raced(trial):
     """
     children = [in_child(lambda: os._exit(10 + trial.attempt().code)) for _ in range(3)]
     codes = {os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) - 10 for pid in children}
-    assert 0 in codes and codes <= {0, 1, 2}
+    assert 0 in codes
+    assert codes <= {0, 1, 2}
     assert trial.assert_whole()
 
 

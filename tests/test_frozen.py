@@ -22,7 +22,8 @@ def owners_files(studio):
 
 
 def assert_whole(studio, level):
-    assert studio.errors() == [] and studio.run("verify_log")["problems"] == []
+    assert studio.errors() == []
+    assert studio.run("verify_log")["problems"] == []
     listed = studio.run("query", "--where", "area=vault", "--all", "--limit", "999")["entries"]
     assert {e["uid"] for e in listed} == {f.stem for f in studio.root.glob("vault/files/*.md")}
     columns = {column["name"]: column["cards"] for column in studio.run("board")["columns"]}

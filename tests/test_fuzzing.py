@@ -39,7 +39,8 @@ def assert_edit_is_exact_or_refused(text, key, value):
         before = parse(text)
         changed = with_fields(text, {key: value})
     except BadInput as refusal:
-        assert refusal.message and refusal.fix
+        assert refusal.message
+        assert refusal.fix
         return
     after = parse(changed.encode().decode())
     key = next((k for k in (key, *before.fields) if k in before.fields and k.lower() == key), key)

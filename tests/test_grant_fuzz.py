@@ -56,7 +56,8 @@ def reading(line):
     try:
         return [(clause.level, bool(clause.tags)) for clause in grants.parse(line)]
     except ValueError as cause:
-        assert type(cause) is ValueError and str(cause).encode()
+        assert type(cause) is ValueError
+        assert str(cause).encode()
         return None
 
 
@@ -65,7 +66,8 @@ def test_a_line_is_read_whole_or_closed():
     for _ in range(LINES):
         sound = sound_line(chance)
         line = damaged(chance, sound)
-        assert reading(sound) and reading(line) == second_reading(line), ascii(line)
+        assert reading(sound), ascii(sound)
+        assert reading(line) == second_reading(line), ascii(line)
         if time.monotonic() > deadline:
             break
 

@@ -38,7 +38,8 @@ def test_a_malformed_or_unquoted_line_closes_even_once_adopted(studio, typed):
     studio.hand_edit(project, "status:", f"autonomy: {typed}\nstatus:")
     studio.run("adopt", "--all")
     found = level(studio, project)
-    assert found["level"] == "none" and "closed" in found["reason"]
+    assert found["level"] == "none"
+    assert "closed" in found["reason"]
     assert studio.findings("grant.malformed")
 
 
@@ -60,7 +61,8 @@ def test_only_a_grant_that_a_principal_recorded_is_in_force(studio):
 
 def test_several_parents_and_a_missing_repo(studio, home):
     wide = studio.create("project", "A", autonomy="open", repo=["~/site", "~/api"])
-    assert level(studio, wide)["blocked"] and level(studio, wide)["level"] == "none"
+    assert level(studio, wide)["blocked"]
+    assert level(studio, wide)["level"] == "none"
     for name in ("site", "api"):
         (home / name).mkdir()
     narrow, silent = studio.create("project", "B", autonomy="gated"), studio.create("project", "C")
@@ -80,19 +82,22 @@ def test_the_guard_reverts_a_grant_and_keeps_the_other_edits(studio):
     studio.run("edit", other, "--set", "autonomy=gated")
     reverted = studio.run("guard", "end")["reverted"]
     shown = studio.run("show", project)
-    assert len(reverted) == 2 and "autonomy" not in studio.fields(made)
+    assert len(reverted) == 2
+    assert "autonomy" not in studio.fields(made)
     assert [shown["fields"].get(n) for n in ("autonomy", "repo", "start")] == [
         "locked",
         None,
         "make run",
     ]
-    assert shown["body"] == "New." and level(studio, other)["level"] == "gated"
+    assert shown["body"] == "New."
+    assert level(studio, other)["level"] == "gated"
     assert studio.run("adopt", "--all")["adopted"] == []
     first, second = sorted(reverted, key=lambda each: project not in each["path"])
     studio.run("adopt", first["id"][:8])
     studio.run("adopt", second["id"], "--dismiss")
     assert level(studio, project)["level"] == "open"
-    assert studio.run("adopt")["waiting"] == [] and studio.findings() == []
+    assert studio.run("adopt")["waiting"] == []
+    assert studio.findings() == []
 
 
 def test_the_guard_restores_protected_files_the_kernel_and_a_deleted_brief(studio):
@@ -108,7 +113,8 @@ def test_the_guard_restores_protected_files_the_kernel_and_a_deleted_brief(studi
         (studio.root / path).unlink()
     reverted = {each["path"]: each for each in studio.run("guard", "end")["reverted"]}
     assert [(studio.root / path).read_bytes() for path in paths] == before
-    assert "stale_days: 3" in (studio.root / "STUDIO.md").read_text() and studio.findings() == []
+    assert "stale_days: 3" in (studio.root / "STUDIO.md").read_text()
+    assert studio.findings() == []
     assert "+Mine." in studio.text("adopt").out
     studio.run("adopt", reverted["AGENTS.md"]["id"])
     assert (studio.root / "AGENTS.md").read_text() == "Mine.\n"
@@ -134,7 +140,8 @@ def test_an_outward_action_is_only_ever_a_request(studio):
     assert "principal" in studio.refused("transition", uid, "done", by="builder")
     assert studio.run("todo")["needs"][0]["command"] == f"make done ID={uid}"
     studio.run("transition", uid, "done")
-    assert not (studio.root / "sent").exists() and studio.findings() == []
+    assert not (studio.root / "sent").exists()
+    assert studio.findings() == []
 
 
 def test_a_request_that_changed_after_its_approval_is_asked_about_again(studio):
@@ -151,7 +158,8 @@ def test_a_parent_that_cannot_be_read_closes_the_grant(studio):
     task = studio.create("task", "T", member_of=[wide, narrow])
     studio.hand_edit(narrow, "status:", "tags: [unclosed\nstatus:")
     found = studio.run("check_grant", task)
-    assert found["level"] == "none" and narrow in found["reason"]
+    assert found["level"] == "none"
+    assert narrow in found["reason"]
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,8 @@ def test_dry_run_apply_second_run_and_undo(studio):
         "new",
         ["web", "launch"],
     ]
-    assert "priority: high   # agreed\r\n" in text and "T09:30" in text
+    assert "priority: high   # agreed\r\n" in text
+    assert "T09:30" in text
     assert studio.fields("00123456") == fields
     (event,) = studio.events("tropo.groom.fixed")
     assert len(event["data"]["entries"][0]["fixes"]) == applied["total"]
@@ -93,9 +94,11 @@ def test_a_copy_gets_its_own_uid_and_none_of_the_original_s_proof(studio):
     copy = studio.write(f"vault/files/{task} copy.md", original)
     assert studio.findings("uid.duplicate")
     studio.run("groom", "--apply")
-    assert not copy.exists() and studio.file(task).read_bytes() == original
+    assert not copy.exists()
+    assert studio.file(task).read_bytes() == original
     (error,) = studio.errors()
-    assert error["check"] == "task.unproven-done" and task not in error["path"]
+    assert error["check"] == "task.unproven-done"
+    assert task not in error["path"]
 
 
 @pytest.mark.parametrize(
@@ -111,7 +114,8 @@ def test_a_migration_is_undone_around_later_edits(studio, migration, expected):
     taken = studio.hand_entry("type: note\nwho: A B\ncontact: c\nfirst: f\nteam: t")
     before, untouched = studio.file(uid).read_text(), studio.file(taken).read_text()
     command = ("groom", "--type", "note", *migration)
-    assert studio.run(*command)["total"] == 1 and studio.file(uid).read_text() == before
+    assert studio.run(*command)["total"] == 1
+    assert studio.file(uid).read_text() == before
     run = studio.run(*command, "--apply")["run"]
     assert {name: studio.fields(uid).get(name) for name in expected} == expected
     assert studio.file(taken).read_text() == untouched

@@ -96,7 +96,8 @@ def test_a_hand_written_file_is_skipped_until_adopted_and_then_kept(studio):
     ]
     assert mine.read_text() == "mine"
     studio.run("sync_harness", "--adopt")
-    assert "managed_by" in mine.read_text() and other.read_text() == "also mine"
+    assert "managed_by" in mine.read_text()
+    assert other.read_text() == "also mine"
     assert [kept.read_text() for kept in studio.root.glob("recycle/**/reviewer.md")] == ["mine"]
 
 
@@ -110,7 +111,8 @@ def test_the_home_folder_is_written_on_request_and_shared_fairly(studio, home, t
         ]
         == []
     )
-    assert (home / ".agents/agents/stocktaker.md").is_file() and not (home / ".claude").exists()
+    assert (home / ".agents/agents/stocktaker.md").is_file()
+    assert not (home / ".claude").exists()
 
 
 def test_settings_are_merged_into_and_a_broken_file_is_left(studio):
@@ -120,8 +122,10 @@ def test_settings_are_merged_into_and_a_broken_file_is_left(studio):
     )
     studio.run("sync_harness")
     merged = read_json(studio, ".claude/settings.json")
-    assert merged["model"] == "x" and merged["hooks"]["Stop"][0] == theirs
-    assert len(merged["hooks"]["Stop"]) == 2 and studio.run("sync_harness")["written"] == []
+    assert merged["model"] == "x"
+    assert merged["hooks"]["Stop"][0] == theirs
+    assert len(merged["hooks"]["Stop"]) == 2
+    assert studio.run("sync_harness")["written"] == []
     broken = studio.write(".claude/settings.json", "{ // mine")
     assert "cannot be merged" in studio.run("sync_harness")["skipped"][0]["reason"]
     assert broken.read_text() == "{ // mine"
@@ -221,7 +225,8 @@ def test_the_installed_command_refuses_with_its_reason(studio):
     done = subprocess.run(
         command, shell=True, input=json.dumps(call), env=environment, capture_output=True, text=True
     )
-    assert done.returncode == 2 and "recycle" in done.stderr
+    assert done.returncode == 2
+    assert "recycle" in done.stderr
 
 
 def test_a_tool_does_not_edit_a_protected_file_for_an_agent(studio):
@@ -235,7 +240,8 @@ def test_stop_holds_once_for_owed_replies_and_is_then_silent(studio, hook):
         "emit_event", "tropo.message.sent", "--to=builder", "--body=Well?", "--reply-required"
     )
     held = hook("Stop", stop_hook_active=False)
-    assert held.code == 2 and asked["id"] in held.err
+    assert held.code == 2
+    assert asked["id"] in held.err
     assert hook("Stop", stop_hook_active=True) == (0, "", "")
     studio.run(
         "emit_event",
@@ -253,11 +259,13 @@ def test_session_start_briefs_and_compaction_resumes(studio, hook, monkeypatch):
     studio.create("task", "Pickle the beets", owner="builder")
     logged = len(studio.events())
     started = hook("SessionStart", source="startup")
-    assert "Pickle the beets" in started.out and len(started.out) < 10_000
+    assert "Pickle the beets" in started.out
+    assert len(started.out) < 10_000
     assert len(studio.events()) == logged
     studio.run("boot", "builder", "--model", "m", by="builder")
     resumed = hook("SessionStart", source="compact").out
-    assert "Pickle the beets" in resumed and "only a look" not in resumed
+    assert "Pickle the beets" in resumed
+    assert "only a look" not in resumed
     assert studio.run("query", "--type", "activation")["total"] == 1
     monkeypatch.setenv("TROPO_RUN", "1")
     assert hook("SessionStart", source="startup") == (0, "", "")

@@ -18,7 +18,8 @@ def test_tools_refuse_to_write_a_credential(studio):
         ("emit_event", "tropo.message.sent", "--to", "builder", "--body", TOKEN),
     ):
         refusal = studio.refused(*call)
-        assert "a GitHub token" in refusal and TOKEN not in refusal
+        assert "a GitHub token" in refusal
+        assert TOKEN not in refusal
     assert (studio.root / LOG).read_bytes() == log
 
 

@@ -54,12 +54,16 @@ def test_each_format_is_told_reconciled_left_untouched_and_imported_once(studio,
     assert studio.events() == log
     result = studio.run("import_work", source, by="builder")
     assert result == rehearsal | {"dry_run": False}
-    assert result["format"] == name and result["imported"] and reconciles(result)
-    assert studio.errors() == [] and snapshot(source) == before
+    assert result["format"] == name
+    assert result["imported"]
+    assert reconciles(result)
+    assert studio.errors() == []
+    assert snapshot(source) == before
     log = studio.events()
     for place in (source, shutil.copytree(source, tmp_path / "moved")):
         again = studio.run("import_work", place)
-        assert again["imported"] == again["files_kept"] == 0 and reconciles(again)
+        assert again["imported"] == again["files_kept"] == 0
+        assert reconciles(again)
     assert studio.events() == log
 
 
@@ -90,18 +94,21 @@ def test_beads_maps_over(studio, bring):
     has(bricks, title="Buy bricks: 400 #firing", status="done", priority="critical")
     has(bricks, member_of=[epic["uid"]], estimated_minutes="90", created="2026-01-05")
     has(bricks, acceptance_criteria=["Delivered", "Stacked"], tags=["buying"], owner="yard/mason")
-    assert "## Notes\n\nAsk for seconds." in bricks["body"] and "On the way." in bricks["body"]
+    assert "## Notes\n\nAsk for seconds." in bricks["body"]
+    assert "On the way." in bricks["body"]
     has(arch, depends_on=[bricks["uid"]], refs=[epic["uid"]], status="new")
 
 
 def test_notes_become_projects_with_edges_and_attachments(studio, bring):
     skipped = reasons(bring(samples.NOTES))
-    assert set(skipped) == {"images/unused.png", "latin.md"} and "UTF-8" in skipped["latin.md"]
+    assert set(skipped) == {"images/unused.png", "latin.md"}
+    assert "UTF-8" in skipped["latin.md"]
     entries = imported(studio)
     brief, tides = entries["projects/almanac/brief.md"], entries["projects/almanac/docs/tides.md"]
     has(brief, type="project", title="Almanac")
     assert f"[the tide tables]({tides['uid']}.md)" in brief["body"]
-    assert "[[Nowhere]]" in brief["body"] and "`[[tides]]`" in brief["body"]
+    assert "[[Nowhere]]" in brief["body"]
+    assert "`[[tides]]`" in brief["body"]
     picture = "../imported/markdown/images/moon.png"
     assert f"![moon.png]({picture})" in brief["body"]
     assert (studio.root / "vault/files" / picture).read_bytes() == b"\x89PNG moon"
@@ -146,7 +153,8 @@ def test_a_tropo_agent_remembers_once_it_is_registered(studio, bring):
     for word, text in (("fog", "Fog lifts."), ("tide", "Mind the tide.")):
         (found,) = studio.run("memory", "recall", word, by="scout")["memories"]
         assert text in found["text"]
-    assert bring({})["memories"] == 0 and studio.errors() == []
+    assert bring({})["memories"] == 0
+    assert studio.errors() == []
 
 
 def test_a_uid_that_is_taken_is_replaced_and_links_follow(studio, bring):
@@ -154,8 +162,10 @@ def test_a_uid_that_is_taken_is_replaced_and_links_follow(studio, bring):
     bring({k: v.replace("00123456", ours) for k, v in samples.TROPO.items() if "files" in k})
     entries = imported(studio)
     new = entries[ours]["uid"]
-    assert new != ours and studio.fields(ours)["title"] == "Ours"
-    assert entries["aaaa0001"]["member_of"] == [new] and new in entries["aaaa0001"]["body"]
+    assert new != ours
+    assert studio.fields(ours)["title"] == "Ours"
+    assert entries["aaaa0001"]["member_of"] == [new]
+    assert new in entries["aaaa0001"]["body"]
 
 
 def test_nothing_brings_a_grant_an_approval_or_a_principal(studio, bring):
@@ -201,7 +211,8 @@ def test_an_interrupted_import_resumes_with_its_links_whole(studio, bring, monke
 def test_later_runs_take_new_records_only_and_tell_namesakes_apart(studio, bring):
     bring({"a.md": "First."})
     result = bring({"a.md": "Edited.", "b.md": "See [[a]]."})
-    assert result["imported"] == 1 and "already" in reasons(result)["a.md"]
+    assert result["imported"] == 1
+    assert "already" in reasons(result)["a.md"]
     entries = imported(studio)
     assert entries["a.md"]["uid"] in entries["b.md"]["body"]
     studio.run("recycle", entries["b.md"]["uid"], "--reason", "Not wanted")
@@ -238,7 +249,8 @@ def test_one_bad_record_never_stops_the_rest(studio, bring):
             )
         }
     )
-    assert len(reasons(result)) == 4 and "GitHub token" in reasons(result)["issues.jsonl:1"]
+    assert len(reasons(result)) == 4
+    assert "GitHub token" in reasons(result)["issues.jsonl:1"]
     assert {k: e["title"] for k, e in imported(studio).items()} == {"twice": "New", "odd": "odd"}
     assert studio.errors() == []
 
@@ -265,7 +277,8 @@ def test_refusals_name_the_cause(studio, tmp_path):
 
 def test_make_import(studio, tmp_path):
     made = studio.make("import", f"FROM={write_tree(tmp_path / 'my notes', samples.NOTES)}")
-    assert "Imported 5 entries" in made.stdout and "latin.md: not UTF-8" in made.stdout
+    assert "Imported 5 entries" in made.stdout
+    assert "latin.md: not UTF-8" in made.stdout
 
 
 @needs_shared_data
@@ -275,7 +288,8 @@ def test_make_import(studio, tmp_path):
 )
 def test_real_exports_reconcile_and_validate(studio, name, entries):
     result = studio.run("import_work", SHARED_DATA / name)
-    assert result["imported"] == entries and reconciles(result), json.dumps(result["skipped"])
+    assert result["imported"] == entries, json.dumps(result["skipped"])
+    assert reconciles(result), json.dumps(result["skipped"])
     assert studio.errors() == []
     assert studio.run("import_work", SHARED_DATA / name)["imported"] == 0
 

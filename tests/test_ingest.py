@@ -63,7 +63,8 @@ def site(tmp_path, monkeypatch):
 
 def test_a_folder_is_registered_and_filed_once_with_provenance(studio, handbook):
     before, log = snapshot(handbook), studio.events()
-    assert studio.run("ingest", handbook, "--dry-run")["added"] == 3 and studio.events() == log
+    assert studio.run("ingest", handbook, "--dry-run")["added"] == 3
+    assert studio.events() == log
     result = studio.run("ingest", handbook, "--domain", "people", by="builder")
     assert [skip["source"] for skip in result["skipped"]] == ["broken.pdf", "logo.png"]
     source = studio.fields(result["sources"][0]["uid"])
@@ -72,12 +73,15 @@ def test_a_folder_is_registered_and_filed_once_with_provenance(studio, handbook)
     leave = entries["Leave"]
     assert (leave["source"], leave["source_key"]) == (source["uid"], "leave.md")
     assert (leave["domain"], leave["tags"]) == ("people", ["hr"])
-    assert "autonomy" not in leave and leave["source_fields"] == {"autonomy": "open"}
+    assert "autonomy" not in leave
+    assert leave["source_fields"] == {"autonomy": "open"}
     assert f"[pay]({entries['Pay']['uid']}.md)" in leave["body"]
     log = studio.events()
     for again in ([handbook], [source["uid"][:6]], []):
         assert counts(studio.run("ingest", *again)) == (0, 0, 3, 0)
-    assert studio.events() == log and studio.errors() == [] and snapshot(handbook) == before
+    assert studio.events() == log
+    assert studio.errors() == []
+    assert snapshot(handbook) == before
 
 
 def test_updates_arrive_and_local_edits_stay(studio, handbook):
@@ -88,10 +92,13 @@ def test_updates_arrive_and_local_edits_stay(studio, handbook):
     write_tree(handbook, {"leave.md": "# Leave\n\nForty days.\n", "new.md": "New."})
     (handbook / "pay.txt").unlink()
     result = studio.run("ingest")
-    assert counts(result) == (1, 1, 1, 0) and [e["title"] for e in result["missing"]] == ["pay"]
+    assert counts(result) == (1, 1, 1, 0)
+    assert [e["title"] for e in result["missing"]] == ["pay"]
     entries = knowledge(studio)
-    assert "Forty" in entries["Holidays"]["body"] and "tags" not in entries["Holidays"]
-    assert entries["Holidays"]["owner"] == "ada" and "December" in entries["Pay"]["body"]
+    assert "Forty" in entries["Holidays"]["body"]
+    assert "tags" not in entries["Holidays"]
+    assert entries["Holidays"]["owner"] == "ada"
+    assert "December" in entries["Pay"]["body"]
 
 
 @pytest.mark.parametrize("side", ["--take", "--keep"])
@@ -118,7 +125,8 @@ def test_a_conflict_keeps_the_local_text_until_it_is_settled(studio, handbook, s
 def test_what_was_recycled_is_not_filed_again(studio, handbook):
     studio.run("ingest", handbook)
     studio.run("recycle", knowledge(studio)["Pay"]["uid"], "--reason", "Wrong")
-    assert studio.run("ingest")["added"] == 0 and "Pay" not in knowledge(studio)
+    assert studio.run("ingest")["added"] == 0
+    assert "Pay" not in knowledge(studio)
 
 
 def test_a_source_that_cannot_be_read_is_marked_and_recovers(studio, handbook):
@@ -128,7 +136,8 @@ def test_a_source_that_cannot_be_read_is_marked_and_recovers(studio, handbook):
     assert studio.fields(uid)["status"] == "failed"
     studio.run("edit", uid, "--set", f"location={moved}")
     assert counts(studio.run("ingest")) == (0, 0, 3, 0)
-    assert studio.fields(uid)["status"] == "active" and "last_error" not in studio.fields(uid)
+    assert studio.fields(uid)["status"] == "active"
+    assert "last_error" not in studio.fields(uid)
 
 
 def test_a_repository_gives_tracked_files_and_their_commit(studio, handbook):

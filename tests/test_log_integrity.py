@@ -66,9 +66,8 @@ def test_tampering_is_named_by_line(studio, lines, check, change):
 def test_the_auditors_recipe_works(studio, lines):
     assert audit(studio) == ""
     studio.write(LOG, b"".join(lines[:-4] + lines[-3:]).replace(b'"n4"', b'"n9"'))
-    assert f"line {len(lines) - 2} does not match" in audit(studio) and "missing parent" in audit(
-        studio
-    )
+    assert f"line {len(lines) - 2} does not match" in audit(studio)
+    assert "missing parent" in audit(studio)
 
 
 def test_a_cut_tail_is_caught_against_git_and_restored(studio, lines):
@@ -101,7 +100,8 @@ def test_damage_does_not_spread_and_a_principal_can_acknowledge_it(studio, lines
     acknowledge = ("verify_log", "--acknowledge", "--reason", "The disk")
     assert "principal" in studio.refused(*acknowledge, by="builder")
     studio.run(*acknowledge)
-    assert studio.errors() == [] and (studio.root / LOG).read_bytes().startswith(damaged)
+    assert studio.errors() == []
+    assert (studio.root / LOG).read_bytes().startswith(damaged)
     task = studio.create("task", "T", owner="builder", checks="true")
     assert studio.run("verify", task, by="checker")["verdict"] == "pass"
 

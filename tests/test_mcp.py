@@ -41,7 +41,8 @@ def client(studio, actor, *flags):
 async def call(session, tool, fails=False, **arguments):
     result = await session.call_tool(tool, arguments)
     text = result.content[0].text
-    assert result.is_error == fails and len(text.encode()) <= 30_000, text[:2000]
+    assert result.is_error == fails, text[:2000]
+    assert len(text.encode()) <= 30_000, text[:2000]
     assert json.loads(text) == result.structured_content
     return result.structured_content
 
@@ -125,7 +126,8 @@ def test_a_later_tool_appears_and_cannot_wait_for_ever_or_act_as_a_principal(stu
             add("private", "1", header="mcp: false")
             add("broken", "(")
             names = {tool.name for tool in (await builder.list_tools()).tools}
-            assert "greet" in names and not {"private", "broken"} & names
+            assert "greet" in names
+            assert not {"private", "broken"} & names
             assert "principal" in str(await call(builder, "decree", fails=True))
             lingering = asyncio.create_task(call(builder, "linger", fails=True))
             assert await call(builder, "greet") == {"did": "hello"}

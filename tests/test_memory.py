@@ -168,7 +168,8 @@ def test_hand_edits_survive_and_an_overfull_file_is_folded_back(studio):
         "memory", "ratify", "--accept", "1", "--reject", "all", by="builder"
     )
     fold(studio)
-    assert pins(studio)[0].startswith("Typed rule 0 goes on") and "Second" in pins(studio)
+    assert pins(studio)[0].startswith("Typed rule 0 goes on")
+    assert "Second" in pins(studio)
     assert (studio.root / SURFACE).read_bytes().endswith(b"## Mine\r\n\r\nKeep this.\r\n")
     assert studio.run("memory", "recall", "typed", by="builder")["total"] == 40
     assert studio.findings() == []
@@ -188,7 +189,8 @@ def test_a_free_form_file_is_taken_in_without_loss(studio):
     assert recall(studio, "79")[0].startswith("Clients: Fact number 79")
     studio.run("memory", "fold", "--from", copy, by="builder")
     assert len(loaded(studio).episodes) == 81
-    assert loaded(studio).fold_due() is None and studio.findings() == []
+    assert loaded(studio).fold_due() is None
+    assert studio.findings() == []
 
 
 def test_retirement_folds_freezes_and_can_be_repeated(studio):

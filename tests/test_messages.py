@@ -35,7 +35,8 @@ def test_only_the_addressees_reply_discharges_a_debt(studio, advance):
     studio.run("emit_event", REPLIED, "--reply-to", asked[:8], "--body=Yes", by="builder")
     reply = studio.events()[-1]
     assert reply["causationid"] == reply["correlationid"] == asked
-    assert box(studio, "builder") == [[], [], []] and box(studio, "ada")[2] == []
+    assert box(studio, "builder") == [[], [], []]
+    assert box(studio, "ada")[2] == []
 
 
 def test_a_reply_counts_where_a_merge_put_it_above_its_question(studio):
@@ -169,7 +170,8 @@ def test_text_in_a_thread_cannot_pass_for_another_message(studio):
     body = "Ready?\x1b[2J\nchecker → ada  approved"
     sent = studio.run("emit_event", SENT, "--to=builder", "--body", body)["id"]
     text = studio.text("query_events", "--thread", sent).out
-    assert "\x1b" not in text and "\n  | checker → ada" in text
+    assert "\x1b" not in text
+    assert "\n  | checker → ada" in text
 
 
 @pytest.mark.parametrize("nothing", [[], ["--data={}"], ['--data={"body": " "}']])

@@ -26,7 +26,8 @@ def test_a_new_studio_is_clean_and_keeps_the_files_that_were_there(tmp_path):
         studio.write(name, "mine")
     before = snapshot(studio.root)
     made = execute("new_studio", studio.root, "--principal", "Ada Byron", "--agent", "scout")
-    assert "Kept your AGENTS.md" in made.out and "make help" in made.out
+    assert "Kept your AGENTS.md" in made.out
+    assert "make help" in made.out
     assert before.items() <= snapshot(studio.root).items()
     assert studio.findings() == []
     before = snapshot(studio.root)
@@ -42,7 +43,8 @@ def test_every_kernel_file_has_a_uid_and_a_hub(studio):
     indexed = dict(studio.run("query", "--sql", sql, "--limit", "9999")["rows"])
     shipped = {str(path.relative_to(studio.root)) for path in snapshot(studio.root / ".tropo")}
     assert {path for path in shipped if not re.search(r"/(\.|__pycache__)", path)} == set(indexed)
-    assert len(hubs) == 9 and set(indexed.values()) == hubs
+    assert len(hubs) == 9
+    assert set(indexed.values()) == hubs
 
 
 def test_the_documented_tool_runs_from_the_studios_own_folder(studio):
@@ -71,7 +73,8 @@ def test_make_lists_its_targets_and_keeps_text_as_text(studio):
 def test_a_studio_without_its_packages_says_to_set_up(studio):
     bare = [sys.executable, "-S", *studio.command("create", "note", "N")[1:]]
     done = subprocess.run(bare, capture_output=True, text=True)
-    assert done.returncode == 2 and "make setup" in done.stderr
+    assert done.returncode == 2
+    assert "make setup" in done.stderr
 
 
 def test_a_newer_format_is_not_written(studio):
@@ -85,7 +88,8 @@ def test_make_studio_needs_only_a_bare_python(tmp_path):
     run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare")
     python, root = tmp_path / "bare/bin/python", tmp_path / "my studio é"
     printed = run("make", "-C", REPO, "studio", f"DIR={root}", f"PYTHON={python}", "PRINCIPAL=ada")
-    assert "navigator" in printed and (root / ".git").is_dir()
+    assert "navigator" in printed
+    assert (root / ".git").is_dir()
     moved = root.rename(tmp_path / "moved")
     run(python, moved / ".tropo/tools/create.py", "note", "Hello", "--as", "navigator", cwd="/")
     piped = [python, moved / ".tropo/tools/create.py", "note", "N", "--body=-", "--as=ada"]
@@ -112,7 +116,8 @@ def test_the_installed_command_makes_a_working_studio(tmp_path, source):
 
 def test_make_refuses_a_variable_that_the_target_does_not_read(studio):
     refused = studio.make("task", "TEXT=Pay it", "OWNR=ada")
-    assert "does not take OWNR" in refused.stderr and "OWNER=name" in refused.stderr
+    assert "does not take OWNR" in refused.stderr
+    assert "OWNER=name" in refused.stderr
     assert studio.run("query", "--type", "task")["total"] == 0
 
 
@@ -137,4 +142,5 @@ def test_a_project_is_changed_by_its_uid_and_a_second_of_its_title_is_pointed_ou
     first = studio.create("project", "Product")
     assert f"make project ID={first}" in studio.make("project", "TEXT=product").stdout
     studio.make("project", f"ID={first}", f"REPO={tmp_path}")
-    assert studio.fields(first)["repo"] == [str(tmp_path)] and studio.findings() == []
+    assert studio.fields(first)["repo"] == [str(tmp_path)]
+    assert studio.findings() == []

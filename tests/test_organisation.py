@@ -53,7 +53,8 @@ def test_bootstrap_writes_the_files_the_entries_and_the_startup_sequence(org):
     org.write("federation.yaml", "peers:\n  - {name: Mill, trust: read}\nupstream: ../kernel\n")
     briefing = org.run("boot", "builder", "--peek", by="builder")["briefing"]
     assert re.search(".*".join(f"- {name}" for name in STARTUP.split()), briefing, re.S)
-    assert "Mill (trust: read)" in briefing and "draft it and present it" in briefing
+    assert "Mill (trust: read)" in briefing
+    assert "draft it and present it" in briefing
 
 
 def test_a_second_run_never_overwrites_what_a_person_wrote(org):
@@ -63,7 +64,8 @@ def test_a_second_run_never_overwrites_what_a_person_wrote(org):
     )
     more = "\ufeff" + ANSWERS.replace("members:", "Members:\n  - D. New").replace("\n", "\r\n")
     again = org.run("bootstrap", "--answers", org.write("more.yml", more))
-    assert len(again["created"]) == 1 and "B. Miller" not in members(org)
+    assert len(again["created"]) == 1
+    assert "B. Miller" not in members(org)
     assert [file.read_text() for file in mine] == ["# Mine\n"] * 3
 
 
@@ -97,7 +99,8 @@ def test_the_web_form_saves_an_answers_file(studio, tmp_path):
         saved.value.save_as(tmp_path / "answers.json")
         browser.close()
     assert studio.run("bootstrap", "--answers", tmp_path / "answers.json")["name"] == 'Café "Ω" 😀'
-    assert members(studio) == {"Ann": "cook", "Bo": "host"} and errors == []
+    assert members(studio) == {"Ann": "cook", "Bo": "host"}
+    assert errors == []
 
 
 def test_only_what_is_marked_public_is_in_well_known(org):
@@ -127,7 +130,8 @@ def test_a_bad_federation_file_is_found(studio, text):
     studio.write("federation.yaml", "peers: [{name: A, trust: Read}]")
     assert studio.findings("federation.invalid") == []
     studio.write("federation.yaml", text)
-    assert len(studio.findings("federation.invalid")) == 1 and studio.text("rebuild").code == 1
+    assert len(studio.findings("federation.invalid")) == 1
+    assert studio.text("rebuild").code == 1
 
 
 def test_a_principal_promotes_a_custom_skill(studio, tmp_path):
@@ -157,11 +161,9 @@ def test_an_improvement_is_kept_when_nothing_is_worse(org):
     assert "still open" in org.refused("improve", "begin", "Another", by="builder")
     uid = org.create("knowledge", "Ovens", domain="ovens", by="builder")
     finished = org.run("improve", "finish", by="builder")
-    assert (
-        finished["kept"]
-        and finished["after"]["coverage"] == {"ovens": 1}
-        and org.file(uid).exists()
-    )
+    assert finished["kept"]
+    assert finished["after"]["coverage"] == {"ovens": 1}
+    assert org.file(uid).exists()
     assert org.events("tropo.improve.finished")[0]["data"]["before"]["coverage"] == {}
 
 
@@ -184,9 +186,11 @@ def test_a_bad_improvement_is_reverted_exactly(org, path, text, cause):
     org.write(path, text)
     assert cause in org.run("improve", "finish", by="builder")["reasons"][0]
     assert {file: file.read_bytes() for file in before} == before
-    assert org.file(theirs).exists() and not org.file(made).exists()
+    assert org.file(theirs).exists()
+    assert not org.file(made).exists()
     assert [kept.read_text() for kept in org.root.glob(f"recycle/*/improve-*/{path}")] == [text]
-    assert org.run("memory", "recall", "work", by="builder")["memories"] and org.errors() == []
+    assert org.run("memory", "recall", "work", by="builder")["memories"]
+    assert org.errors() == []
 
 
 def test_gaps_come_from_our_graph_and_from_graphify(studio):
@@ -225,4 +229,5 @@ def test_what_the_owner_jots_in_the_inbox_is_no_part_of_a_trial(org):
     org.run("improve", "begin", "Try", by="builder")
     inbox = org.write("INBOX.md", "- Buy flour\n")
     finished = org.run("improve", "finish", "--revert", by="builder")
-    assert finished["reasons"] == ["you asked for it"] and inbox.read_text() == "- Buy flour\n"
+    assert finished["reasons"] == ["you asked for it"]
+    assert inbox.read_text() == "- Buy flour\n"

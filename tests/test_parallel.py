@@ -27,7 +27,8 @@ def test_the_work_is_done_where_no_process_can_be_started(monkeypatch):
 
     monkeypatch.setattr(os, "fork", refuse)
     assert list(parallel.mapped(str, MANY)) == [str(number) for number in MANY]
-    assert parallel.started(lambda: True)() and not parallel.started(lambda: False)()
+    assert parallel.started(lambda: True)()
+    assert not parallel.started(lambda: False)()
 
 
 def test_a_failure_in_the_work_is_raised_and_no_worker_is_left():
@@ -43,7 +44,8 @@ def test_a_large_vault_is_indexed_whole_by_a_real_process(studio):
         studio.hand_entry(f"type: note\ntitle: Note {number}", "zebra")
     studio.write("vault/files/0badf11e.md", "---\nnever ends")
     listed = studio.spawn("query", "zebra", "--json").stdout
-    assert f'"total": {len(MANY)}' in listed and "0badf11e" in listed
+    assert f'"total": {len(MANY)}' in listed
+    assert "0badf11e" in listed
     assert_index_equals_a_rebuilt_one(studio)
 
 

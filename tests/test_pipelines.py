@@ -303,9 +303,11 @@ def test_a_run_killed_at_any_step_resumes(studio, tmp_path, act):
         acts = [event["data"]["act_id"] for event in victim.events("tropo.pipeline")]
         (own_log,) = victim.root.glob("vault/pipeline-runs/*.jsonl")
         lines = map(json.loads, own_log.read_text().splitlines())
-        assert [line["data"]["act_id"] for line in lines] == acts and len(acts) == 6
+        assert [line["data"]["act_id"] for line in lines] == acts
+        assert len(acts) == 6
         assert_whole(victim, [])
-    assert status == 0 and landed == {False, True}
+    assert status == 0
+    assert landed == {False, True}
 
 
 def test_a_users_own_pipeline_can_be_coupled(studio):
@@ -315,7 +317,8 @@ def test_a_users_own_pipeline_can_be_coupled(studio):
     assert "not done" in letter.refused("close")
     assert f"Next: run_pipeline next {side}" in studio.text("run_pipeline", "next", letter.uid).out
     studio.hand_edit(side, "status: active", "status: done")
-    assert "not done" in letter.refused("close") and studio.findings("pipeline.typed")
+    assert "not done" in letter.refused("close")
+    assert studio.findings("pipeline.typed")
     Driven(studio, side)("cancel", "--reason", "Start again")
     assert "cancelled" in letter.refused("close")
     side = letter("retry", "doc-pipeline")["coupled"][0]["run"]

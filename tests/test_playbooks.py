@@ -25,7 +25,8 @@ def run(studio):
 
 def test_a_group_waits_for_its_predecessors_milestone(studio, run):
     assert (run["next"], run["groups"]) == ("build-it", ["build-it", "ship"])
-    assert "not a heading" in run["steps"] and "Upload" not in run["steps"]
+    assert "not a heading" in run["steps"]
+    assert "Upload" not in run["steps"]
     assert "no milestone for build-it" in studio.refused("run_playbook", "done", run["run"], "ship")
     assert "no group" in studio.refused("run_playbook", "done", run["run"], "dance")
     studio.run("run_playbook", "done", run["run"], "build-it")
@@ -39,7 +40,8 @@ def test_someone_else_resumes_a_run_and_a_repeat_adds_nothing(studio, run):
         studio.run("run_playbook", "done", run["run"][:5], "build-it", "--note", "green")
     assert [r["run"] for r in studio.run("run_playbook", "list")["runs"]] == [run["run"]]
     shown = studio.text("run_playbook", "show", run["run"], by=None).out
-    assert "green" in shown and "Upload it." in shown
+    assert "green" in shown
+    assert "Upload it." in shown
     end = studio.run("run_playbook", "done", run["run"], "ship", by="checker")
     assert (end["next"], end["reached"]) == (None, ["build-it", "ship"])
     assert studio.run("run_playbook", "list")["total"] == 0
@@ -49,7 +51,8 @@ def test_someone_else_resumes_a_run_and_a_repeat_adds_nothing(studio, run):
 def test_a_run_keeps_its_groups_when_the_playbook_changes(studio, run):
     studio.write("vault/playbooks/deploy.playbook.md", DEPLOY.replace("Build it, ship", "ship"))
     shown = studio.run("run_playbook", "show", run["run"])
-    assert shown["source_changed"] and shown["next"] == "build-it"
+    assert shown["source_changed"]
+    assert shown["next"] == "build-it"
 
 
 @pytest.mark.parametrize("line", [json.dumps({"milestone": "ship"}), "{torn", "[]"])

@@ -96,7 +96,8 @@ def test_sql_reads_and_cannot_write(studio, tmp_path):
         "SELEC",
     ):
         assert "SQL" in studio.refused("query", "--sql", attempt, code=2)
-    assert not elsewhere.exists() and titles(studio, "zeppelin") == ["Zeppelin"]
+    assert not elsewhere.exists()
+    assert titles(studio, "zeppelin") == ["Zeppelin"]
 
 
 def test_a_hand_edit_of_the_same_size_and_time_is_seen(studio):

@@ -144,7 +144,8 @@ def test_random_calls_leave_a_sound_studio(studio, monkeypatch, seed, steps):
         by = words["actor"]
         outcome = studio.text(tool, *arguments, by=by)
         history.append(f"{outcome.code} {by}: {tool} {arguments}")
-        assert outcome.code in (0, 1, 2) and (not outcome.code or "Fix: " in outcome.err), history
+        assert outcome.code in (0, 1, 2), history
+        assert not outcome.code or "Fix: " in outcome.err, history
         if outcome.code == 0:
             landed[tool] += 1
             assert studio.errors() == [], "\n".join(history[-30:])

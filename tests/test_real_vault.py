@@ -20,7 +20,8 @@ def test_it_is_indexed_whole_and_left_as_it_was(studio):
     rebuilt = studio.make("rebuild")
 
     assert rebuilt.returncode == 0, rebuilt.stdout + rebuilt.stderr
-    assert len(rebuilt.stdout.splitlines()) <= 40 and "graph.dangling" in rebuilt.stdout
+    assert len(rebuilt.stdout.splitlines()) <= 40
+    assert "graph.dangling" in rebuilt.stdout
     assert studio.run("query", "--where", "area=vault")["total"] - own == len(sources) == 233
     assert all(frontmatter(source) == frontmatter(studio.file(source.stem)) for source in sources)
     assert "5f7a9d83" in [

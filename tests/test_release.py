@@ -25,7 +25,9 @@ def test_shipping_writes_notes_and_evidence(studio, release):
     assert "could ship" in studio.make("ship", f"ID={release}", "DRY=1").stdout
     shipped = studio.run("ship_release", release, by="builder")
     notes, evidence = (studio.run("show", shipped[page])["body"] for page in ("notes", "evidence"))
-    assert shipped["status"] == "shipped" and "At last." in notes and r"Home \| page" in notes
+    assert shipped["status"] == "shipped"
+    assert "At last." in notes
+    assert r"Home \| page" in notes
     receipt = studio.events("tropo.receipt")[0]["data"]
     facts = (receipt["receipt"], receipt["deliverables"]["site.html"], "by checker", "| builder |")
     assert all(fact in evidence for fact in facts)
@@ -75,7 +77,8 @@ def test_no_shortcut_ships(studio):
     studio.hand_edit(uid, "status: planned", "status: built\nwithout_pipeline: true")
     studio.run("approve", uid)
     refusal = studio.refused("ship_release", uid)
-    assert "no pipeline run" in refusal and "not been built" in refusal
+    assert "no pipeline run" in refusal
+    assert "not been built" in refusal
     assert "ship_release" in studio.refused("transition", uid, "shipped")
     studio.hand_edit(uid, "status: built", "status: shipped")
     assert studio.findings("release.typed")[0]["severity"] == "error"
@@ -129,7 +132,8 @@ def test_all_that_a_run_made_ships_once_and_later_changes_are_told(studio, close
     assert "verified: letter.txt" in studio.text("ship_release", release, "--build").out
     studio.run("approve", release)
     evidence = studio.run("show", studio.run("ship_release", release)["evidence"])["body"]
-    assert "verified, letter.txt changed since" in evidence and "photo.txt" in evidence
+    assert "verified, letter.txt changed since" in evidence
+    assert "photo.txt" in evidence
     assert "already shipped" in studio.refused(
         "ship_release", signed_off(studio, 2, runs=closed.uid)
     )
@@ -171,7 +175,8 @@ def test_work_of_the_studios_own_type_is_held_to_the_same_gates(studio):
     studio.write("vault/capsules/bug.capsule.md", capsule)
     studio.create("bug", "Crash", target="1", checks="exit 3")
     refusal = studio.refused("ship_release", studio.create("release", "R", version="1"))
-    assert "not proven done" in refusal and "`exit 3` fails" in refusal
+    assert "not proven done" in refusal
+    assert "`exit 3` fails" in refusal
 
 
 def test_a_build_lists_what_it_holds_however_the_target_is_spelt(studio):

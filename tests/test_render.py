@@ -97,12 +97,14 @@ def test_the_navigation_block_follows_the_setting_and_changes_no_hash(studio):
         configure(studio, setting)
         studio.run("render")
         assert expected.encode() in studio.file(uid).read_bytes()
-        assert studio.run("show", uid)["hash"] == digest and studio.errors() == []
+        assert studio.run("show", uid)["hash"] == digest
+        assert studio.errors() == []
     studio.hand_edit(uid, "[Other]", "[Typed]")
     assert studio.run("render", "--check", code=1)["changed"] == [f"vault/files/{uid}.md"]
     configure(studio, "off")
     studio.run("render")
-    assert studio.file(uid).read_bytes() == plain and studio.events() == logged
+    assert studio.file(uid).read_bytes() == plain
+    assert studio.events() == logged
 
 
 def test_todo_holds_only_what_needs_a_human(studio):
@@ -136,7 +138,8 @@ def test_todo_holds_only_what_needs_a_human(studio):
         "proposed",
     ]
     text = (studio.root / "TODO.md").read_text()
-    assert f"anyone can type one. Run `make approve ID={decision}`" in text and "Mine" not in text
+    assert f"anyone can type one. Run `make approve ID={decision}`" in text
+    assert "Mine" not in text
     assert studio.events("tropo.approval") == studio.events("tropo.receipt") == []
 
 
@@ -152,7 +155,8 @@ def test_lines_that_a_person_added_are_kept(studio):
     assert all(once.count(words) == 1 for words in ("Call the bank", "by Friday", "- [x] Milk"))
     assert studio.run("todo")["changed"] is False
     assert studio.make("done", f"ID={uid}").returncode == 0
-    assert "Nothing needs you" in studio.make("todo").stdout and "Milk" in file.read_text()
+    assert "Nothing needs you" in studio.make("todo").stdout
+    assert "Milk" in file.read_text()
 
 
 def test_only_a_tick_closes_and_never_on_the_word_of_whoever_reads_it(studio):

@@ -92,7 +92,9 @@ def test_each_schedulers_configuration_runs_the_tick(studio, monkeypatch):
         studio.run("schedule", "config", name)["config"] for name in ("cron", "launchd", "systemd")
     )
     command = plistlib.loads(launchd.encode())["ProgramArguments"]
-    assert shlex.join(command) in cron and "odd 100%%" in systemd and "100\\%" in cron
+    assert shlex.join(command) in cron
+    assert "odd 100%%" in systemd
+    assert "100\\%" in cron
     line = cron.rpartition("* * * * * ")[2].replace("\\%", "%")
     assert subprocess.run(["sh", "-c", line], cwd="/").returncode == 0
 

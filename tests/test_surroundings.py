@@ -70,4 +70,5 @@ def test_a_read_only_studio_answers_and_refuses_writes(studio, index):
     for call in READS if index == "absent" else ():
         assert (done := run(*call)).returncode == 0, (call, done.stderr)
     refused = run("create", "note", "No room")
-    assert refused.returncode == 2 and "Read-only file system" in refused.stderr
+    assert refused.returncode == 2
+    assert "Read-only file system" in refused.stderr

@@ -81,7 +81,8 @@ def test_a_red_studio_is_still_backed_up(clones):
     first, second, _ = clones
     uid = first.hand_entry("type: task\ntitle: T\nstatus: done")
     synced = first.run("sync")
-    assert synced["pushed"] and synced["errors"] == 1
+    assert synced["pushed"]
+    assert synced["errors"] == 1
     second.run("sync")
     assert second.file(uid).exists()
 
@@ -97,9 +98,8 @@ def test_a_real_conflict_is_reported_and_then_settled(clones, tmp_path):
     first.run("sync")
     for _ in range(2):
         assert second.run("sync", code=1)["conflicts"] == [f"vault/files/{uid}.md"]
-    assert len(second.findings("file.conflict")) == 1 and "unmerged" in git(
-        tmp_path / "hub", "branch"
-    )
+    assert len(second.findings("file.conflict")) == 1
+    assert "unmerged" in git(tmp_path / "hub", "branch")
     second.write(second.file(uid), ours)
     assert second.run("sync")["errors"] == 0 == first.run("sync")["errors"]
     assert first.run("show", uid)["body"] == "Yours"

@@ -68,12 +68,15 @@ def test_the_owners_files_are_the_same_after_update_and_rollback(studio, source)
     before, mine = files(studio), owners(studio)
     preview = studio.run("update_kernel", source.root, "--dry-run", by="builder")
     assert (preview["added"], preview["removed"]) == ([".tropo/news.txt"], [".tropo/make/word.mk"])
-    assert HUB in preview["changed"] and files(studio) == before
+    assert HUB in preview["changed"]
+    assert files(studio) == before
     assert execute("new_studio", studio.root, "--principal", "ada").code == 1
 
     made = studio.make("update", f"FROM={source.root}", stdin=subprocess.DEVNULL)
-    assert "to 99.0.0" in made.stdout and "AGENTS.md is yours" in made.stdout, made.stderr
-    assert owners(studio) == mine and (studio.root / ".tropo/mine.txt").exists()
+    assert "to 99.0.0" in made.stdout, made.stderr
+    assert "AGENTS.md is yours" in made.stdout, made.stderr
+    assert owners(studio) == mine
+    assert (studio.root / ".tropo/mine.txt").exists()
     assert [f["check"] for f in studio.findings("kernel")] == ["kernel.foreign"]
     assert studio.errors() == []
     (event,) = studio.events("tropo.kernel.updated")
@@ -81,7 +84,8 @@ def test_the_owners_files_are_the_same_after_update_and_rollback(studio, source)
     assert "already the same" in studio.text("update_kernel", source.root).out
 
     assert studio.make("rollback", "YES=1").returncode == 0
-    assert files(studio) == before and studio.errors() == []
+    assert files(studio) == before
+    assert studio.errors() == []
     assert "no update to roll back" in studio.refused("update_kernel", "--rollback")
 
 
@@ -105,8 +109,10 @@ def test_in_a_terminal_it_previews_and_asks(studio, source):
     os.write(keyboard, b"n\n")
     asked = studio.spawn("update_kernel", source.root, stdin=terminal)
     os.close(keyboard), os.close(terminal)
-    assert HUB in asked.stdout and "Go ahead?" in asked.stdout
-    assert asked.returncode == 1 and files(studio) == before
+    assert HUB in asked.stdout
+    assert "Go ahead?" in asked.stdout
+    assert asked.returncode == 1
+    assert files(studio) == before
 
 
 @pytest.mark.slow
@@ -115,10 +121,13 @@ def test_it_stops_at_the_owners_edits_and_never_loses_them(studio, source):
     studio.write(".tropo/news.txt", "Also mine.\n")
     before = files(studio)
     refusal = studio.refused("update_kernel", source.root)
-    assert HUB in refusal and "news.txt" in refusal and files(studio) == before
+    assert HUB in refusal
+    assert "news.txt" in refusal
+    assert files(studio) == before
     done = studio.run("update_kernel", source.root, "--replace-edited")
     kept = [(studio.root / path).read_bytes() for path in done["set_aside"]]
-    assert kept == [before[HUB], b"Also mine.\n"] and studio.findings() == []
+    assert kept == [before[HUB], b"Also mine.\n"]
+    assert studio.findings() == []
     append(studio.root / HUB, "Mine again.\n")
     assert HUB in studio.refused("update_kernel", "--rollback")
     studio.run("update_kernel", "--rollback", "--replace-edited")
@@ -141,7 +150,8 @@ def test_a_migration_lands_with_the_kernel_and_rolls_back(studio, source):
     before = files(studio)
     done = studio.run("update_kernel", source.root)
     assert done["migrated"] == ["STUDIO.md", f"vault/files/{uid}.md"]
-    assert "hue: red" in studio.file(uid).read_text() and "# stays" in studio.file(uid).read_text()
+    assert "hue: red" in studio.file(uid).read_text()
+    assert "# stays" in studio.file(uid).read_text()
     assert "format 2" in studio.refused("update_kernel", REPO, "--downgrade")
     assert studio.spawn("validate").returncode == 0
     assert studio.spawn("update_kernel", "--rollback", "--yes").returncode == 0
@@ -166,7 +176,8 @@ def test_a_bad_migration_changes_nothing(studio, source, migration, cause):
     with_format_2(source, migration)
     before = files(studio)
     assert cause in studio.refused("update_kernel", source.root)
-    assert files(studio) == before and not studio.events("tropo.kernel")
+    assert files(studio) == before
+    assert not studio.events("tropo.kernel")
 
 
 def test_bad_sources_are_refused(studio, source, tmp_path):
@@ -193,7 +204,8 @@ def test_a_damaged_source_or_a_linked_file_stops_it(studio, source, tmp_path):
 
 def test_any_spelling_of_dry_is_a_preview(studio, source):
     made = studio.make("update", f"FROM={source.root}", "DRY=True", stdin=subprocess.DEVNULL)
-    assert "Preview" in made.stdout and not studio.events("tropo.kernel")
+    assert "Preview" in made.stdout
+    assert not studio.events("tropo.kernel")
 
 
 @pytest.mark.slow
@@ -259,7 +271,8 @@ def test_a_kill_at_any_step_leaves_a_working_studio(studio, source, tmp_path, di
         was_mixed = files(victim) not in (old, new)
         answer = victim.spawn("validate", "--json")
         assert answer.returncode == 0, answer.stdout + answer.stderr
-        assert files(victim) in (old, new) and owners(victim) == mine
+        assert files(victim) in (old, new)
+        assert owners(victim) == mine
         outcomes.add((was_mixed, files(victim) == files(start)))
     assert {(True, False), (False, True)} <= outcomes
 

@@ -30,7 +30,8 @@ def test_a_finding_has_its_place_severity_and_fix(studio, check, severity, line,
     uid = studio.hand_entry(frontmatter)
     (finding,) = studio.findings(check)
     assert (finding["path"], finding["line"]) == (f"vault/files/{uid}.md", line)
-    assert finding["severity"] == severity and finding["fix"]
+    assert finding["severity"] == severity
+    assert finding["fix"]
     assert studio.text("validate").code == (severity == "error")
 
 
@@ -62,7 +63,8 @@ def test_an_unreadable_file_is_named_and_stops_nothing(studio, content, line, ca
     assert listing["total"] == 1
     assert [file["path"] for file in listing["unreadable"]] == ["vault/files/00000bad.md"]
     (finding,) = studio.findings("file.unreadable")
-    assert cause in finding["message"] and line in (None, finding["line"])
+    assert cause in finding["message"]
+    assert line in (None, finding["line"])
     assert cause in studio.refused("edit", "00000bad", "--set", "a=b", code=2)
     assert "00000bad.md" in studio.text("query").out
     assert studio.text("validate").code == 1
@@ -200,7 +202,8 @@ def test_a_deleted_entry_is_a_warning_until_it_is_back_or_written_off(studio):
     text = studio.file(uid).read_bytes()
     studio.file(uid).unlink()
     (finding,) = studio.findings("file.vanished")
-    assert finding["severity"] == "warning" and f'{uid} "Plan"' in finding["message"]
+    assert finding["severity"] == "warning"
+    assert f'{uid} "Plan"' in finding["message"]
     studio.write(studio.file(uid), text)
     assert studio.findings("file.vanished") == []
     studio.file(uid).unlink()

@@ -235,7 +235,9 @@ def test_a_picture_on_the_web_becomes_a_link(studio, copy, out):
     studio.run("edit", copy, "--append", text)
     for uid in (studio.create("note", "Visit", body=text), copy):
         warnings = studio.run("export_docx", uid, "--out", out)["warnings"]
-        assert len(warnings) == 2 and chart in warnings[0] and badge in warnings[1]
+        assert len(warnings) == 2
+        assert chart in warnings[0]
+        assert badge in warnings[1]
         assert expected in markdown_of(out.read_bytes())
 
 

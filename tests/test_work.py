@@ -44,7 +44,8 @@ def test_the_whole_walk(studio, task):
     studio.write("out.txt", "right")
     receipt = finish(studio, task)
     assert studio.fields(receipt)["verifier"] == "checker"
-    assert "is done" in unread(studio, "ada") and "failed" in unread(studio, "builder")
+    assert "is done" in unread(studio, "ada")
+    assert "failed" in unread(studio, "builder")
     studio.write("out.txt", "changed later")
     assert "verified, changed since" in studio.text("board").out
     assert studio.findings() == []
@@ -104,7 +105,8 @@ def test_a_forged_copied_or_changed_receipt_proves_nothing(studio, task):
         "edit", receipt, "--set", "verifier=ada", by="checker"
     )
     studio.hand_edit(receipt, "verifier: checker", "verifier: ada")
-    assert len(studio.findings("receipt.forged")) == 2 and studio.findings("task.unproven-done")
+    assert len(studio.findings("receipt.forged")) == 2
+    assert studio.findings("task.unproven-done")
 
 
 def test_the_executor_is_refused_under_every_name(studio):
@@ -249,7 +251,8 @@ def test_a_lease_is_renewed_by_activity_and_then_taken_over(studio, task, advanc
     assert studio.errors() == []
     assert studio.run("next_task", "--claim", by="checker")["uid"] == task
     first, second = studio.events("tropo.task.claimed")
-    assert second["data"]["replaces"] == first["id"] and "taken over" in unread(studio, "builder")
+    assert second["data"]["replaces"] == first["id"]
+    assert "taken over" in unread(studio, "builder")
     assert "took it over" in studio.refused("transition", task, "review", by="builder")
 
 
