@@ -23,6 +23,7 @@ from typing import Any
 from common import terminal
 from common.cli import Arguments, Parser, Result, Tool
 from common.studio import Studio
+from common.verbs import worded
 from errors import BadInput
 from formats import plain_text, safe_html
 from formats.word_index import WordIndex
@@ -38,7 +39,7 @@ from store.entry import VAULT, Entry, sha256
 from store.events import Logged
 from store.log import NEWEST_FIRST
 from views import attention, boards, crew_figures, findings
-from views.findings import Finding, all_findings
+from views.findings import Finding, all_findings, reworded
 from views.navigation import Map
 
 FOLDER = "views/dashboard"
@@ -73,7 +74,7 @@ def declare(parser: Parser) -> None:
 def run(studio: Studio, args: Arguments) -> Result:
     site, graph = _Site(studio.root / FOLDER), Map(studio)
     proofs = standing.proofs(studio, graph.in_vault())
-    findings = all_findings(studio)
+    findings = reworded(all_findings(studio), worded)
     summary = _summary(studio, graph, proofs, findings)
     _entry_pages(studio, graph, proofs, findings, site)
     site.data("board-all", boards.view(studio, limit=CARDS_A_COLUMN))
@@ -183,7 +184,7 @@ def _health(studio: Studio, found: list[findings.Finding]) -> Result:
     groups: dict[tuple[str, str], list[findings.Finding]] = {}
     for finding in found:
         groups.setdefault((finding["severity"], finding["check"]), []).append(finding)
-    report = findings.report(found)
+    report = findings.totals(found)
     return {
         "errors": report["errors"],
         "warnings": report["warnings"],

@@ -17,7 +17,7 @@ hub: library
 from contextlib import suppress
 
 from common import terminal
-from common.cli import Arguments, Parser, Result, Tool
+from common.cli import Arguments, Parser, Result, Tool, failure
 from common.studio import Studio
 from errors import BadInput
 from host.files import replace_file
@@ -45,12 +45,16 @@ def run(studio: Studio, args: Arguments) -> Result:
     result = _export(studio)
     if args.index_only:
         return result
+    from common.verbs import worded
     from views import findings, pages
 
     # Unreadable settings are a finding to report, and must not stop the report.
     with suppress(BadInput):
         result["views"] = pages.render(studio, args.actor)
-    return result | findings.report(findings.all_findings(studio))
+    result.update(findings.report(findings.all_findings(studio), worded))
+    if result["errors"]:
+        result |= failure(*findings.objection_to(result["errors"]))
+    return result
 
 
 def _export(studio: Studio) -> Result:

@@ -20,6 +20,7 @@ import subprocess
 from common import terminal
 from common.cli import Arguments, Parser, Result, Tool, failure
 from common.studio import Studio
+from common.verbs import worded
 from errors import BadInput, Refused
 from host import clock
 from host.files import contents
@@ -81,8 +82,7 @@ def run(studio: Studio, args: Arguments) -> Result:
     if remote and not conflicts:
         conflicts = _exchange(studio, git, remote, target, message)
     studio.refresh()
-    report = findings.report(findings.all_findings(studio), limit=200)
-    report.pop("error", None)
+    report = findings.report(findings.all_findings(studio), worded, limit=200)
     result = {**report, "committed": committed, "remote": remote or None, "conflicts": conflicts}
     result["pushed"] = bool(remote) and not conflicts
     if conflicts:

@@ -13,10 +13,12 @@ hub: governance
 ---
 """
 
-from common.cli import Arguments, Parser, Result, Tool
+from common import terminal
+from common.cli import Arguments, Parser, Result, Tool, failure
 from common.studio import Studio
-from errors import BadInput
-from views.findings import all_checks, all_findings, report
+from common.verbs import worded
+from errors import BadInput, Call, Fix
+from views import findings
 from views.reports import describe_findings
 
 
@@ -28,20 +30,30 @@ def declare(parser: Parser) -> None:
 
 
 def run(studio: Studio, args: Arguments) -> Result:
-    checks = all_checks()
+    checks = findings.all_checks()
     if args.list:
         rows = [{"id": c.id, "severity": c.severity, "summary": c.summary} for c in checks]
         return {"checks": rows, "total": len(rows)}
     if args.check and not any(check.id.startswith(args.check) for check in checks):
-        raise BadInput(f"No check begins with {args.check!r}.", "See `validate --list`.")
-    found = all_findings(
-        Studio(studio.root, studio.tool, uncached=True) if args.no_cache else studio
-    )
-    found = [finding for finding in found if finding["check"].startswith(args.check or "")]
-    return {**report(found, args.offset, args.limit), "in_full": bool(args.check)}
+        fix = Fix("See ", Call("validate", "--list"), ".")
+        raise BadInput(f"No check begins with {args.check!r}.", fix)
+    if args.no_cache:
+        studio = Studio(studio.root, studio.tool, uncached=True)
+    found = [f for f in findings.all_findings(studio) if f["check"].startswith(args.check or "")]
+    report = findings.report(found, worded, args.offset, args.limit)
+    result: Result = {**report, "in_full": bool(args.check)}
+    if report["errors"]:
+        result |= failure(*findings.objection_to(report["errors"]))
+    return result
 
 
-TOOL = Tool(__file__, __doc__, declare, run, describe_findings)
+def describe(result: Result) -> str:
+    if "checks" in result:
+        return terminal.table((c["id"], c["severity"], c["summary"]) for c in result["checks"])
+    return describe_findings(result, result["in_full"])
+
+
+TOOL = Tool(__file__, __doc__, declare, run, describe)
 
 if __name__ == "__main__":
     TOOL.main()

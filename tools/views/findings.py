@@ -1,23 +1,34 @@
 """What every check finds in a Studio."""
 
-import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 import rules
 from common import terminal
-from common.cli import Result, failure
 from common.studio import Studio
-from errors import TropoError
+from errors import Objection, TropoError
 from host import progress
 from rules import BY_STRICTNESS, ERROR, WARNING, Check, FileCheck, Problem
 from rules.vault import contracts
+from store import checked
+from store.checked import Finding as Finding
 from store.entry import sha256
 
-Finding = dict[str, Any]
+Wording = Callable[[str], str]  # how a front end puts a fix to its reader
+
+
+class Totals(TypedDict):
+    total: int
+    errors: int
+    warnings: int
+    by_check: dict[str, int]
+
+
+class Report(Totals):
+    findings: list[Finding]
 
 
 def all_checks() -> list[Check | FileCheck]:
@@ -37,39 +48,42 @@ def all_findings(studio: Studio) -> list[Finding]:
     )
 
 
-def report(found: list[Finding], offset: int = 0, limit: int = 10_000) -> Result:
+def totals(found: list[Finding]) -> Totals:
     errors = sum(finding["severity"] == ERROR for finding in found)
-    result = {
-        "findings": found[offset : offset + limit],
-        "total": len(found),
-        "errors": errors,
-        "warnings": len(found) - errors,
-        "by_check": Counter(finding["check"] for finding in found),
-    }
-    if errors:
-        message = f"Validation found {terminal.count(errors, 'error')}."
-        result |= failure(message, "Follow the fix that each finding gives.")
-    return result
+    return Totals(
+        total=len(found),
+        errors=errors,
+        warnings=len(found) - errors,
+        by_check=Counter(finding["check"] for finding in found),
+    )
+
+
+def reworded(found: list[Finding], wording: Wording) -> list[Finding]:
+    return [{**finding, "fix": wording(finding["fix"])} for finding in found]
+
+
+def report(found: list[Finding], wording: Wording, offset: int = 0, limit: int = 10_000) -> Report:
+    """One page of the findings, and the totals of them all."""
+    return {"findings": reworded(found[offset : offset + limit], wording), **totals(found)}
+
+
+def objection_to(errors: int) -> Objection:
+    message = f"Validation found {terminal.count(errors, 'error')}."
+    return Objection(message, "Follow the fix that each finding gives.")
 
 
 def _file_findings(studio: Studio, checks: list[FileCheck]) -> Iterator[Finding]:
-    database = studio.index.database
-    context = _context(studio)
-    # The indexer drops a file's row in `checked` when the file changes.
-    unchecked = "area IN ('vault', 'own') AND path NOT IN (SELECT path FROM checked WHERE key = ?)"
+    index, context = studio.index, _context(studio)
     fresh = []
-    for entry in progress.progress(studio.index.select(unchecked, context), "Checking"):
+    for entry in progress.progress(checked.unchecked(index, context), "Checking"):
         with open(f"{studio.root}/{entry.path}", "rb", buffering=0) as file:
             text = file.read().decode(errors="replace")
         found = []
         for check in checks:
             found += _run(studio, check, partial(check.find, studio, entry, text), entry.path)
-        fresh.append((context, json.dumps(found) if found else None, entry.path, entry.hash))
-    with database.transaction():
-        unchanged = "SELECT path, ?, ? FROM entries WHERE path = ? AND hash = ?"
-        database.connection.executemany(f"REPLACE INTO checked {unchanged}", fresh)
-    for (stored,) in database.rows("SELECT findings FROM checked WHERE findings NOTNULL"):
-        yield from json.loads(stored)
+        fresh.append((entry, found))
+    checked.keep(index, context, fresh)
+    return checked.kept(index)
 
 
 def _context(studio: Studio) -> str:

@@ -8,7 +8,7 @@ from views import findings, knowledge
 
 
 def metrics(studio: Studio) -> dict[str, Any]:
-    report = findings.report(findings.all_findings(studio))
+    report = findings.totals(findings.all_findings(studio))
     open_tasks = (
         "type = 'task' AND area = 'vault' AND state = 'active' AND meta_status IS NOT 'Done'"
     )

@@ -194,7 +194,7 @@ def _pulse(studio: Studio, entries: list[Entry]) -> dict[str, Any]:
         e for e in entries if (e.type, e.state) == ("task", "active") and e.meta_status != "Done"
     ]
     dated = sorted((task for task in tasks if task.text("due")), key=lambda task: task.text("due"))
-    report = findings.report(findings.all_findings(studio))
+    report = findings.totals(findings.all_findings(studio))
     groups = {
         "Overdue": [task for task in dated if task.text("due") < today],
         "Due within a week": [task for task in dated if today <= task.text("due") <= soon],

@@ -1,13 +1,17 @@
 """Text for a terminal that more than one tool prints."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from common import terminal
-from common.cli import Result
 from ops.checks import ending, has_failed
 from rules import ERROR, WARNING
 from views.findings import Finding
 
+SHOWN_IN_ALL = 12  # findings spelled out on screen; the rest are counted by check
 
-def describe_verification(result: Result) -> str:
+
+def describe_verification(result: Mapping[str, Any]) -> str:
     lines = []
     for outcome in result["checks"]:
         mark = (
@@ -29,7 +33,7 @@ def describe_verification(result: Result) -> str:
     return "\n".join([*lines, 'Receipt {receipt}: {verdict} for {uid} "{title}".'.format(**result)])
 
 
-def describe_rendering(result: Result) -> str:
+def describe_rendering(result: Mapping[str, Any]) -> str:
     lines = [f"Closed {uid}, which was ticked in TODO.md." for uid in result["closed"]]
     lines += (f"A tick in TODO.md was not enough: {item['reason']}" for item in result["not_done"])
     fate = "" if result["checked"] else "; your version is in the recycle folder"
@@ -49,36 +53,38 @@ def describe_rendering(result: Result) -> str:
     return "\n".join([*lines, f"Rendered {pages}; {changed} changed. Start at views/README.md."])
 
 
-SHOWN_IN_ALL = 12  # findings spelled out on screen; the rest are counted by check
-
-
-def describe_findings(result: Result) -> str:
-    if "checks" in result:
-        return terminal.table((c["id"], c["severity"], c["summary"]) for c in result["checks"])
-    found, counts = result["findings"], result["by_check"]
+def describe_findings(result: Mapping[str, Any], in_full: bool = False) -> str:
+    """Of a result that holds a `findings.Report`."""
     if not result["total"]:
         return terminal.style("No errors and no warnings.", "green")
-    shown = found
-    if len(found) > SHOWN_IN_ALL and not result.get("in_full"):
-        samples: dict[str, list[Finding]] = {}
-        for finding in found:
-            samples.setdefault(finding["check"] + finding["severity"], []).append(finding)
-        shown = [
-            f for same in samples.values() for f in same[: 3 if same[0]["severity"] == ERROR else 1]
-        ]
-        shown = shown[:SHOWN_IN_ALL]
+    shown = result["findings"] if in_full else _sample(result["findings"])
     lines = []
     for finding in shown:
-        severity = terminal.style(
-            finding["severity"], "red" if finding["severity"] == ERROR else "yellow"
-        )
-        lines.append("{path}:{line}: {0}: {message} [{check}]".format(severity, **finding))
+        colour = "red" if finding["severity"] == ERROR else "yellow"
+        severity = terminal.style(finding["severity"], colour)
+        place = f"{finding['path']}:{finding['line']}"
+        lines.append(f"{place}: {severity}: {finding['message']} [{finding['check']}]")
         lines.append(terminal.style(f"    {finding['fix']}", "dim"))
     if len(shown) < result["total"]:
+        counts = ((f"{count:,}", check) for check, count in result["by_check"].items())
         lines += ["", "All findings by check (`validate --check ID` lists them):"]
-        lines.append(terminal.table(((f"{n:,}", check) for check, n in counts.items()), "  "))
-    totals = (terminal.count(result[f"{kind}s"], kind) for kind in (ERROR, WARNING))
-    return "\n".join([*lines, "", " and ".join(totals) + "."])
+        lines.append(terminal.table(counts, "  "))
+    errors = terminal.count(result["errors"], ERROR)
+    warnings = terminal.count(result["warnings"], WARNING)
+    return "\n".join([*lines, "", f"{errors} and {warnings}."])
+
+
+def _sample(found: list[Finding]) -> list[Finding]:
+    """All of a few findings. Of many, three errors and one warning of each check."""
+    if len(found) <= SHOWN_IN_ALL:
+        return found
+    groups: dict[tuple[str, str], list[Finding]] = {}
+    for finding in found:
+        groups.setdefault((finding["check"], finding["severity"]), []).append(finding)
+    shown = []
+    for (_, severity), group in groups.items():
+        shown += group[:3] if severity == ERROR else group[:1]
+    return shown[:SHOWN_IN_ALL]
 
 
 ALREADY = "already imported"

@@ -5,13 +5,14 @@ Each tier is a further list of demands and none has a word for an exemption, so 
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from common.studio import Studio, remembered
 from errors import Objection, Refused
 from rules import ERROR, WARNING, Check, Problem, Write, declared
 from rules.authority import principals
 from rules.vault import hygiene, inboxes
+from store.checked import Finding
 from store.entry import Entry
 
 # Only checks that the passing of time cannot set off may be made errors.
@@ -118,7 +119,7 @@ def _uids(studio: Studio, names: list[str]) -> Iterator[str]:
             continue  # a name that means nobody, or two, lets nobody in
 
 
-def raise_severities(studio: Studio, findings: list[dict[str, Any]]) -> None:
+def raise_severities(studio: Studio, findings: list[Finding]) -> None:
     """Make errors of the warnings that a tier has ratcheted."""
     for contract in in_force(studio):
         for finding in findings if contract.errors else ():
