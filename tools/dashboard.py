@@ -38,7 +38,7 @@ from rules.work import claims
 from store.entry import VAULT, Entry, sha256
 from store.events import Logged
 from store.log import NEWEST_FIRST
-from views import attention, boards, crew_figures, findings
+from views import attention, boards, crew_figures, findings, run_progress
 from views.findings import Finding, all_findings, reworded
 from views.navigation import Map
 
@@ -83,7 +83,7 @@ def run(studio: Studio, args: Arguments) -> Result:
             studio, graph.entries[scope["uid"]], limit=CARDS_A_COLUMN, by_project=False
         )
         site.data(f"board-{scope['uid']}", board)
-    site.data("runs", [runs.view(studio, each) for each in runs.all_runs(studio)[:RUNS]])
+    site.data("runs", [run_progress.view(studio, each) for each in runs.all_runs(studio)[:RUNS]])
     site.data("crew", {"agents": list(_crew(studio)), "figures": crew_figures.figures(studio)})
     site.data("activity", _threads(studio))
     site.data("summary", summary)

@@ -17,29 +17,23 @@ hub: playbooks
 ---
 """
 
-import json
-import os
-from collections.abc import Iterable
+from collections.abc import Iterator
 from itertools import groupby
-from typing import Any
 
 from common import terminal
-from common.changes import appended, edited, mint_uid, new_entry
 from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
-from common.commit import commit
 from common.studio import Studio
-from errors import BadInput, Refused, refuse_if
-from host import clock
-from rules.process import pipelines, runs
-from rules.process.pipelines import APPROVAL, VERIFICATION, WORK, Step
-from rules.process.playbooks import name_of, slug
+from common.verbs import worded
+from errors import BadInput, Call, Fix, Refused
+from ops.pipeline_acts import Act
+from rules.process import pipelines, run_gates, runs
+from rules.process.pipelines import VERIFICATION, Step
+from rules.process.playbooks import slug
 from rules.process.runs import Run
-from rules.proof import independence, receipts
-from rules.proof.deliverables import MISSING, folder_of, hashes
 from rules.vault import inboxes
-from store.entry import OWN, VAULT, Entry, is_uid
-from store.events import LOG, Actor, Event
-from store.journal import Change
+from store.entry import VAULT
+from views import run_progress
+from views.run_progress import RunView
 
 COMMANDS = {
     "status": "print each step's state",
@@ -53,7 +47,7 @@ COMMANDS = {
     "cancel": "end the run, and those coupled to it, unfinished",
     "close": "end a run whose steps and coupled runs are all done",
 }
-_PAST = {"pause": "paused", "resume": "resumed", "cancel": "cancelled", "close": "closed"}
+STATUS_AFTER = {"pause": "paused", "resume": "active", "cancel": "cancelled", "close": "done"}
 FILLS = {"ready": "#fff3bf", "failed": "#ffc9c9", "skipped": "#dee2e6", "waiting": "#ffffff"}
 
 
@@ -84,12 +78,12 @@ def declare(parser: Parser) -> None:
 
 def run(studio: Studio, args: Arguments) -> Result:
     if args.command == "list":
-        found = [r for r in runs.all_runs(studio) if args.all or r.status in ("active", "paused")]
+        found = [r for r in runs.all_runs(studio) if args.all or r.is_open]
         page = found[args.offset :][: args.limit]
-        return {"total": len(found), "runs": [runs.summary(each) for each in page]}
+        return {"total": len(found), "runs": [run_progress.summary(each) for each in page]}
     if args.command == "status":
-        shown = runs.view(studio, runs.get(studio, args.run))
-        return shown | ({"mermaid": mermaid(shown)} if args.mermaid else {})
+        shown = run_progress.view(studio, runs.get(studio, args.run))
+        return {**shown, "mermaid": mermaid(shown)} if args.mermaid else {**shown}
     if args.command == "next":
         return position(studio, runs.get(studio, args.run))
     with studio.locked():
@@ -100,39 +94,50 @@ def run(studio: Studio, args: Arguments) -> Result:
         else:
             current = runs.get(studio, args.run)
             _carry_out(act, current, args)
-        act.land()
+        act.commit()
     return position(studio, current)
 
 
 def _project(studio: Studio, reference: str) -> str:
     entry = inboxes.place(studio, reference)
     if (entry.type, entry.area) != ("project", VAULT):
-        raise BadInput(f"{entry.label} is not a live project.", "See `query --type project`.")
+        fix = Fix("See ", Call("query", "--type", "project"), ".")
+        raise BadInput(f"{entry.label} is not a live project.", fix)
     return entry.uid
 
 
-def _carry_out(act: "Act", current: Run, args: Arguments) -> None:
+def _carry_out(act: Act, current: Run, args: Arguments) -> None:
     command, reason = args.command, getattr(args, "reason", "").strip()
-    if current.status == runs.STATUS_AFTER.get(_PAST.get(command, "")):
+    if current.status == STATUS_AFTER.get(command):
         return  # so that a caller that was cut off can safely repeat itself
-    if current.status in ("done", "cancelled"):
-        message = f"{current.label} is {current.status}."
-        raise Refused(message, f"Begin another with `run_pipeline start {current.pipeline}`.")
+    if not current.is_open:
+        fix = Fix("Begin another with ", Call("run_pipeline", "start", current.pipeline), ".")
+        raise Refused(f"{current.label} is {current.status}.", fix)
     if current.status == "paused" and command not in ("resume", "cancel"):
-        raise Refused(f"{current.label} is paused.", f"Run `run_pipeline resume {current.uid}`.")
+        fix = Fix("Run ", Call("run_pipeline", "resume", current.uid), ".")
+        raise Refused(f"{current.label} is paused.", fix)
     if command in ("fail", "cancel") and not reason:
         raise BadInput(f"To {command} needs a reason.", 'Give --reason "why".')
-    if command == "complete":
-        act.complete(current, _step(current, args.step), args.note, args.entry, args.deliverable)
-    elif command == "retry" and slug(args.step) in current.coupled.keys() - current.steps.keys():
-        act.recouple(current, slug(args.step))
-    elif command in ("fail", "retry", "skip"):
-        getattr(act, command)(current, _step(current, args.step), reason)
-    elif command == "cancel":
-        act.cancel(current, reason)
-    else:
-        refuse_if(runs.may_close(act.studio, current) if command == "close" else ())
-        act.record(current, _PAST[command], note=reason)
+    match command:
+        case "complete":
+            step = _step(current, args.step)
+            act.complete(current, step, args.note, args.entry, args.deliverable)
+        case "fail":
+            act.fail(current, _step(current, args.step), reason)
+        case "retry" if slug(args.step) in current.coupled.keys() - current.steps.keys():
+            act.recouple(current, slug(args.step))
+        case "retry":
+            act.retry(current, _step(current, args.step), reason)
+        case "skip":
+            act.skip(current, _step(current, args.step), reason)
+        case "pause":
+            act.pause(current, reason)
+        case "resume":
+            act.resume(current)
+        case "cancel":
+            act.cancel(current, reason)
+        case "close":
+            act.close(current)
 
 
 def _step(current: Run, name: str) -> Step:
@@ -142,249 +147,62 @@ def _step(current: Run, name: str) -> Step:
     return current.steps[slug(name)]
 
 
-class Act:
-    """All that one command changes, in any number of runs, for one commit. Needs the lock."""
-
-    def __init__(self, studio: Studio, actor: Actor) -> None:
-        self.studio, self.actor = studio, actor
-        self.changes: list[Change] = []
-        self.events: list[Event] = []
-        self.executors: dict[str, list[str]] = {}  # by gate
-
-    def land(self) -> None:
-        if self.events:
-            commit(self.studio, self.changes, *self.events)
-
-    def start(
-        self, template: Entry, title: str | None, above: str | None, parent: str | None = None
-    ) -> Run:
-        studio = self.studio
-        if template.status == "retired":
-            raise Refused(f"{template.label} is retired.", "See `query --type pipeline`.")
-        steps, name = pipelines.steps_of(studio, template), name_of(template)
-        title = " ".join((title or "").split()) or f"{template.title}, {clock.today()}"
-        uid, project = mint_uid(studio), mint_uid(studio)
-        facts = {"pipeline": name, "version": template.text("version") or "1"}
-        facts["template_hash"] = template.hash
-        brief = f"The work of the {name} run [[{uid}]]."
-        self._create("project", title, {"uid": project, "member_of": above and [above]}, brief)
-        fields = {"uid": uid, **facts, "member_of": [project]}
-        self._create(runs.RUN, f"Run: {title}", fields, f"`run_pipeline status {uid}` shows it.")
-        coupled = {
-            name_of(other): self.start(other, f"{title} ({name_of(other)})", project, uid).uid
-            for other in pipelines.coupled_to(studio, template)
-        }
-        pinned = {**facts, "title": title, "project": project, "parent": parent}
-        start = {**pinned, "steps": [step._asdict() for step in steps.values()], "coupled": coupled}
-        current = Run(uid, start, self.actor.uid)
-        self.record(current, "started", **start)
-        return current
-
-    def complete(
-        self, current: Run, step: Step, note: str, entry: str | None, deliverables: list[str]
-    ) -> None:
-        if step.kind != WORK and (entry or deliverables):
-            raise BadInput(f"`{step.id}` is a gate and produces nothing.", "Give only --note.")
-        refuse_if(runs.may_finish(self.studio, current, step.id))
-        refuse_if(runs.unmet(self.studio, current, step.id))
-        made = self.studio.index.get(entry) if entry else None
-        if step.produces and not (made and made.type == step.produces and made.area == VAULT):
-            fix = f"Write one with `create {step.produces} TITLE`, and give it as --entry UID."
-            raise Refused(f"`{step.id}` must produce a {step.produces}.", fix)
-        if made and made.area not in (VAULT, OWN):
-            raise BadInput(f"{made.label} is {made.area}.", "Name a live entry of this Studio.")
-        listed = runs.delivery(self.studio.index.get(current.project), deliverables)
-        folder = folder_of(self.studio, listed)
-        log = (self.studio.root / LOG).resolve()
-        for name in deliverables:
-            if not name.strip() or log.is_relative_to(
-                (folder / os.path.expanduser(name)).resolve()
-            ):
-                message = f"The deliverable {name!r} is blank, or holds the ever-changing log."
-                raise BadInput(message, "Name the files or folders that the step made.")
-        for name, digest in hashes(self.studio, listed, folder).items():
-            if digest == MISSING:
-                raise BadInput(f"{name} does not exist.", f"Give its path from {folder}.")
-        facts = {"note": note, "entry": made and made.uid, "deliverables": deliverables}
-        self.record(current, "completed", step=step.id, state=runs.FINISHED[step.kind], **facts)
-
-    def fail(self, current: Run, step: Step, reason: str) -> None:
-        refuse_if(runs.may_finish(self.studio, current, step.id))
-        self.record(current, "failed", step=step.id, state="failed", note=reason)
-
-    def retry(self, current: Run, step: Step, reason: str) -> None:
-        if current.state(step.id) == "waiting":
-            refuse_if(runs.may_finish(self.studio, current, step.id))
-        later = [n for n in current.steps if step.id in pipelines.upstream(current.steps, n)]
-        self.record(current, "retried", step=step.id, reset=[step.id, *later], note=reason)
-
-    def skip(self, current: Run, step: Step, reason: str) -> None:
-        if current.state(step.id) != "failed":
-            refuse_if(runs.may_finish(self.studio, current, step.id))
-        asked = current.skips.get(step.id)
-        if asked and reason in ("", asked["reason"]):
-            refuse_if(runs.unapproved(self.studio, asked["gate"]))
-            self.record(current, "skipped", step=step.id, state="skipped", note=asked["reason"])
-            return
-        if not reason:
-            raise BadInput("A skip needs a reason.", 'Give --reason "why".')
-        title = f"Skip {step.id} of {current.title}: {terminal.shorten(reason, 100)}"
-        gate = self._gate(current, step, title, {"status": "approval"}, reason)
-        self.record(current, "skip-asked", step=step.id, gate=gate, note=reason)
-        self.land()
-        message = f"To skip `{step.id}` needs a principal's approval, which {gate} now asks for."
-        fix = f"After `make approve ID={gate}`, run `run_pipeline skip {current.uid} {step.id}`."
-        raise Refused(message, fix, run=current.uid, gate=gate)
-
-    def cancel(self, current: Run, reason: str) -> None:
-        if not self.actor.principal and self.actor.uid != current.starter:
-            starter = self.studio.actors.name_of(current.starter)
-            raise Refused(f"{starter} started {current.label}.", "Ask them, or a principal.")
-        for member in runs.family(self.studio, current):
-            if member.status in ("active", "paused"):
-                self.record(member, "cancelled", note=reason)
-
-    def recouple(self, current: Run, name: str) -> None:
-        old = runs.replay(self.studio, current.coupled[name])
-        if old and old.status != "cancelled":
-            raise Refused(f"{old.label} is {old.status}.", "Only a cancelled run is replaced.")
-        template, title = pipelines.named(self.studio, name), f"{current.title} ({name})"
-        new = self.start(template, title, current.project, current.uid)
-        self.record(current, "coupled", coupled={name: new.uid})
-
-    def record(self, current: Run, act: str, **facts: Any) -> None:
-        """Apply one act, open the gates that it makes ready, and end those that it settles."""
-        were_open, status = runs.open_gates(current), current.status
-        data = {"act_id": os.urandom(8).hex(), **facts}
-        current.take_in(act, data, self.actor.uid)
-        self.executors = {}
-        if opened := self._open_ready(current):
-            terms = {
-                gate: runs.terms_hash(self.studio, current, current.steps[name])
-                for name, gate in opened.items()
-                if current.steps[name].kind == VERIFICATION
-            }
-            data |= {"opened": opened, "executors": self.executors, "terms": terms}
-            current.gates |= opened
-        self._set_status(were_open - runs.open_gates(current), "closed")
-        if current.status != status:
-            self._set_status([current.uid], current.status)
-            self._set_status([current.project], current.status)
-        line = {"time": clock.timestamp(), "actor": self.actor.name, "act": act, "data": data}
-        self.changes.append(appended(self.studio, runs.log_path(current.uid), json.dumps(line)))
-        # The first event carries the changes, so it is the one in a new gate's history.
-        self.events.insert(0, Event(runs.EVENTS + act, self.actor, current.uid, data))
-
-    def _open_ready(self, current: Run) -> dict[str, str]:
-        opened = {}
-        for name, step in current.steps.items():
-            if step.kind == WORK or current.state(name) != "ready" or runs.subjects(current, name):
-                continue
-            title = f"{name} of {current.title}"
-            if step.kind == APPROVAL:
-                account = _account(self.studio, current, step)
-                fields = {"status": "approval"}
-                opened[name] = self._gate(current, step, f"Approve {title}", fields, account)
-            else:
-                opened[name] = self._verification(current, step, f"Verify {title}")
-        return opened
-
-    def _verification(self, current: Run, step: Step, title: str) -> str:
-        studio = self.studio
-        made = current.products(step.of) + current.deliverables(step.of)
-        specs = [studio.index.get(uid) for uid in current.products([step.criteria_from])]
-        criteria = [line for spec in specs for line in spec.texts("acceptance_criteria")]
-        checks = [line for spec in specs for line in spec.texts(step.fires or "checks")]
-        fields = {
-            "acceptance_criteria": step.criteria + ([] if step.fires else criteria),
-            "checks": step.checks + checks,
-            "deliverables": list(dict.fromkeys(made)),
-        }
-        gate = self._gate(current, step, title, fields, _account(studio, current, step))
-        doers = {uid for name in step.of for uid in current.hands[name]}
-        for entry in filter(None, (studio.index.find(uid) for uid in made if is_uid(uid))):
-            doers |= independence.executors(studio, entry)
-        if step.instrument == receipts.COLD_BOOT:  # whoever has seen the work is not cold
-            for name in current.steps:
-                doers |= current.hands[name] if name != step.id else set()
-                doers |= {event["actor"] for event in runs.evidence(studio, current, name)}
-        self.executors[gate] = sorted(doers)
-        return gate
-
-    def _gate(self, current: Run, step: Step, title: str, fields: dict[str, Any], body: str) -> str:
-        uid = mint_uid(self.studio)
-        place = {"uid": uid, "run": current.uid, "step": step.id, "member_of": [current.project]}
-        self._create(runs.GATE, " ".join(title.split()), place | fields, body)
-        return uid
-
-    def _create(self, kind: str, title: str, fields: dict[str, Any], body: str) -> None:
-        given = {name: value for name, value in fields.items() if value}
-        self.changes.append(new_entry(self.studio, self.actor, kind, title, given, body))
-
-    def _set_status(self, uids: Iterable[str], status: str) -> None:
-        for entry in filter(None, map(self.studio.index.find, uids)):
-            if entry.area == VAULT and not entry.locked:
-                self.changes.append(edited(self.studio, entry, {"status": status}))
-
-
-def _account(studio: Studio, current: Run, step: Step) -> str:
-    """What the verifier or the principal reads. A cold tester is told nothing of the work."""
-    lines = []
-    for name in step.of or pipelines.upstream(current.steps, step.id):
-        outcome = current.outcomes[name]
-        link = f" [[{outcome['entry']}]]" if outcome.get("entry") else ""
-        who, note = studio.actors.name_of(outcome["actor"]), " ".join(outcome["note"].split())
-        lines.append(f"- `{name}` {outcome['state']} ({who}){link} {note}".rstrip())
-    told = lines and step.instrument != receipts.COLD_BOOT
-    return "\n\n".join([step.instructions, *(["## So far", "\n".join(lines)] if told else [])])
-
-
 def position(studio: Studio, current: Run) -> Result:
     """The run, and in `next` each step that can be taken now, with the commands that do it."""
-    ready = [s for s in current.steps.values() if current.state(s.id) in ("ready", "failed")]
-    found = [
-        {
-            "step": step.id,
-            "instructions": step.instructions,
-            "commands": _how(studio, current, step),
-        }
-        for step in (ready if current.status == "active" else ())
-    ]
-    problems = list(runs.lapsed(studio, current)) if current.status == "active" else []
-    for name in (str(each["step"]) for each in found):
-        if runs.evidence(studio, current, name) or runs.is_outdated(studio, current, name):
-            problems += runs.unmet(studio, current, name)
-    told = [problem._asdict() for problem in dict.fromkeys(problems)]
-    return {**runs.view(studio, current), "next": found, "problems": told}
+    ready, problems = [], []
+    if current.status == "active":
+        ready = [s for s in current.steps.values() if current.state(s.id) in ("ready", "failed")]
+        problems = list(run_gates.lapsed(studio, current))
+    for step in ready:
+        is_tried = run_gates.evidence(studio, current, step.id)
+        if is_tried or run_gates.is_outdated(studio, current, step.id):
+            problems += run_gates.unmet(studio, current, step.id)
+    return {
+        **run_progress.view(studio, current),
+        "next": [
+            {"step": s.id, "instructions": s.instructions, "commands": _how(studio, current, s)}
+            for s in ready
+        ],
+        "problems": [{"message": p.message, "fix": worded(p.fix)} for p in dict.fromkeys(problems)],
+    }
 
 
 def _how(studio: Studio, current: Run, step: Step) -> list[str]:
-    skipping = []
+    if current.state(step.id) == "failed" or run_gates.is_outdated(studio, current, step.id):
+        commands = [worded(run_gates.retry_call(current, step.id))]
+    else:
+        flag = " --entry UID" if step.produces else ""
+        complete = f"run_pipeline complete {current.uid} {step.id}{flag}"
+        commands = [*_to_meet_the_gate(studio, current, step), complete]
     if asked := current.skips.get(step.id):
-        waits = any(runs.unapproved(studio, asked["gate"]))
-        after = f", after `make approve ID={asked['gate']}`" if waits else ""
-        skipping = [f"run_pipeline skip {current.uid} {step.id}   # instead{after}"]
-    if current.state(step.id) == "failed" or runs.is_outdated(studio, current, step.id):
-        return [f"run_pipeline retry {current.uid} {step.id}", *skipping]
-    needed = runs.subjects(current, step.id) if any(runs.unmet(studio, current, step.id)) else []
-    first = [
-        f"{runs.verify_command(step, entry)}   # by someone who did not do the work"
-        if step.kind == VERIFICATION
-        else f"make approve ID={entry.uid}   # by a principal"
-        for entry in filter(None, map(studio.index.find, needed))
-    ]
-    flag = " --entry UID" if step.produces else ""
-    return [*first, f"run_pipeline complete {current.uid} {step.id}{flag}", *skipping]
+        skip = f"run_pipeline skip {current.uid} {step.id}   # instead"
+        if any(run_gates.unapproved(studio, asked.gate)):
+            skip += worded(Fix(", after ", Call("approve", asked.gate, by_person=True)))
+        commands.append(skip)
+    return commands
 
 
-def mermaid(shown: Result) -> str:
+def _to_meet_the_gate(studio: Studio, current: Run, step: Step) -> Iterator[str]:
+    if not any(run_gates.unmet(studio, current, step.id)):
+        return
+    for entry in filter(None, map(studio.index.find, current.subjects(step.id))):
+        if step.kind == VERIFICATION:
+            verify = run_gates.verify_call(step, entry)
+            yield f"{worded(verify)}   # by someone who did not do the work"
+        else:
+            yield f"{worded(Call('approve', entry.uid, by_person=True))}   # by a principal"
+
+
+def mermaid(shown: RunView) -> str:
     """Names are slugs, so none can end its label."""
     node = {step["id"]: f"s{number}" for number, step in enumerate(shown["steps"])}
     lines = []
     by_stage = sorted(shown["steps"], key=lambda step: step["stage"])
     for number, (stage, steps) in enumerate(groupby(by_stage, lambda step: step["stage"])):
-        boxes = ['{0}["{id}<br/>{state}"]:::{state}'.format(node[s["id"]], **s) for s in steps]
-        lines += [f'subgraph g{number}["{stage}"]', *boxes, "end"] if stage else boxes
+        boxes = [f'{node[s["id"]]}["{s["id"]}<br/>{s["state"]}"]:::{s["state"]}' for s in steps]
+        if stage:
+            boxes = [f'subgraph g{number}["{stage}"]', *boxes, "end"]
+        lines += boxes
     lines += (f"{node[before]} --> {node[after]}" for before, after in shown["edges"])
     for state in sorted({step["state"] for step in shown["steps"]}):
         lines.append(f"classDef {state} fill:{FILLS.get(state, '#b2f2bb')},color:#000")
@@ -392,31 +210,34 @@ def mermaid(shown: Result) -> str:
 
 
 def describe(result: Result) -> str:
-    progress = "{status}, {finished} of {step_count} steps"
     if "runs" in result:
-        rows = [(r["run"], r["pipeline"], r["title"], progress.format(**r)) for r in result["runs"]]
+        rows = [(r["run"], r["pipeline"], r["title"], _progress(r)) for r in result["runs"]]
         return f"{terminal.table(rows)}\n{len(rows)} of {result['total']}" if rows else "No runs."
     if "mermaid" in result:
         return str(result["mermaid"])
-    lines = [f'Run {{run}} "{{title}}" ({{pipeline}} {{version}}): {progress}'.format(**result)]
+    name = 'Run {run} "{title}" ({pipeline} {version})'.format(**result)
+    lines = [f"{name}: {_progress(result)}"]
     if "next" not in result:
         columns = ("stage", "id", "state", "by", "entry")
         lines.append(terminal.table(([s[c] or "" for c in columns] for s in result["steps"]), "  "))
-    lines += (f"Coupled: {{run}} {{pipeline}}, {progress}".format(**r) for r in result["coupled"])
+    lines += (f"Coupled: {r['run']} {r['pipeline']}, {_progress(r)}" for r in result["coupled"])
     for step in result.get("next", ()):
         lines += ["", terminal.style(f"Now: {step['step']}", "bold")]
-        lines += [step["instructions"], ""] if step["instructions"] else []
+        if step["instructions"]:
+            lines += [step["instructions"], ""]
         lines += (f"  {command}" for command in step["commands"])
     lines += ("\n{message}\nFix: {fix}".format(**each) for each in result.get("problems", ()))
     if result["status"] == "paused":
         lines.append(f"Next: run_pipeline resume {result['run']}")
     elif result["status"] == "active" and result["finished"] == result["step_count"]:
-        left = (
-            f"next {r['run']}" for r in result["coupled"] if r["status"] in ("active", "paused")
-        )
-        command = next(left, f"close {result['run']}")
+        left = [r["run"] for r in result["coupled"] if r["status"] in ("active", "paused")]
+        command = f"next {left[0]}" if left else f"close {result['run']}"
         lines.append(f"Every step is finished. Next: run_pipeline {command}")
     return "\n".join(lines)
+
+
+def _progress(summary: Result) -> str:
+    return "{status}, {finished} of {step_count} steps".format(**summary)
 
 
 TOOL = Tool(__file__, __doc__, declare, run, describe)

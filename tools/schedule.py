@@ -27,6 +27,7 @@ from common import cli, terminal
 from common.cli import Arguments, Parser, Result, Tool, failure
 from common.commit import commit
 from common.studio import Studio
+from common.verbs import worded
 from crew import concurrency, dispatcher, harnesses, roles
 from crew.branches import GitFailed, Repository
 from errors import BadInput, explain
@@ -116,7 +117,7 @@ def _row(studio: Studio, job: Entry) -> Result:
         "name": _name(job),
         "cron": job.text("cron"),
         "enabled": not off,
-        "why_off": off or None,
+        "why_off": worded(off) or None,
         "next": due and due.astimezone(jobs.zone_of(job)).isoformat(timespec="minutes"),
         "last": ended and {"time": ended["time"], **ended["data"]},
     }

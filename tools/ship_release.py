@@ -25,19 +25,20 @@ from common.changes import edited, mint_uid, new_entry
 from common.cli import Arguments, Parser, Result, Tool
 from common.commit import commit
 from common.studio import Studio
-from errors import BadInput, Objection, Refused, refuse_if
+from common.verbs import worded
+from errors import BadInput, Call, Fix, Objection, Refused, refuse_if
 from formats.markdown_text import Markdown, filler, link
 from host import clock
 from ops import checks
 from rules import ERROR
 from rules.authority import approvals, signatures
-from rules.process import releases, runs
+from rules.process import releases, run_gates, runs
 from rules.process.releases import Contents
 from rules.proof import receipts, standing
 from rules.work import worklog
 from store.entry import VAULT
 from store.events import Actor, Event, Logged
-from views import findings
+from views import findings, run_progress
 
 
 def declare(parser: Parser) -> None:
@@ -77,11 +78,12 @@ def run(studio: Studio, args: Arguments) -> Result:
 def _contents(studio: Studio, reference: str) -> Contents:
     release = studio.index.get(reference)
     if (release.type, release.area) != ("release", VAULT) or not release.text("version"):
-        fix = "Make one with `create release TITLE --set version=1.0`."
+        fix = Fix("Make one with ", Call("create", "release", "TITLE", "--set", "version=1.0"), ".")
         raise BadInput(f"{release.label} is not a release with a `version`.", fix)
-    has_shipped = any(e["type"] == releases.SHIPPED for e in studio.log.history(release.uid))
-    if has_shipped or release.status == "cancelled" or release.locked:
-        state = "shipped" if has_shipped else "locked" if release.locked else "cancelled"
+    if any(event["type"] == releases.SHIPPED for event in studio.log.history(release.uid)):
+        raise Refused(f"{release.label} is shipped.", "Make a new release.")
+    if release.locked or release.status == "cancelled":
+        state = "locked" if release.locked else "cancelled"
         raise Refused(f"{release.label} is {state}.", "Make a new release.")
     return releases.contents(studio, release)
 
@@ -97,7 +99,8 @@ def _unsound(studio: Studio) -> Iterator[Objection]:
         if found:
             first = "{path}:{line}: {message}".format(**found[0])
             more = f", and {len(found) - 1} more" if len(found) > 1 else ""
-            yield Objection(f"{what}: {first}{more}.", f"Run `{tool}`, and do as it says.")
+            fix = Fix("Run ", Call(tool), ", and do as it says.")
+            yield Objection(f"{what}: {first}{more}.", fix)
 
 
 def _build(studio: Studio, actor: Actor, found: Contents) -> Result:
@@ -112,7 +115,10 @@ def _build(studio: Studio, actor: Actor, found: Contents) -> Result:
         "deliverables": shipment,
         "holds": [entry.summary() for entry in found.entries],
         "changed_since": sorted(set().union(*releases.changed_since(studio, found).values())),
-        "missing": [objection._asdict() for objection in releases.unfinished(studio, found)],
+        "missing": [
+            {"message": each.message, "fix": worded(each.fix)}
+            for each in releases.unfinished(studio, found)
+        ],
     }
 
 
@@ -169,10 +175,10 @@ def _tasks(studio: Studio, found: Contents) -> Iterator[Result]:
 
 
 def _steps(studio: Studio, run: runs.Run, changed: dict[str, list[str]]) -> Iterator[Result]:
-    for step in runs.view(studio, run)["steps"]:
+    for step in run_progress.view(studio, run)["steps"]:
         if names := changed.get(run.gates.get(step["id"], "")):
             step["state"] += f", {', '.join(names)} changed since"
-        yield {**step, "grounds": [_ground(e) for e in runs.evidence(studio, run, step["id"])]}
+        yield {**step, "grounds": [_ground(e) for e in run_gates.evidence(studio, run, step["id"])]}
 
 
 def _ground(event: Logged) -> str:
@@ -191,14 +197,14 @@ def describe(result: Result) -> str:
         )
         lines += (f"Changed since it was verified: {name}" for name in result["changed_since"])
         lines += (f"Before it can ship: {each['message']}" for each in result["missing"])
-        lines.append(
-            f"Next: `make approve ID={result['uid']}`, then `ship_release {result['uid']}`."
-        )
+        approve = Call("approve", result["uid"], by_person=True)
+        ship = Call("ship_release", result["uid"])
+        lines.append(worded(Fix("Next: ", approve, ", then ", ship, ".")))
         return "\n".join(lines)
     passed = f"{terminal.count(len(result['checks']), 'check')} passed"
     if not result["shipped"]:
         return f"{label} could ship: {passed}, and every gate is open."
-    return "Shipped {0}: {1}. Notes: {notes}. Evidence: {evidence}.".format(label, passed, **result)
+    return f"Shipped {label}: {passed}. Notes: {result['notes']}. Evidence: {result['evidence']}."
 
 
 TOOL = Tool(__file__, __doc__, declare, run, describe)

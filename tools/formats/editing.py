@@ -48,14 +48,20 @@ def with_body(text: str, body: str) -> str:
     if not body.strip():
         return head
     line_end = _line_end(text)
-    head += "" if head.endswith("\n") or len(head) < 2 else line_end
+    if len(head) > 1 and not head.endswith("\n"):
+        head += line_end
     return head + ("\n" + body.replace("\r\n", "\n").strip("\n") + "\n").replace("\n", line_end)
 
 
 def with_paragraph(text: str, paragraph: str) -> str:
     """Add a paragraph at the end."""
     ending = text[-4:].replace("\r", "")
-    gap = "" if ending.endswith("\n\n") else "\n" if ending.endswith("\n") else "\n\n"
+    if ending.endswith("\n\n"):
+        gap = ""
+    elif ending.endswith("\n"):
+        gap = "\n"
+    else:
+        gap = "\n\n"
     added = gap + paragraph.replace("\r\n", "\n").strip("\n") + "\n"
     return text + added.replace("\n", _line_end(text))
 

@@ -64,7 +64,9 @@ def as_read(value: Any) -> Any:
         return [as_read(item) for item in value]
     if isinstance(value, Mapping):
         return {str(key): as_read(item) for key, item in value.items()}
-    return value if value is None else str(value).lower() if type(value) is bool else str(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return None if value is None else str(value)
 
 
 def decode(content: bytes) -> str:
@@ -107,8 +109,12 @@ def parse_entry(text: str) -> Document:
     """As `parse`, but fields that just miss the top are an error: an edit would bury them."""
     document = parse(text)
     if not document.fields:
-        opening = re.match(_ALMOST_AT_TOP, text)
-        rest = document.body if document.span else text[opening.end() :] if opening else ""
+        if document.span:
+            rest = document.body
+        elif opening := re.match(_ALMOST_AT_TOP, text):
+            rest = text[opening.end() :]
+        else:
+            return document
         block = re.split(r"[\r\n][ \t]*---", rest, maxsplit=1)
         if len(block) == 2 and re.search(_ENTRY_KEY, block[0]):
             raise BadInput(

@@ -40,7 +40,9 @@ def read_server(name: str, stated: Any) -> Server:
 
 
 def _items(value: Any) -> list[str]:
-    return [str(item) for item in (value if isinstance(value, list) else [value] if value else [])]
+    if isinstance(value, list):
+        return [str(item) for item in value]
+    return [str(value)] if value else []
 
 
 def merge_json(text: str, change: Callable[[dict[str, Any]], None]) -> str:

@@ -23,7 +23,9 @@ class Markdown(str):
 
 def escaped(value: object) -> Markdown:
     """One line that may stand anywhere, a table cell included."""
-    return value if isinstance(value, Markdown) else _escaped("" if value is None else str(value))
+    if isinstance(value, Markdown):
+        return value
+    return _escaped("" if value is None else str(value))
 
 
 @lru_cache(maxsize=2**13)

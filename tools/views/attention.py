@@ -20,7 +20,7 @@ from store.entry import Entry
 
 
 def awaiting_approval(studio: Studio) -> list[Entry]:
-    from rules.process import runs  # which imports this module
+    from rules.process import run_gates  # which imports this module
 
     found = []
     for kind, rules in policies(studio).items():
@@ -28,7 +28,7 @@ def awaiting_approval(studio: Studio) -> list[Entry]:
         live = "area IN ('vault', 'own') AND state = 'active'"
         found += studio.index.select(f"{waiting} AND {live}", kind, *rules.waits, order="title")
     found = [e for e in found if needs_approval(studio, e) and not approval(studio, e)]
-    return list({e.uid: e for e in (*found, *runs.awaiting_approval(studio))}.values())
+    return list({e.uid: e for e in (*found, *run_gates.awaiting_approval(studio))}.values())
 
 
 def waiting(studio: Studio) -> list[dict[str, Any]]:

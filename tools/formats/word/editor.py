@@ -59,7 +59,8 @@ class Editor:
                     f"the edit of {quoted(where)} changes the locked or data-bound {guard}",
                     "Put that text back, and change it in Word.",
                 )
-            guard.size += 0 if atom.blank else change
+            if not atom.blank:
+                guard.size += change
             self.touched[guard] = where
 
     def check_guards(self) -> None:

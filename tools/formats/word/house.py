@@ -68,8 +68,10 @@ def fill(package: Package, values: dict[str, str], *, body: bool) -> None:
     relationships = package.relationships(package.main).values()
     parts = [each.target for each in relationships if each.kind in ("header", "footer")]
     stories = [package.xml(part) for part in parts if part in package.parts]
+    if body:
+        stories.append(package.body)
     editor = Editor(package, Document([], {}), Document([], {}), None, no_pictures)
-    for story in stories + [package.body] * body:
+    for story in stories:
         for old in read_story(package, story):
             atoms = list(old.atoms)
             text = "".join(atom.text if atom.kind == "text" else "\0" for atom in atoms)
@@ -182,8 +184,9 @@ def _take_pages(package: Package, template: Package, ids: dict[str, str]) -> Non
     if find(package.body, "sectPr") is None:
         package.body.append(make("sectPr"))
     for index, section in enumerate(every(package.body, "sectPr")):
-        landscape = value(section, "pgSz", "orient") == "landscape"
-        tags = [*PAGE_PARTS, "titlePg"] + ["pgSz", "pgMar", "pgBorders"] * (not landscape)
+        tags = [*PAGE_PARTS, "titlePg"]
+        if value(section, "pgSz", "orient") != "landscape":
+            tags += ["pgSz", "pgMar", "pgBorders"]
         discard(section, *tags)
         for each in every(setup, *tags):
             if name(each) != "titlePg" or index == 0:

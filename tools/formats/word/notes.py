@@ -48,8 +48,9 @@ def sweep(editor: Editor) -> None:
     for label, cell in editor.old.notes.items():
         note = cell.element
         if note is not None and (name(note), note.get(W + "id")) not in references:
-            for guard in editor.held(note) if label not in editor.notes_moved else ():
-                editor.protect(guard, f"deleting the note [^{label}]")
+            if label not in editor.notes_moved:
+                for guard in editor.held(note):
+                    editor.protect(guard, f"deleting the note [^{label}]")
             remove(note)
     if revisions := editor.revisions:
         for reference in references.values():

@@ -73,8 +73,10 @@ class Package:
         return next(part for part, (tree, _) in self._trees.items() if tree is root)
 
     def relationships(self, part: str) -> dict[str, Relationship]:
+        if rels_of(part) not in self.parts:
+            return {}
         found = {}
-        for each in self.xml(rels_of(part)) if rels_of(part) in self.parts else ():
+        for each in self.xml(rels_of(part)):
             target, external = each.get("Target", ""), each.get("TargetMode") == "External"
             if not external:
                 target = posixpath.join("/", posixpath.dirname(part), unquote(target))

@@ -121,7 +121,9 @@ def _paragraphs(inline: Token) -> list[Paragraph]:
             groups[-1].append(Atom(token.content, token.type))
         elif not (token.type == "html_inline" and token.content.startswith("<!--")):
             text = token.content
-        active = frozenset(marks + ["code"] * (token.type == "code_inline"))
+        active = frozenset(marks)
+        if token.type == "code_inline":
+            active |= {"code"}
         groups[-1] += [Atom(each, "text", active, link) for each in NOT_IN_XML.sub("", text)]
     return [paragraph for group in groups if (paragraph := Paragraph(group)).atoms]
 

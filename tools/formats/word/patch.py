@@ -170,17 +170,21 @@ class _Blocks:
         """A marker after `old[index]`, outside any box, control or field that ends there."""
         marker = make("place")
         following = next((old[i].element for i in staying if i > index), None)
-        shared = {container, *(() if following is None else following.iterancestors())}
+        shared = {container}
+        if following is not None and index >= 0:
+            shared.update(following.iterancestors())
         anchor = old[max(index, 0)].element if old else None
         if anchor is None:
             end = find(container, "sectPr")
             if container is self.editor.package.body and self.into is not None:
                 end = self.into
-            container.append(marker) if end is None else end.addprevious(marker)
+            if end is None:
+                container.append(marker)
+            else:
+                end.addprevious(marker)
             return marker
-        while parent(anchor) not in (shared if index >= 0 else {container}) or name(
-            parent(anchor)
-        ) not in ("sdtContent", "txbxContent", "tc", name(container)):
+        holders = ("sdtContent", "txbxContent", "tc", name(container))
+        while parent(anchor) not in shared or name(parent(anchor)) not in holders:
             anchor = parent(anchor)
         if index < 0:
             anchor.addprevious(marker)

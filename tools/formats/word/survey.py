@@ -33,5 +33,6 @@ def survey(package: Package) -> list[str]:
     for kind, part, _ in package.relationships(package.main).values():
         if kind in ("header", "footer") and part in package.parts:
             text = " ".join(map(text_of, every(package.xml(part), "p")))
-            lines += [f"{kind.title()}: {text}"] * bool(text.strip())
+            if text.strip():
+                lines.append(f"{kind.title()}: {text}")
     return [" ".join(line.split()) for line in lines]

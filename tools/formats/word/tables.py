@@ -105,19 +105,15 @@ def match_columns(editor: Editor, old: Table, new: Table) -> list[Cell]:
         )
     total = sum(number(column.get(W + "w")) for column in grid)
     removed = []
-    for index in _odd_columns(old, new) if after > before else _odd_columns(new, old)[::-1]:
-        if after < before:
+    if after < before:
+        for index in reversed(_odd_columns(new, old)):
             removed += [row.cells.pop(index) for row in old.rows]
             remove(grid[index])
-            continue
-        grid.insert(index, make("gridCol", w=total // before))
-        for row in old.rows:
-            beside = row.cells[max(index - 1, 0)]
-            assert beside.element is not None
-            cell = _empty_like(beside.element)
-            (beside.element.addnext if index else beside.element.addprevious)(cell)
-            look = look_of(beside.paragraphs[0])[1] if beside.paragraphs else beside.look
-            row.cells.insert(index, Cell([], cell, look))
+    else:
+        for index in _odd_columns(old, new):
+            grid.insert(index, make("gridCol", w=total // before))
+            for row in old.rows:
+                _insert_cell(row.cells, index)
     fit(parent(grid), total)
     for index, column in enumerate(grid):
         for element in (row.cells[index].element for row in old.rows):
@@ -126,10 +122,24 @@ def match_columns(editor: Editor, old: Table, new: Table) -> list[Cell]:
     return removed
 
 
+def _insert_cell(cells: list[Cell], index: int) -> None:
+    beside = cells[max(index - 1, 0)]
+    assert beside.element is not None
+    cell = _empty_like(beside.element)
+    if index:
+        beside.element.addnext(cell)
+    else:
+        beside.element.addprevious(cell)
+    look = look_of(beside.paragraphs[0])[1] if beside.paragraphs else beside.look
+    cells.insert(index, Cell([], cell, look))
+
+
 def fit(table: Element, width: int) -> None:
     """Narrow a table, in proportion, if it is wider than `width`."""
     present = sum(number(each.get(W + "w")) for each in table.iterfind(f"{W}tblGrid/{W}gridCol"))
-    for each in every(table, "gridCol", "tcW", "tblW") if present > width else ():
+    if present <= width:
+        return
+    for each in every(table, "gridCol", "tcW", "tblW"):
         if each.get(W + "type", "dxa") == "dxa":
             each.set(W + "w", str(number(each.get(W + "w")) * width // present))
 

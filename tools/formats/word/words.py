@@ -152,15 +152,13 @@ class _Patch:
         beside = self.atoms[max(start - 1, 0) : start] + self.atoms[end : end + 1]
         # New text is inside the guards that hold all it replaces, and those that go on past it.
         onward = self.atoms[end].guards if end < len(self.atoms) else ()
-        guards = [
-            guard
-            for guard in (self.atoms[end - 1].guards if end else ())
-            if guard in onward or (replaced and guard in replaced[0].guards)
-        ]
+        behind = self.atoms[end - 1].guards if end else ()
+        guards = [g for g in behind if g in onward or (replaced and g in replaced[0].guards)]
         cursor = self.place(end, guards)
         models = [atom for atom in replaced + beside if atom.kind == "text"]
-        for atom in wanted if guards else ():
-            self.editor.count(atom._replace(guards=tuple(guards)), 1, self.where)
+        if guards:
+            for atom in wanted:
+                self.editor.count(atom._replace(guards=tuple(guards)), 1, self.where)
         for index, atom in enumerate(wanted if one_for_one else _stretches(wanted)):
             run = self.new_run(atom, [replaced[index]] if one_for_one else models)
             cursor.addprevious(run)

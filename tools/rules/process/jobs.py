@@ -6,12 +6,13 @@ from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
 
 from common.studio import Studio
-from errors import Objection
+from errors import Call, Fix, Objection
 from rules import WARNING, Check, Problem, Write
 from rules.authority import principals
 from rules.work import unattended
 from store.entry import Entry
 from store.events import Logged
+from store.queries.process import latest_in_history
 
 STARTED, FINISHED = "tropo.job.started", "tropo.job.finished"
 
@@ -61,21 +62,19 @@ def fault(studio: Studio, job: Entry) -> str:
 
 
 def why_off(studio: Studio, job: Entry) -> str:
-    """Empty for a job that runs."""
+    """Empty for a job that runs. It may name a call, so it is worded before it is shown."""
     if job.fields.get("enabled") is not True or job.state != "active":
         return "not enabled"
     names = principals.authority_fields(studio, "job")
     if not all(principals.is_authorised(studio, job, name) for name in names):
-        return "edited by hand: run `make adopt`"
+        return Fix("edited by hand: run ", Call("adopt", by_person=True))
     if not studio.actors.find(unattended.DISPATCHER):  # in whose name its runs are recorded
-        return f"not set up: run `make crew ENABLE={job.uid}`"
+        return Fix("not set up: run ", Call("schedule", "enable", job.uid, by_person=True))
     return fault(studio, job)
 
 
 def last(studio: Studio, job: Entry, kind: str) -> Logged | None:
-    newest = """number = (SELECT number FROM touched JOIN events ON number = event
-        WHERE uid = ? AND +type = ? ORDER BY clock DESC, time DESC LIMIT 1)"""
-    return next(iter(studio.log.select(newest, job.uid, kind)), None)
+    return latest_in_history(studio.log, job.uid, kind)
 
 
 def due(studio: Studio, job: Entry) -> datetime | None:
@@ -86,7 +85,9 @@ def due(studio: Studio, job: Entry) -> datetime | None:
 
 
 def sound_job(studio: Studio, write: Write) -> Iterator[Objection]:
-    cause = write.after.type == "job" and fault(studio, write.after)
+    if write.after.type != "job":
+        return
+    cause = fault(studio, write.after)
     if cause and not (write.before and fault(studio, write.before)):
         yield Objection(f"That job could never run: {cause}.", _FIX)
 

@@ -9,13 +9,13 @@ from formats.frontmatter import field_name
 from rules import ERROR, Check, Problem
 from rules.process.playbooks import name_of, sections, slug
 from rules.proof import receipts
-from store.entry import Entry
+from store.entry import KERNEL, OWN, VAULT, Entry
+from store.queries.process import pipeline_templates
 
 WORK, VERIFICATION, APPROVAL = KINDS = ("work", "verification", "approval")
 MOST_STEPS = 200
 
 _HELP = "Correct the template; .tropo/capsules/pipeline.capsule.md shows the form."
-_TEMPLATES = "type = 'pipeline' AND area != 'recycled' AND json_type(fields, '$.steps') NOTNULL"
 _KEYS = {
     WORK: ("produces",),
     VERIFICATION: ("of", "criteria", "criteria_from", "fires", "checks", "instrument"),
@@ -42,8 +42,7 @@ class Step(NamedTuple):
 
 def templates(studio: Studio) -> dict[str, Entry]:
     """By name. An entry of this type with no `steps`, as other tools keep them, hides nothing."""
-    own_last = "instr('kernel own vault', area), path"
-    found = studio.index.select(_TEMPLATES, order=own_last)
+    found = pipeline_templates(studio.index)
     return dict(sorted({name_of(entry): entry for entry in found}.items()))
 
 
@@ -56,10 +55,8 @@ def named(studio: Studio, name: str) -> Entry:
     for key, entry in found.items():
         if slug(name) in (slug(key), entry.uid):
             return entry
-    for entry in (
-        *found.values(),
-        *studio.index.select("type = 'pipeline' AND area != 'recycled'"),
-    ):
+    every = studio.index.matching(type="pipeline", area=(VAULT, OWN, KERNEL))
+    for entry in (*found.values(), *every):
         if slug(name) in (name_of(entry), slug(entry.title)):
             return entry  # if it has no steps, `steps_of` says so
     raise BadInput(f"No pipeline is called {name!r}.", f"Use one of: {', '.join(found)}.")
@@ -106,8 +103,10 @@ def _declared(items: Any, body: str) -> dict[str, Step]:
         stated = item if isinstance(item, dict) else {"id": item}
         given = {field_name(key): value for key, value in stated.items()}
         name, kind = _word(given, "id"), _word(given, "kind") or WORK
-        if not name or name in steps:
-            raise ValueError(f"two steps are called `{name}`" if name else "a step has no `id`")
+        if not name:
+            raise ValueError("a step has no `id`")
+        if name in steps:
+            raise ValueError(f"two steps are called `{name}`")
         if kind not in KINDS:
             raise ValueError(f"the `kind` of `{name}` must be one of {', '.join(KINDS)}")
         if unknown := set(given) - {"id", "stage", "kind", "after", *_KEYS[kind]}:
@@ -183,7 +182,7 @@ def _completed(studio: Studio, step: Step, steps: Mapping[str, Step]) -> Step:
 
 
 def unsound_templates(studio: Studio) -> Iterator[Problem]:
-    for entry in studio.index.select(_TEMPLATES):
+    for entry in pipeline_templates(studio.index):
         try:
             steps_of(studio, entry)
             coupled_to(studio, entry)

@@ -6,12 +6,17 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from common.studio import Studio
-from errors import BadInput, Objection
+from errors import BadInput, Call, Fix, Objection
 from rules import ERROR, Check, FileCheck, Problem
 from store.entry import Entry, is_uid
 
 RUNS = "vault/runs"
 STARTED, WHOLE_BODY = "started", "steps"
+
+
+class RunName(NamedTuple):
+    playbook: str
+    id: str
 
 
 class Run(NamedTuple):
@@ -74,9 +79,9 @@ def run_path(playbook: str, run_id: str) -> str:
     return f"{RUNS}/{playbook}/{run_id}.jsonl"
 
 
-def run_names(studio: Studio) -> list[tuple[str, str]]:
-    """The playbook and id of every run."""
-    return sorted((file.parent.name, file.stem) for file in studio.root.glob(f"{RUNS}/*/*.jsonl"))
+def run_names(studio: Studio) -> list[RunName]:
+    files = studio.root.glob(f"{RUNS}/*/*.jsonl")
+    return sorted(RunName(file.parent.name, file.stem) for file in files)
 
 
 def read_run(studio: Studio, playbook: str, run_id: str) -> Run | None:
@@ -112,12 +117,14 @@ def _is_start(line: dict[str, Any]) -> bool:
 
 def find_run(studio: Studio, reference: str) -> Run:
     prefix = reference.strip().lower()
-    usable = prefix and is_uid(prefix.ljust(8, "0"))
-    names = [name for name in run_names(studio) if usable and name[1].startswith(prefix)]
+    names = []
+    if prefix and is_uid(prefix.ljust(8, "0")):
+        names = [name for name in run_names(studio) if name.id.startswith(prefix)]
     if len(names) == 1 and (run := read_run(studio, *names[0])):
         return run
     how_many = "More than one run has" if len(names) > 1 else "No run has"
-    raise BadInput(f"{how_many} the id {reference!r}.", "Find it with `run_playbook list`.")
+    fix = Fix("Find it with ", Call("run_playbook", "list"), ".")
+    raise BadInput(f"{how_many} the id {reference!r}.", fix)
 
 
 def may_begin(run: Run, group: str) -> Iterator[Objection]:
@@ -128,7 +135,7 @@ def may_begin(run: Run, group: str) -> Iterator[Objection]:
     elif group not in run.reached and group != run.next_group:
         yield Objection(
             f"{group} cannot begin: {run.path} has no milestone for {run.next_group}.",
-            f"Do that group first; `run_playbook show {run.id}` prints it.",
+            Fix("Do that group first; ", Call("run_playbook", "show", run.id), " prints it."),
         )
 
 
@@ -151,11 +158,13 @@ def disordered_runs(studio: Studio) -> Iterator[Problem]:
         except BadInput as error:
             yield Problem(run_path(playbook, run_id), error.message, error.fix, error.line)
             continue
-        for count in range(1, len(run.lines)) if run else ():
-            assert run
+        if run is None:
+            continue
+        for count in range(1, len(run.lines)):
             earlier = run._replace(lines=run.lines[:count])
             if objection := next(may_begin(earlier, run.lines[count]["milestone"]), None):
-                fix = f"Delete the lines from here on, then follow `run_playbook show {run.id}`."
+                show = Call("run_playbook", "show", run.id)
+                fix = Fix("Delete the lines from here on, then follow ", show, ".")
                 yield Problem(run.path, objection.message, fix, count + 1)
                 break
 

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from common.studio import Studio
-from errors import Objection
+from errors import Call, Fix, Objection
 from rules import ERROR, WARNING, Check, Problem, Write
 from rules.authority import approvals, principals
-from rules.process import runs
+from rules.process import run_gates, runs
 from rules.proof import deliverables, standing
 from rules.work import worklog
 from store.entry import VAULT, Entry, sha256
+from store.queries.process import targeted_at
 
 BUILT, SHIPPED = "tropo.release.built", "tropo.release.shipped"
 
@@ -28,19 +29,16 @@ class Contents(NamedTuple):
 def contents(studio: Studio, release: Entry) -> Contents:
     plans = filter(None, map(studio.index.find, release.texts("plan")))
     named = [uid for holder in (release, *plans) for uid in holder.texts("includes")]
-    targeted = """type IN (SELECT value FROM json_each(?)) AND area = 'vault'
-        AND ltrim(lower(for_target), 'v') = ltrim(?, 'v')"""
-    kinds, version = json.dumps(worklog.types(studio)), release.text("version").lower()
-    entries = studio.index.select(targeted, kinds, version, order="title, uid")
+    entries = targeted_at(studio.index, release.text("version"), worklog.types(studio))
     family = _runs_behind(studio, release)
-    named += [uid for run in family for uid in run.products(list(run.steps))]
+    named += [uid for run in family for uid in run.products(run.steps)]
     entries += filter(None, map(studio.index.find, named))
     entries = list({entry.uid: entry for entry in entries if entry.uid != release.uid}.values())
     passed = (uid for r in family for name, uid in r.gates.items() if r.state(name) != "skipped")
     gates = list(filter(None, map(studio.index.find, passed)))
     tasks = [e for e in entries if worklog.is_work(studio, e) and e.status != "cancelled"]
     made = [
-        runs.delivery(project, run.deliverables(list(run.steps)))
+        runs.delivery(project, run.deliverables(run.steps))
         for run in family
         if (project := studio.index.find(run.project))
     ]
@@ -48,7 +46,7 @@ def contents(studio: Studio, release: Entry) -> Contents:
 
 
 def _has_cut(run: runs.Run, release: Entry) -> bool:
-    return release.uid in run.products(list(run.steps))
+    return release.uid in run.products(run.steps)
 
 
 def _runs_behind(studio: Studio, release: Entry) -> list[runs.Run]:
@@ -96,32 +94,34 @@ def unfinished(studio: Studio, found: Contents) -> Iterator[Objection]:
     if not found.runs and not (
         is_excused and principals.is_authorised(studio, release, "without_pipeline")
     ):
-        yield Objection(
-            f"{release.label} comes from no pipeline run.",
-            f"Name one with `edit {release.uid} --set runs=UID`, or have a principal run"
-            f" `edit {release.uid} --set without_pipeline=yes`.",
-        )
+        name_one = Call("edit", release.uid, "--set", "runs=UID")
+        excuse = Call("edit", release.uid, "--set", "without_pipeline=yes")
+        fix = Fix("Name one with ", name_one, ", or have a principal run ", excuse, ".")
+        yield Objection(f"{release.label} comes from no pipeline run.", fix)
     yield from _misnamed(studio, found)
     yield from _already_shipped(studio, found)
     for run in found.runs:
         if run.status == "done":
-            yield from runs.withdrawn(studio, run)
-            continue
-        fix = f"`run_pipeline next {run.uid}` says what is left."
-        if run.status == "cancelled":
-            fix = f"Take it out of the `runs` of {release.uid}, and name one that was finished."
-            if (
-                parent := runs.replay(studio, run.start["parent"] or "")
-            ) and parent.status == "active":
-                fix = f"Start another with `run_pipeline retry {parent.uid} {run.pipeline}`."
-        yield Objection(f"The {run.pipeline} run {run.label} is {run.status}, not done.", fix)
+            yield from run_gates.withdrawn(studio, run)
+        else:
+            message = f"The {run.pipeline} run {run.label} is {run.status}, not done."
+            yield Objection(message, _how_to_finish(studio, release, run))
     tasks = [entry for entry in found.entries if worklog.is_work(studio, entry)]
     for uid in sorted(standing.unfinished(studio, (task.uid for task in tasks))):
-        fix = "Finish it, or take it out of this release."
-        yield Objection(f"{studio.index.get(uid).label} is not proven done.", fix)
+        message = f"{studio.index.get(uid).label} is not proven done."
+        yield Objection(message, "Finish it, or take it out of this release.")
     for name, digest in shipment(studio, found).items():
         if digest == deliverables.MISSING:
             yield Objection(f"The deliverable {name} does not exist.", "Restore it.")
+
+
+def _how_to_finish(studio: Studio, release: Entry, run: runs.Run) -> str:
+    if run.status != "cancelled":
+        return Fix(Call("run_pipeline", "next", run.uid), " says what is left.")
+    parent = runs.replay(studio, run.start["parent"] or "")
+    if parent and parent.status == "active":
+        return Fix("Start another with ", run_gates.retry_call(parent, run.pipeline), ".")
+    return f"Take it out of the `runs` of {release.uid}, and name one that was finished."
 
 
 def _misnamed(studio: Studio, found: Contents) -> Iterator[Objection]:
@@ -130,11 +130,15 @@ def _misnamed(studio: Studio, found: Contents) -> Iterator[Objection]:
     for holder in (release, *filter(None, map(studio.index.find, release.texts("plan")))):
         for field in ("runs", "plan", "includes"):
             for uid in holder.texts(field):
-                is_run = field == "runs"
-                if not (runs.replay(studio, uid) if is_run else studio.index.find(uid)):
-                    what = "no run that `run_pipeline` started" if is_run else "not in this Studio"
-                    fix = f"Correct it, or run `edit {holder.uid} --remove {field}={uid}`."
-                    yield Objection(f"`{field}` of {holder.label} names {uid}, {what}.", fix)
+                if field == "runs" and not runs.replay(studio, uid):
+                    what = "no run that `run_pipeline` started"
+                elif field != "runs" and not studio.index.find(uid):
+                    what = "not in this Studio"
+                else:
+                    continue
+                remove = Call("edit", holder.uid, "--remove", f"{field}={uid}")
+                fix = Fix("Correct it, or run ", remove, ".")
+                yield Objection(f"`{field}` of {holder.label} names {uid}, {what}.", fix)
 
 
 def _already_shipped(studio: Studio, found: Contents) -> Iterator[Objection]:
@@ -153,9 +157,10 @@ def _already_shipped(studio: Studio, found: Contents) -> Iterator[Objection]:
             )
         for run in borrowed:
             if run.uid in event["data"].get("runs", ()):
+                start = Call("run_pipeline", "start", run.pipeline)
                 yield Objection(
                     f"The run {run.label} has already shipped, in {earlier.label}.",
-                    f"Take it out of `runs`, and run `run_pipeline start {run.pipeline}`.",
+                    Fix("Take it out of `runs`, and run ", start, "."),
                 )
 
 
@@ -172,28 +177,29 @@ def changed_since(studio: Studio, found: Contents) -> dict[str, list[str]]:
 
 def unsigned(studio: Studio, found: Contents) -> Iterator[Objection]:
     release = found.release
-    build = f"Run `ship_release {release.uid} --build`."
+    build = Fix("Run ", Call("ship_release", release.uid, "--build"), ".")
     builds = [e for e in studio.log.history(release.uid) if e["type"] == BUILT]
     if release.status != "built" or not builds:
         yield Objection(f"{release.label} has not been built.", build)
     elif release.text("built_hash") != built_hash(studio, found):
         yield Objection("What ships has changed since the release was built.", build)
     if not approvals.approval(studio, release):
-        fix = f"Once it is built, ask the principal to run `make approve ID={release.uid}`."
+        approve = Call("approve", release.uid, by_person=True)
+        fix = Fix("Once it is built, ask the principal to run ", approve, ".")
         yield Objection(f"No principal has signed off {release.label} as it is now.", fix)
 
 
 def by_ship_release(studio: Studio, write: Write) -> Iterator[Objection]:
-    flag = " --build" if write.after.status == "built" else ""
-    fix = f"Run `ship_release {write.after.uid}{flag}`."
+    flags = ["--build"] if write.after.status == "built" else []
+    fix = Fix("Run ", Call("ship_release", write.after.uid, *flags), ".")
     yield Objection(f"Only `ship_release` makes a release {write.after.status}.", fix)
 
 
 def shipped_stays(studio: Studio, write: Write) -> Iterator[Objection]:
     before = write.before
     if before and (before.type, before.status) == ("release", "shipped"):
-        filing = write.changed_fields() and set(write.changed_fields()) <= {"state", "tags"}
-        if not filing:
+        changed = set(write.changed_fields())
+        if not changed or changed - {"state", "tags"}:
             yield Objection(f"{before.label} has shipped.", "Put the change in a new release.")
 
 
@@ -207,7 +213,8 @@ def typed_states(studio: Studio) -> Iterator[Problem]:
             acts = [e for e in acts if e["data"].get("approval") in signed]
         if kind and not acts and not worklog.story(studio, release).imported:
             message = f"`{release.status}` was typed by hand: `ship_release` never made it so"
-            fix = f"Set it back to `planned`, and run `ship_release {release.uid} --build`."
+            build = Call("ship_release", release.uid, "--build")
+            fix = Fix("Set it back to `planned`, and run ", build, ".")
             yield Problem(release.path, message, fix, "status")
 
 
@@ -224,7 +231,7 @@ def changed_evidence(studio: Studio) -> Iterator[Problem]:
 def changed_after_shipping(studio: Studio) -> Iterator[Problem]:
     for event in studio.log.of_type(SHIPPED):
         release = studio.index.find(event["subject"])
-        for sign_off in studio.log.select("id = ?", event["data"].get("approval")):
+        for sign_off in studio.log.matching(id=str(event["data"].get("approval"))):
             if release and (
                 release.status != "shipped"
                 or approvals.content_digest(studio, release) != sign_off["data"]["content"]

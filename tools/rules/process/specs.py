@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from common.studio import Studio
-from errors import Objection
+from errors import Call, Fix, Objection
 from rules import ERROR, WARNING, Check, Problem, Write
 from rules.process.playbooks import sections
 from rules.vault import evolution
@@ -29,10 +29,9 @@ def faults(studio: Studio, spec: Entry, body: str) -> Iterator[Objection]:
     behaviours = spec.texts("behaviours") + spec.texts("behaviors")
     if not criteria:
         yield Objection("it has no `acceptance_criteria`", "Say what must be true, a line each.")
-    labelled = [(_labels(text)[:1] or [str(n)], text) for n, text in enumerate(criteria, 1)]
-    known = [label for (label,), _ in labelled]
+    known = [next(iter(_labels(text)), str(place)) for place, text in enumerate(criteria, 1)]
     shown = {label for text in behaviours for label in _labels(text)}
-    for (label,), text in labelled:
+    for label, text in zip(known, criteria, strict=True):
         if known.count(label) > 1:
             yield Objection(f"two criteria are labelled {label}", "Give each its own label.")
         elif label not in shown:
@@ -74,13 +73,16 @@ def incomplete(studio: Studio, entry: Entry) -> Iterator[Objection]:
     """For a spec that was locked by hand, and so never met the guard below."""
     if entry.type in evolution.family(studio, "spec"):
         for fault in faults(studio, entry, studio.body(entry)):
-            fix = f"Have a principal run `approve {entry.uid} --unlock`. {fault.fix}"
+            fix = Fix(
+                "Have a principal run ", Call("approve", entry.uid, "--unlock"), ". ", fault.fix
+            )
             yield Objection(f"{entry.label} is incomplete: {fault.message}.", fix)
 
 
 def locks_only_when_whole(studio: Studio, write: Write) -> Iterator[Objection]:
-    is_locking = write.before and write.after.locked and not write.before.locked
-    if write.before and is_locking and write.after.type in evolution.family(studio, "spec"):
+    if not write.before or write.before.locked or not write.after.locked:
+        return
+    if write.after.type in evolution.family(studio, "spec"):
         for fault in faults(studio, write.after, studio.body(write.before)):
             yield fault._replace(message=f"{write.after.label} cannot be locked: {fault.message}.")
 
@@ -90,7 +92,7 @@ def locked_stubs(studio: Studio) -> Iterator[Problem]:
         if spec.locked and not worklog.story(studio, spec).imported:
             # One that tools never wrote may follow the rules of wherever it came from.
             severity = ERROR if studio.log.history(spec.uid) else WARNING
-            for fault in list(faults(studio, spec, studio.body(spec)))[:1]:
+            if fault := next(faults(studio, spec, studio.body(spec)), None):
                 fix = f"Set it back to `draft`. {fault.fix}"
                 yield Problem(spec.path, f"locked, and {fault.message}", fix, "status", severity)
 
