@@ -101,9 +101,9 @@ def test_our_own_torn_append_needs_nobody(studio):
     before = (studio.root / LOG).read_bytes()
 
     def die_inside_the_append():
-        from store import journal
+        from host import files
 
-        real = journal._sync
+        real = files.sync
 
         def then_limit(path):
             real(path)
@@ -112,7 +112,7 @@ def test_our_own_torn_append_needs_nobody(studio):
                 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
                 resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) + 50,) * 2)
 
-        journal._sync = then_limit
+        files.sync = then_limit
         studio.create("note", "Never acknowledged")
 
     assert os.WTERMSIG(os.waitpid(in_child(die_inside_the_append), 0)[1]) == signal.SIGXFSZ
@@ -164,9 +164,9 @@ def test_recovery_tells_its_own_merged_stub_from_a_foreign_one(studio, was_appen
     log.write_bytes(before)
 
     def die_before_the_append():
-        from store import journal
+        from host import files
 
-        journal._sync = lambda path: path.name == "journal" and os.kill(os.getpid(), signal.SIGKILL)
+        files.sync = lambda path: path.name == "journal" and os.kill(os.getpid(), signal.SIGKILL)
         studio.create("note", "Interrupted")
 
     assert os.waitpid(in_child(die_before_the_append), 0)[1] == signal.SIGKILL

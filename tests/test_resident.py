@@ -17,6 +17,7 @@ import pytest
 
 from common.resident import Resident
 from common.studio import Studio
+from common.verbs import worded
 from store.database import DATABASE
 from store.survey import Survey
 
@@ -277,9 +278,9 @@ def _no_watches_left(*_):
 @pytest.mark.parametrize(
     "lack",
     [
-        ("store.watcher.LOCAL_FILE_SYSTEMS", set()),
+        ("host.watching.LOCAL_FILE_SYSTEMS", set()),
         ("inotify_simple.INotify.add_watch", _no_watches_left),
-        ("store.watcher.INotify", _no_watches_left),
+        ("inotify_simple.INotify", _no_watches_left),
     ],
 )
 def test_what_cannot_be_watched_is_looked_at_every_time(studio, monkeypatch, lack):
@@ -289,8 +290,8 @@ def test_what_cannot_be_watched_is_looked_at_every_time(studio, monkeypatch, lac
     assert served.title("a.md") == "second"
 
 
-def test_without_the_library_it_says_how_to_get_it(studio, monkeypatch, capsys):
-    monkeypatch.delitem(sys.modules, "store.watcher", raising=False)
+def test_without_the_library_it_says_how_to_get_it(studio, monkeypatch):
     monkeypatch.setitem(sys.modules, "inotify_simple", None)
-    assert Served(studio).title("a.md") == "first"
-    assert "make setup-mcp" in capsys.readouterr().err
+    served = Served(studio)
+    assert served.title("a.md") == "first"
+    assert "make setup-mcp" in worded(served.resident.warning.fix)

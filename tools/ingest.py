@@ -36,7 +36,7 @@ from host import clock, progress
 from ops.entries import create
 from ops.importing import Planned, commit_planned, free_uid, taken_uids
 from rules import writes
-from store.entry import RECYCLED, Entry, is_uid, sha256
+from store.entry import RECYCLED, Entry, Summary, is_uid, sha256
 from store.events import Actor, Event
 from store.journal import Change
 from views.reports import describe_skips
@@ -122,7 +122,7 @@ class Sync:
         self.location, self.source = location, source
         self.added = self.updated = self.unchanged = 0
         self.conflicts: list[dict[str, Any]] = []
-        self.missing: list[dict[str, Any]] = []
+        self.missing: list[Summary] = []
         self.skipped: list[Skip] = []
         self.replaced: dict[str, Change] = {}  # by entry path: a copy of the edits that --take ends
 

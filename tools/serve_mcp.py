@@ -34,13 +34,14 @@ from common import terminal
 from common.cli import Arguments, Parser, Result, Tool, failure, natural
 from common.resident import Resident
 from common.studio import Studio
+from common.verbs import worded
 from errors import BadInput, Refused, explain
 from formats import frontmatter
 from host import environment
+from host.files import stamp
 from serve import command_schema
 from serve.command_schema import Call, Command
 from store import journal
-from store.database import stamp
 from store.events import Actor
 
 PAGE, MAX_PAGE = 50, 100
@@ -165,6 +166,8 @@ def _work(studio: Studio) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     offers, resident = _offers(studio), Resident(studio.root)
+    if warning := resident.warning:
+        print(f"{warning.message}\nFix: {worded(warning.fix)}", file=sys.stderr)
     gc.freeze()  # the tools' code stays, so no collection need walk it
     for line in requests:
         name, given = json.loads(line)
@@ -356,6 +359,8 @@ async def _serve(root: Path, actor: Actor, timeout: int) -> None:
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
+    if warning := resident.warning:
+        print(f"{warning.message}\nFix: {worded(warning.fix)}", file=sys.stderr)
     gc.freeze()  # or each full collection would walk the SDK's models, and hold up a call
     try:
         async with stdio_server() as (incoming, outgoing):

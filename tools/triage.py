@@ -151,7 +151,7 @@ def _take(
             if contents(studio.root / INBOX) == page:
                 raise
             return []  # saved meanwhile: the next pass starts from the new text
-        captured += notes
+        captured += map(dict, notes)
         page = rest
     return left
 

@@ -17,7 +17,8 @@ def _settle_kernel_update() -> None:
 
     This imports nothing of ours, since any other file may belong to either kernel.
     """
-    root, inside, _ = os.path.abspath(__file__).rpartition("/.tropo/tools/common/")
+    here = os.path.abspath(__file__).replace(os.sep, "/")
+    root, inside, _ = here.rpartition("/.tropo/tools/common/")
     plan = f"{root}/.tropo-local/journal/plan.json"
     updater = f"{root}/.tropo-local/updater/update_kernel.py"
     if not (inside and os.access(plan, os.W_OK) and os.path.exists(updater)):
@@ -33,7 +34,10 @@ def _settle_kernel_update() -> None:
     finish = [sys.executable, updater, "--finish", "--studio", root]
     if status := call(finish, stdin=DEVNULL, stdout=DEVNULL):
         sys.exit(status)
-    os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+    again = [sys.executable, *sys.orig_argv[1:]]
+    if sys.platform == "win32":  # whose `exec` would return to our caller at once
+        sys.exit(call(again))
+    os.execv(sys.executable, again)
 
 
 _settle_kernel_update()

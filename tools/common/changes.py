@@ -16,13 +16,12 @@ from store.journal import Change
 
 def mint_uid(studio: Studio) -> str:
     """A uid that no live, recycled or logged entry has had."""
-    logged = "SELECT 1 FROM touched WHERE uid = ?"
     while True:
         uid = os.urandom(4).hex()
         if not (
             uid in studio.minted
             or studio.index.find(uid)
-            or studio.log.database.value(logged, [uid])
+            or studio.log.has_history(uid)
             or (studio.root / entry_path(uid)).exists()
         ):
             studio.minted.add(uid)
@@ -31,12 +30,8 @@ def mint_uid(studio: Studio) -> str:
 
 def next_in_sequence(studio: Studio, kind: str, name: str) -> int:
     """One more than any entry of this type has, be it recycled or waiting in this commit."""
-    value = "json_extract(fields, ?1)"
-    sql = f"SELECT max({value}) FROM entries WHERE type = ?2 AND typeof({value}) = 'integer'"
     key = (next_in_sequence, kind, name)
-    last: int = (
-        studio.answers.get(key) or studio.index.database.value(sql, [f"$.{name}", kind]) or 0
-    )
+    last: int = studio.answers.get(key) or studio.index.highest(kind, name)
     studio.answers[key] = last + 1
     return last + 1
 

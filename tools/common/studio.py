@@ -8,17 +8,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from common import kernel_path  # noqa: F401
-from errors import BadInput, Refused
+from errors import BadInput, Call, Fix, Refused
 from formats import frontmatter
 from store import journal
 from store.actors import Actors
 from store.capsules import Capsule
 from store.database import DATABASE, Database
-from store.entry import Entry, without_nav
+from store.entry import Entry, Fields, without_nav
 from store.index import Index
 from store.log import Log
 
 if TYPE_CHECKING:
+    from host.locks import Lock
     from store.indexer import Indexer
 
 Answer = TypeVar("Answer")
@@ -60,8 +61,8 @@ class Studio:
         self.has_written = False
         self.minted: set[str] = set()
         self.answers: dict[object, Any] = {}
-        self._swept = self._log_synced = self._holds_lock = False
-        self._lock: Any = None
+        self._swept = self._log_synced = False
+        self._lock: Lock | None = None  # while it is held
 
     @functools.cached_property
     def database(self) -> Database:
@@ -100,13 +101,13 @@ class Studio:
 
     @property
     @remembered
-    def settings(self) -> dict[str, Any]:
+    def settings(self) -> Fields:
         """The frontmatter of STUDIO.md over the defaults that the `studio` capsule gives."""
         stored = self.peek_path("STUDIO.md")
         if stored is None or stored.type != "studio":
             raise BadInput(
                 "STUDIO.md (the settings) is missing, unreadable or not `type: studio`.",
-                "Mend or restore it; `validate` names the line.",
+                Fix("Mend or restore it; ", Call("validate"), " names the line."),
             )
         capsule = self.indexer.capsules()["studio"]
         defaults = {
@@ -131,7 +132,7 @@ class Studio:
         if not self._swept:
             self._finish_interrupted_write()
             self.indexer.sync([path])
-        return next(iter(Index(self.database).select("path = ?", path)), None)
+        return next(iter(Index(self.database).matching(path=path)), None)
 
     def peek(self, uid: str) -> Entry | None:
         entry = self.peek_path(f"vault/files/{uid}.md")
@@ -143,7 +144,7 @@ class Studio:
         It must have no effects, and it may not take the lock.
         """
         self._finish_interrupted_write()
-        is_wanted = self.sweeps_aside and not (self._swept or self._holds_lock)
+        is_wanted = self.sweeps_aside and not (self._swept or self._lock)
         if not (is_wanted and (was_current := self.indexer.start_survey())):
             return read()
         self._swept = True
@@ -168,14 +169,14 @@ class Studio:
 
     def close(self) -> None:
         if database := self.__dict__.pop("database", None):
-            database.connection.close()
+            database.close()
         self.__dict__.pop("indexer", None)
         self.refresh()
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Cover a read, a decision and a write. Nothing slow may run inside."""
-        if self._holds_lock:
+        if self._lock:
             yield
             return
         try:
@@ -187,33 +188,31 @@ class Studio:
     @contextmanager
     def unlocked(self) -> Iterator[None]:
         """Let go of the lock for something slow. What was read before may be stale afterwards."""
-        held = self._holds_lock
+        was_held = self._lock is not None
         self._release()
         try:
             yield
         finally:
-            if held:
+            if was_held:
                 self._acquire()
 
     def _acquire(self) -> None:
-        from filelock import FileLock, Timeout
+        from host.locks import Lock
 
-        self._lock = FileLock(journal.local_folder(self.root) / "lock")
-        try:
-            self._lock.acquire(timeout=LOCK_PATIENCE_SECONDS, poll_interval=0.01)
-        except Timeout:
+        lock = Lock(journal.local_folder(self.root) / "lock")
+        if not lock.acquire(LOCK_PATIENCE_SECONDS):
             raise Refused(
                 f"Another command has held the Studio's lock for {LOCK_PATIENCE_SECONDS} seconds.",
                 "Let it finish, or end it. The lock goes with its process.",
-            ) from None
-        self._holds_lock = True
+            )
+        self._lock = lock
         journal.recover(self.root)
         self.refresh()
 
     def _release(self) -> None:
-        if self._holds_lock:
-            self._holds_lock = False
-            self._lock.release()
+        lock, self._lock = self._lock, None
+        if lock:
+            lock.release()
 
     def _sweep(self) -> None:
         if not self._swept:
@@ -226,6 +225,6 @@ class Studio:
 
     def _finish_interrupted_write(self) -> None:
         plan = self.root / journal.PLAN
-        if not self._holds_lock and os.path.exists(plan) and os.access(plan, os.W_OK):
+        if not self._lock and os.path.exists(plan) and os.access(plan, os.W_OK):
             with self.locked():
                 pass

@@ -2,10 +2,10 @@
 
 import functools
 import os
-import shutil
-import subprocess
 from collections.abc import Iterable
 from pathlib import Path
+
+from host import processes
 
 _BASE = (
     *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
@@ -18,14 +18,14 @@ _RESOLVER = Path("/etc/resolv.conf")
 
 def why_not() -> str:
     """Empty when programs can be confined here."""
-    program = shutil.which("bwrap")
+    program = processes.find_program("bwrap")
     return _failure(program) if program else "bubblewrap is not installed"
 
 
 @functools.cache
 def _failure(program: str) -> str:
-    tried = subprocess.run([program, *_BASE, "true"], capture_output=True, text=True, check=False)
-    return f"bubblewrap does not work here: {tried.stderr.strip()}" if tried.returncode else ""
+    tried = processes.run([program, *_BASE, "true"])
+    return "" if tried.ok else f"bubblewrap does not work here: {tried.complaint}"
 
 
 def wrapper(

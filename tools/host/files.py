@@ -5,7 +5,16 @@ import stat
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
+
+STAMPED = attrgetter("st_size", "st_ino", "st_mtime_ns", "st_ctime_ns")
+_READ_AT_ONCE = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+
+
+def stamp(status: os.stat_result) -> int:
+    """Changes whenever the file does, even if git puts back the same size and inode."""
+    return hash(STAMPED(status))
 
 
 def contents(path: Path) -> bytes | None:
@@ -13,6 +22,13 @@ def contents(path: Path) -> bytes | None:
         return path.read_bytes()
     except FileNotFoundError:
         return None
+
+
+def read_at_most(path: str, size: int) -> tuple[os.stat_result, bytes]:
+    """It never waits, as opening a pipe otherwise would."""
+    with open(os.open(path, _READ_AT_ONCE), "rb") as file:
+        status = os.fstat(file.fileno())
+        return status, file.read(min(status.st_size, size))
 
 
 def replace_file(path: Path, content: bytes | Iterable[bytes], durable: bool = True) -> None:

@@ -20,7 +20,9 @@ FEWEST_ITEMS, MOST_WORKERS = 1000, 4
 def usable_cores() -> int:
     threading = sys.modules.get("threading")
     has_threads = threading is not None and threading.active_count() > 1  # forking is then unsafe
-    return 1 if has_threads else min(os.cpu_count() or 1, MOST_WORKERS)
+    if has_threads or not hasattr(os, "fork"):
+        return 1
+    return min(os.cpu_count() or 1, MOST_WORKERS)
 
 
 def started(test: Callable[[], bool]) -> Callable[[], bool]:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from functools import cached_property
 
-from errors import BadInput, Refused
+from errors import BadInput, Call, Fix, Refused
 from store.entry import VAULT, Entry, is_uid
 from store.events import Actor
 from store.log import Log
@@ -69,7 +69,7 @@ class Actors:
         entry = self.entry(actor)
         if entry and entry.status == "superseded":
             return True
-        return bool(self._log.select("type = ? AND subject = ?", SUPERSEDED, actor.uid))
+        return bool(self._log.matching(type=SUPERSEDED, subject=actor.uid))
 
     def find(self, reference: str) -> Actor | None:
         """By name in any letter case, party uid, root uid or alias. Tombstones resolve too."""
@@ -96,9 +96,11 @@ class Actors:
         if actor := self.find(reference):
             return actor
         names = ", ".join([actor.name for actor in self.durable.values()][:12])
-        fix = f"Use a registered name ({names}), or run `register_actor NAME --kind agent|human`."
+        register = Call("register_actor", "NAME", "--kind", "agent|human")
+        fix = Fix(f"Use a registered name ({names}), or run ", register, ".")
         if self._log.damage() or not names:
-            fix += " The log, which holds the registrations, is damaged: run `verify_log`."
+            damaged = " The log, which holds the registrations, is damaged: run "
+            fix = Fix(fix, damaged, Call("verify_log"), ".")
         raise Refused(f"{reference!r} is not a registered actor.", fix)
 
     def party(self, reference: str) -> Actor:
@@ -111,7 +113,7 @@ class Actors:
                 f"Use the name {actor.name} or its party uid, {actor.uid}.",
             )
         if actor.kind == COMMISSION and self.is_tombstone(actor):
-            fix = "Start another with `commission start ROLE QUERY`."
+            fix: str = Fix("Start another with ", Call("commission", "start", "ROLE", "QUERY"), ".")
             raise Refused(f"{actor.name} has shut down and can neither act nor be written to.", fix)
         if self.is_tombstone(actor):
             heir = entry.text("superseded_by") if entry else ""
@@ -120,7 +122,11 @@ class Actors:
         if entry is None:
             raise Refused(
                 f"The entry of {actor.name} is missing, unreadable or no longer a {actor.kind}'s.",
-                f"Mend or restore vault/files/{actor.uid}.md; `validate` says what is wrong.",
+                Fix(
+                    f"Mend or restore vault/files/{actor.uid}.md; ",
+                    Call("validate"),
+                    " says what is wrong.",
+                ),
             )
         return actor
 

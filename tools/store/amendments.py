@@ -3,14 +3,24 @@
 from collections.abc import Iterator
 from typing import Any
 
-from store.capsules import FLAGS, ROLLUPS, Capsule, field_from, lists_from, take, template_of
+from store.capsules import (
+    FLAGS,
+    ROLLUPS,
+    Capsule,
+    FieldRule,
+    field_rule,
+    lists_from,
+    take_map,
+    template_of,
+)
+from store.entry import Fields
 
 # What describes the file or its approval, and says nothing about the type.
 _ABOUT = """uid type defines title description hub version status state name tags owner created
     modified source source_hash trial""".split()  # noqa: SIM905
 
 
-def amend(base: Capsule, stated: dict[str, Any], body: str) -> tuple[Capsule, list[str]]:
+def amend(base: Capsule, stated: Fields, body: str) -> tuple[Capsule, list[str]]:
     """The capsule as amended, and each way in which the amendment tried to loosen it.
 
     Where there is any, the capsule comes back as it was. While an amendment is on `trial`, what it
@@ -20,9 +30,9 @@ def amend(base: Capsule, stated: dict[str, Any], body: str) -> tuple[Capsule, li
     on_trial = FLAGS.get(str(stated.get("trial")).lower(), False)
     severity = "warning" if on_trial else "error"
     fields, faults = dict(base.fields), []
-    for name, declared in take(rest, "fields", dict).items():
+    for name, declared in take_map(rest, "fields").items():
         if name not in fields:
-            fields[name] = {**field_from(name, declared, {}), "misfit": severity}
+            fields[name] = {**field_rule(name, declared, {}), "misfit": severity}
         elif name == "status":
             faults.append("statuses belong under `lifecycle`")
         else:
@@ -35,13 +45,13 @@ def amend(base: Capsule, stated: dict[str, Any], body: str) -> tuple[Capsule, li
         else:
             faults.append(f"it requires `{name}` and does not declare it under `fields`")
 
-    lifecycle = take(rest, "lifecycle", dict).copy()
+    lifecycle = take_map(rest, "lifecycle").copy()
     stated_moves, stated_gates = (lists_from(lifecycle.get(key)) for key in ("moves", "gates"))
-    buckets = lists_from(take(rest, "rollup", dict))
+    buckets = lists_from(take_map(rest, "rollup"))
     moves, gates = _united(base.moves, stated_moves), _united(base.gates, stated_gates)
     rollup = {status: bucket for bucket in ROLLUPS for status in buckets.get(bucket, ())}
     if base.moves:
-        status = {"values": list(moves), "aliases": take(lifecycle, "aliases", dict)}
+        status = {"values": list(moves), "aliases": take_map(lifecycle, "aliases")}
         fields["status"] = _widened("status", status, fields["status"])
         faults += _field_faults("status", base.fields["status"], fields["status"])
     faults += _lifecycle_faults(base, moves, gates, rollup)
@@ -53,8 +63,9 @@ def amend(base: Capsule, stated: dict[str, Any], body: str) -> tuple[Capsule, li
     if strictness not in (None, "strict", "strict" if base.strict else "loose"):
         faults.append(f"it changes `strictness` to {strictness}")
     for key, value in rest.items():
-        if value != base.definition.get(key) and (key, value) != ("extends", "core"):
-            faults += [] if key == "permanent" and value else [f"it changes `{key}`"]
+        is_harmless = (key, value) == ("extends", "core") or (key == "permanent" and value)
+        if value != base.definition.get(key) and not is_harmless:
+            faults.append(f"it changes `{key}`")
     if stated.get("status") in ("active", "retired"):
         rest["status"] = stated["status"]
     if faults:
@@ -77,17 +88,17 @@ def _united(base: dict[str, list[str]], more: dict[str, list[str]]) -> dict[str,
     return {k: list(dict.fromkeys([*base.get(k, ()), *more.get(k, ())])) for k in base | more}
 
 
-def _widened(name: str, declared: Any, old: dict[str, Any]) -> dict[str, Any]:
+def _widened(name: str, declared: Any, old: FieldRule) -> FieldRule:
     if isinstance(declared, dict) and old["type"] == "enum":
         declared = dict(declared)
         declared |= _united(
             {"values": old["values"]}, lists_from({"values": declared.get("values")})
         )
-        declared["aliases"] = old["aliases"] | take(declared, "aliases", dict)
-    return field_from(name, declared, old)
+        declared["aliases"] = old["aliases"] | take_map(declared, "aliases")
+    return field_rule(name, declared, old)
 
 
-def _field_faults(name: str, old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
+def _field_faults(name: str, old: FieldRule, new: FieldRule) -> Iterator[str]:
     may_differ = {"values", "aliases", "searched"} | ({"default"} - old.keys())
     for key in sorted(new.keys() - may_differ):
         if (new[key] or None) != (old.get(key) or None):
@@ -115,7 +126,9 @@ def _lifecycle_faults(
                 continue
             if (source in base.moves) == (target in base.moves):
                 yield f"it opens a new way from `{source}` to `{target}`"
-            for end in moves.get(target, ()) if target not in base.moves else ():
+            if target in base.moves:
+                continue
+            for end in moves.get(target, ()):
                 is_allowed = end in base.moves.get(source, ()) and f"{source}>{end}" not in gates
                 if end != source and not is_allowed:
                     yield f"it opens a new way from `{source}` to `{end}`, through `{target}`"

@@ -11,6 +11,8 @@ ROLLUPS = ("To Do", "In Progress", "Done")
 APPROVED = "vault/capsules/approved/"  # a copy of each capsule file as a principal approved it
 FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
+FieldRule = dict[str, Any]  # what a capsule's frontmatter declares of one field; its keys are open
+
 
 class Capsule(NamedTuple):
     """A type with all that it inherits folded in. docs/capsules.md describes each part."""
@@ -20,7 +22,7 @@ class Capsule(NamedTuple):
     version: str
     strict: bool
     required: list[str]
-    fields: dict[str, dict[str, Any]]
+    fields: dict[str, FieldRule]
     searched: list[str]  # the fields that full-text search covers, besides title and body
     start: str  # the status of a new entry
     moves: dict[str, list[str]]
@@ -49,7 +51,7 @@ class Capsule(NamedTuple):
         return [_typed_scalar(field, item) for item in items if item not in (None, "")]
 
 
-def _typed_scalar(field: Mapping[str, Any], value: Any) -> Any:
+def _typed_scalar(field: FieldRule, value: Any) -> Any:
     kind = field["type"]
     if kind == "uid":
         while isinstance(value, list) and len(value) == 1:  # an unquoted [[wikilink]]
@@ -82,19 +84,17 @@ def build(path: str, definition: dict[str, Any], body: str, parent: Capsule | No
     """Fold a capsule's frontmatter onto its parent's. Raises BadInput when it is malformed."""
     rest = dict(definition)
     fields = dict(parent.fields) if parent else {}
-    for name, field in take(rest, "fields", dict).items():
-        fields[name] = field_from(name, field, fields.get(name, {}))
-    lifecycle = take(rest, "lifecycle", dict)
-    moves, gates = (
-        lists_from(take(lifecycle.copy(), "moves", dict)),
-        lists_from(lifecycle.get("gates")),
-    )
+    for name, field in take_map(rest, "fields").items():
+        fields[name] = field_rule(name, field, fields.get(name, {}))
+    lifecycle = take_map(rest, "lifecycle")
+    moves = lists_from(take_map(lifecycle.copy(), "moves"))
+    gates = lists_from(lifecycle.get("gates"))
     start = str(lifecycle.get("start") or next(iter(moves), parent.start if parent else ""))
-    buckets = lists_from(take(rest, "rollup", dict))
+    buckets = lists_from(take_map(rest, "rollup"))
     rollup = {status: bucket for bucket, statuses in buckets.items() for status in statuses}
     if moves:
         status = {"type": "enum", "values": list(moves), "aliases": lifecycle.get("aliases") or {}}
-        fields["status"] = field_from("status", status, {})
+        fields["status"] = field_rule("status", status, {})
         named = {start, *(target for targets in moves.values() for target in targets)}
         named |= {status for move in gates for status in move.split(">")}
         _require(named <= set(moves), f"the lifecycle never defines {sorted(named - set(moves))}")
@@ -129,7 +129,7 @@ def template_of(body: str) -> str:
     return template[2] if template else ""
 
 
-def field_from(name: str, declared: Any, inherited: Mapping[str, Any]) -> dict[str, Any]:
+def field_rule(name: str, declared: Any, inherited: FieldRule) -> FieldRule:
     declared = {"type": declared} if isinstance(declared, str) else declared
     _require(isinstance(declared, dict), f"the field `{name}` needs a type")
     field = {"type": "text", **inherited, **declared}
@@ -141,16 +141,16 @@ def field_from(name: str, declared: Any, inherited: Mapping[str, Any]) -> dict[s
     if field["type"] == "enum":
         values = field["values"] = lists_from({name: field.get("values")})[name]
         _require(bool(values), f"the enum `{name}` needs `values`")
-        aliases = field["aliases"] = take(field, "aliases", dict)
+        aliases = field["aliases"] = take_map(field, "aliases")
         _require(
             all(to in values for to in aliases.values()), f"an alias of `{name}` leads nowhere"
         )
     return field
 
 
-def take(definition: dict[str, Any], key: str, shape: type) -> Any:
-    value = definition.pop(key, None) or shape()
-    _require(isinstance(value, shape), f"`{key}` must be a map")
+def take_map(definition: dict[str, Any], key: str) -> Any:
+    value = definition.pop(key, None) or {}
+    _require(isinstance(value, dict), f"`{key}` must be a map")
     return value
 
 

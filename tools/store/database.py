@@ -4,17 +4,16 @@ import os
 import sqlite3
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from errors import is_out_of_room
 
 DATABASE = "vault/00-index.sqlite"
-STAMPED = attrgetter("st_size", "st_ino", "st_mtime_ns", "st_ctime_ns")
 # Fields that have a column too, so that a board or a queue is read from one index alone.
 PLANNED_BY = ("priority", "due", "owner", "target", "created")
 
+Error = sqlite3.Error
 Unsound = sqlite3.DatabaseError  # the index is corrupt, or has no room
 
 # Raise the number with any change to these tables or to how their rows are derived.
@@ -75,6 +74,9 @@ class Database:
                 if self.value("PRAGMA user_version") != _VERSION:
                     self.clear()
 
+    def close(self) -> None:
+        self.connection.close()
+
     def clear(self) -> None:
         tables = "SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY rootpage"
         for (table,) in self.rows(tables):
@@ -114,11 +116,6 @@ def equalities(wanted: Mapping[str, str | Collection[str]]) -> tuple[str, list[s
         conditions.append(f"{column} IN ({', '.join('?' * len(values))})")
         parameters += values
     return " AND ".join(conditions), parameters
-
-
-def stamp(status: os.stat_result) -> int:
-    """Changes whenever the file does, even if git puts back the same size and inode."""
-    return hash(STAMPED(status))
 
 
 def discard(root: Path) -> bool:

@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict, cast
 
 from formats import frontmatter
 from formats.frontmatter import Note, field_name
@@ -20,6 +20,19 @@ _NAV_BLOCK = (
     rf"(?:(?!{NAV_END}(?:\r?\n|\Z)).*+\n)*+{NAV_END}(?:\r?\n|\Z)"
 )
 _LINKS = (r"\[\[([0-9a-f]{8})[\]|#]", r"\]\((?:[^()\s]{0,200}/)?([0-9a-f]{8})\.md")
+
+
+class Summary(TypedDict):
+    """How a list shows an entry."""
+
+    uid: str
+    type: str
+    title: str
+    status: str
+    state: str
+    meta_status: str | None
+    area: str
+    path: str
 
 
 class Entry(NamedTuple):
@@ -52,9 +65,8 @@ class Entry(NamedTuple):
         value = self.fields.get(name)
         return [v for v in (value if isinstance(value, list) else [value]) if isinstance(v, str)]
 
-    def summary(self) -> dict[str, Any]:
-        """How a list shows this entry."""
-        return dict(zip(self._fields[:8], self, strict=False))
+    def summary(self) -> Summary:
+        return cast(Summary, dict(zip(self._fields[:8], self, strict=False)))
 
 
 class Reading(NamedTuple):
@@ -141,13 +153,17 @@ def read(path: str, content: bytes, capsules: Mapping[str, Capsule]) -> Reading:
     if isinstance(uid := fields.get("uid"), str):
         uid = fields["uid"] = uid.lower()
     body = without_nav(document.body)
-    status = status if isinstance(status := fields.get("status"), str) else ""
+    status = fields.get("status")
+    if not isinstance(status, str):
+        status = ""
     title = fields.get("title") or fields.get("name")
     if not isinstance(title, str):
         heading = re.search(r"(?m)^# +(.*\S)", body)
         title = heading[1] if heading else stem
+    if not is_uid(uid):
+        uid = stem if is_uid(stem) else path_uid(path)
     entry = Entry(
-        uid=str(uid) if is_uid(uid) else stem if is_uid(stem) else path_uid(path),
+        uid=str(uid),
         type=kind or "note",
         title=title,
         status=status,

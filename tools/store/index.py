@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, TypedDict
 
-from errors import BadInput
+from errors import BadInput, Call, Fix
 from store.database import Database, equalities
 from store.entry import VAULT, Entry, is_uid
 
@@ -12,6 +12,15 @@ COLUMNS = ", ".join(f"entries.{name}" for name in Entry._fields)
 
 # Where files share a uid or a name: the vault's, then the Studio's own, the kernel's, the recycled.
 _PRECEDENCE = "instr('vault own kernel recycled', area), path NOT LIKE '%/' || uid || '.md', path"
+
+
+class Unreadable(TypedDict):
+    """A file that could not be read, and why."""
+
+    path: str
+    line: int
+    message: str
+    fix: str
 
 
 def from_row(row: Sequence[Any]) -> Entry:
@@ -62,8 +71,11 @@ class Index:
             raise BadInput(f"{reference} begins {len(matches)} uids: {some}.", "Give more of it.")
         for broken in self.unreadable():
             if prefix and broken["path"].rpartition("/")[2].startswith(prefix):
-                raise BadInput("{path}:{line}: {message}.".format(**broken), broken["fix"])
-        raise BadInput(f"No entry has the uid {reference!r}.", "Find its uid with `query WORDS`.")
+                raise BadInput(
+                    f"{broken['path']}:{broken['line']}: {broken['message']}.", broken["fix"]
+                )
+        fix = Fix("Find its uid with ", Call("query", "WORDS"), ".")
+        raise BadInput(f"No entry has the uid {reference!r}.", fix)
 
     def named(self, kind: str) -> dict[str, Entry]:
         """Roles, playbooks, skills or the like by name. The Studio's own hides the kernel's."""
@@ -77,10 +89,23 @@ class Index:
         edge = "SELECT entry FROM edges WHERE target = ?1 AND relation = coalesce(?2, relation)"
         return self.select(f"id IN ({edge}) AND +area != 'recycled'", uid, relation, order="title")
 
-    def unreadable(self) -> list[dict[str, Any]]:
-        """Path, line, message and fix of each file that could not be read."""
+    def highest(self, kind: str, field: str) -> int:
+        """The largest integer in this field among all entries of a type, recycled ones too."""
+        value = "json_extract(fields, ?1)"
+        sql = f"SELECT max({value}) FROM entries WHERE type = ?2 AND typeof({value}) = 'integer'"
+        return int(self.database.value(sql, [f"$.{field}", kind]) or 0)
+
+    def kernel_hashes(self) -> dict[str, str]:
+        """The SHA-256 of each file under .tropo that is not hidden, by path."""
+        return dict(self.database.rows("SELECT path, raw FROM files WHERE path GLOB '.tropo/*'"))
+
+    def unreadable(self) -> list[Unreadable]:
         sql = "SELECT path, problem FROM files WHERE problem NOTNULL AND path NOT LIKE 'recycle/%'"
-        return [{"path": path, **json.loads(problem)} for path, problem in self.database.rows(sql)]
+        problems = ((path, json.loads(problem)) for path, problem in self.database.rows(sql))
+        return [
+            Unreadable(path=path, line=why["line"], message=why["message"], fix=why["fix"])
+            for path, why in problems
+        ]
 
     def line_of(self, path: str, field: str) -> int:
         sql = "SELECT fields, lines FROM entries WHERE path = ?"

@@ -12,10 +12,11 @@ from errors import BadInput
 from formats import frontmatter
 from formats.search_text import searchable
 from host import parallel, progress
+from host.files import read_at_most, stamp
 from store import compiling, entry
 from store.batch import Batch, Rows
 from store.capsules import Capsule
-from store.database import PLANNED_BY, Database, stamp
+from store.database import PLANNED_BY, Database
 from store.survey import Survey, is_indexed
 
 Sweep = tuple[Survey, str]  # the files as they were, and the index's last update then
@@ -129,10 +130,8 @@ class Indexer:
             for path in (*gone, *filter(known.__contains__, changed)):
                 self._forget(path)
             problems = json.loads(self.database.get("capsule_problems"))
-            batch, read = (
-                Batch(self.database),
-                functools.partial(self._rows, self.capsules(), problems),
-            )
+            batch = Batch(self.database)
+            read = functools.partial(self._rows, self.capsules(), problems)
             made = parallel.mapped(read, changed)
             for rows, _ in zip(made, progress.progress(changed, "Indexing"), strict=True):
                 batch.add(rows)
@@ -164,10 +163,7 @@ class Indexer:
 
     def _load(self, path: str) -> tuple[int | None, bytes]:
         try:
-            # Non-blocking, so that a pipe named like an entry cannot hang every command.
-            with open(os.open(f"{self.root}/{path}", os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-                status = os.fstat(file.fileno())
-                content = file.read(min(status.st_size, frontmatter.MAX_ENTRY_BYTES + 1))
+            status, content = read_at_most(f"{self.root}/{path}", frontmatter.MAX_ENTRY_BYTES + 1)
         except OSError as error:
             if re.search(r"\\x[89a-f]", path):  # as `storable` spells it
                 fix = "Rename the file or its folder; retyping the accented letters is enough."
@@ -208,7 +204,8 @@ class Indexer:
         if self.full_text:
             keywords = [item.uid]
             for name in capsule.searched:
-                keywords += item.texts(name) if name in item.fields else ()
+                if name in item.fields:
+                    keywords += item.texts(name)
             texts = tuple(map(searchable, (item.title, " ".join(keywords), reading.body)))
         return Rows(
             (path, file_stamp, raw, problems.get(path)),

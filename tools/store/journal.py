@@ -10,17 +10,23 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 from errors import BadInput
-from host import clock
-from host.files import contents
+from host import clock, files
 from store.entry import sha256
 from store.events import LOG
 
 LOCAL = ".tropo-local"  # this machine's own state, which git ignores
 JOURNAL = f"{LOCAL}/journal"
 PLAN = f"{JOURNAL}/plan.json"
+
+if TYPE_CHECKING:
+
+    class _Plan(TypedDict):
+        offset: int  # the log's length before the append
+        lines: str
+        steps: list[tuple[str, str | None, bool]]  # path, digest before, whether it is removed
 
 
 class Change(NamedTuple):
@@ -50,23 +56,24 @@ def write_all(root: Path, changes: Sequence[Change], lines: bytes) -> None:
     try:
         for number, change in enumerate(changes):
             if change.after is not None:
-                _stage(journal / str(number), change.after)
+                files.stage(journal / str(number), change.after)
                 if change.before is not None:
                     (journal / str(number)).chmod((root / change.path).stat().st_mode)
         with open(root / LOG, "a+b", buffering=0) as log:
             end = log.seek(0, os.SEEK_END)
-            if end and os.pread(log.fileno(), 1, end - 1) != b"\n":
+            log.seek(max(end - 1, 0))
+            if log.read(1) not in (b"", b"\n"):
                 lines = b"\n" + lines  # never glue an event to a torn line
             steps = [(c.path, _digest(c.before), c.after is None) for c in changes]
-            plan = {"offset": end, "lines": lines.decode(), "steps": steps}
-            _stage(root / PLAN, json.dumps(plan).encode())
+            plan: _Plan = {"offset": end, "lines": lines.decode(), "steps": steps}
+            files.stage(root / PLAN, json.dumps(plan).encode())
             for staged in (*journal.iterdir(), journal):
-                _sync(staged)
+                files.sync(staged)
             while lines:
                 lines = lines[log.write(lines) :]
-            os.fsync(log.fileno())
+            files.sync_open(log.fileno())
             if not end:
-                _sync((root / LOG).parent)
+                files.sync((root / LOG).parent)
     except OSError:
         # The caller is about to hear of a failure, so even a whole append must not stand.
         if end is not None and (root / LOG).stat().st_size > end:
@@ -83,7 +90,7 @@ def recover(root: Path) -> None:
     except (FileNotFoundError, ValueError):
         _clear(root)  # the writer died before its plan was whole, so before the log was touched
         return
-    appended, log = plan["lines"].encode(), contents(root / LOG) or b""
+    appended, log = plan["lines"].encode(), files.contents(root / LOG) or b""
     ours = appended.split(b"\n")
     if missing := [line for line in ours if line not in log]:
         tail = log[plan["offset"] :]
@@ -105,13 +112,13 @@ def _complete_moved_append(root: Path, log: bytes, ours: list[bytes], missing: l
     if kept == lines and not any(line in lines for line in ours):
         return False
     (root / JOURNAL / "log").write_bytes(b"\n".join([*kept, *missing]) + b"\n")
-    _sync(root / JOURNAL / "log")
+    files.sync(root / JOURNAL / "log")
     (root / JOURNAL / "log").replace(root / LOG)
-    _sync((root / LOG).parent)
+    files.sync((root / LOG).parent)
     return True
 
 
-def _finish(root: Path, plan: dict[str, Any]) -> None:
+def _finish(root: Path, plan: "_Plan") -> None:
     try:
         _put_in_place(root, plan)
     except OSError as error:
@@ -122,10 +129,10 @@ def _finish(root: Path, plan: dict[str, Any]) -> None:
     _clear(root)
 
 
-def _put_in_place(root: Path, plan: dict[str, Any]) -> None:
+def _put_in_place(root: Path, plan: "_Plan") -> None:
     for number, (path, before, is_removal) in enumerate(plan["steps"]):
         target, staged = root / path, root / JOURNAL / str(number)
-        untouched = _digest(contents(target)) == before
+        untouched = _digest(files.contents(target)) == before
         if is_removal and untouched:
             target.unlink(missing_ok=True)
         elif not is_removal and staged.exists():
@@ -135,7 +142,7 @@ def _put_in_place(root: Path, plan: dict[str, Any]) -> None:
             staged.replace(target)
     for folder in {(root / path).parent for path, *_ in plan["steps"]}:
         with suppress(FileNotFoundError):
-            _sync(folder)
+            files.sync(folder)
 
 
 def _clear(root: Path) -> None:
@@ -146,20 +153,3 @@ def _clear(root: Path) -> None:
 
 def _digest(content: bytes | None) -> str | None:
     return None if content is None else sha256(content)
-
-
-def _stage(path: Path, content: bytes) -> None:
-    with open(path, "wb") as file:
-        file.write(content)
-        file.flush()
-        # On Linux this starts the write to disk, so that the files of one commit wait together.
-        if hasattr(os, "posix_fadvise"):
-            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

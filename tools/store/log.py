@@ -8,9 +8,10 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from errors import BadInput
+from errors import BadInput, Call, Fix
+from host.files import stamp
 from store import events
-from store.database import Database, equalities, stamp
+from store.database import Database, equalities
 from store.events import LOG, Logged
 
 POLL_SECONDS = 0.1
@@ -32,6 +33,12 @@ class Recorded(NamedTuple):
 
     value: Any
     event: Logged
+
+
+class DamagedLine(NamedTuple):
+    line: int
+    cause: str
+    text: bytes
 
 
 class Log:
@@ -82,12 +89,30 @@ class Log:
         found = self.select(first_two, prefix, f"{prefix}~") if prefix else []
         if len(found) != 1:
             how_many = "More than one event has" if found else "No event has"
-            raise BadInput(f"{how_many} the id {reference!r}.", "Find it with `query_events`.")
+            fix = Fix("Find it with ", Call("query_events"), ".")
+            raise BadInput(f"{how_many} the id {reference!r}.", fix)
         return found[0]
 
-    def damage(self) -> list[dict[str, Any]]:
-        rows = self.database.rows("SELECT line, cause FROM damage")
-        return [{"line": line, "cause": cause} for line, cause in rows]
+    def after(self, clock: int) -> list[Logged]:
+        return self.select("clock > ?", clock)
+
+    def has_history(self, uid: str) -> bool:
+        return bool(self.database.value("SELECT 1 FROM touched WHERE uid = ?", [uid]))
+
+    def count(self) -> int:
+        return int(self.database.value("SELECT count(*) FROM events"))
+
+    def line_of(self, event: Logged) -> int:
+        return int(self.database.value("SELECT position FROM events WHERE id = ?", [event["id"]]))
+
+    def founding_digest(self) -> str:
+        """That of the first event, which is what tells one Studio from another."""
+        first = f"SELECT substr(line, -66, 64) FROM events ORDER BY {ORDER} LIMIT 1"
+        return str(self.database.value(first) or "")
+
+    def damage(self) -> list[DamagedLine]:
+        rows = self.database.rows("SELECT line, cause, text FROM damage")
+        return [DamagedLine(*row) for row in rows]
 
     def heads(self) -> list[str]:
         """The digests that no event names as a parent yet: one, or more after a merge."""
@@ -182,17 +207,19 @@ class Log:
             if rows:
                 connection.executemany(f"REPLACE INTO {target}", rows)
         # After a merge, a reply may stand above its question.
-        for question in (event.get("replyrequired") and event["id"], event.get("causationid")):
-            if question:
-                connection.execute(_SETTLE, [question])
+        if event.get("replyrequired"):
+            connection.execute(_SETTLE, [event["id"]])
+        if question := event.get("causationid"):
+            connection.execute(_SETTLE, [question])
 
 
 def _answers(event: Logged) -> list[tuple[str, str, str]]:
     """Who has dealt with which event, and to whom they replied. An acknowledgement is to nobody."""
     ids, recipient = [event.get("causationid")], event.get("recipient", "")
     if event["type"] == events.ACKED:
-        listed = event["data"].get("ids")
-        ids, recipient = [*ids, *(listed if isinstance(listed, list) else ())], ""
+        recipient = ""
+        if isinstance(listed := event["data"].get("ids"), list):
+            ids += listed
     return [(event["actor"], each, recipient) for each in ids if isinstance(each, str)]
 
 

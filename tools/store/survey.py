@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 
-from store.database import STAMPED
+from host.folders import Folder
 
 Endings = tuple[str, ...]
 
@@ -56,35 +56,20 @@ def wanted(names: Iterable[str], endings: Endings) -> list[str]:
     return [name for name in names if name.endswith(endings) and name[0] != "."]
 
 
-def list_folder(descriptor: int) -> tuple[list[str], list[str]]:
-    subfolders, files = [], []
-    for item in os.scandir(descriptor):
-        if not item.is_dir(follow_symlinks=False):
-            files.append(item.name)
-        elif item.name[0] != "." and item.name != "__pycache__":
-            subfolders.append(item.name)
-    return subfolders, files
+def list_folder(folder: Folder) -> tuple[list[str], list[str]]:
+    subfolders, files = folder.names()
+    return [name for name in subfolders if name[0] != "." and name != "__pycache__"], files
 
 
-def look_at(descriptor: int, endings: Endings) -> Listing:
-    subfolders, files = list_folder(descriptor)
+def look_at(folder: Folder, endings: Endings) -> Listing:
+    """A file that cannot be looked at is listed too: reading it will say what is wrong."""
+    subfolders, files = list_folder(folder)
     names = wanted(files, endings)
-    try:
-        stamps = [hash(STAMPED(os.stat(name, dir_fd=descriptor))) for name in names]
-    except OSError:
-        stamps = [stamp_or_zero(name, descriptor) for name in names]
-    return Listing(subfolders, names, stamps)
-
-
-def stamp_or_zero(name: str, folder: int) -> int:
-    try:
-        return hash(STAMPED(os.stat(name, dir_fd=folder)))
-    except OSError:
-        return 0  # reading it will say what is wrong
+    return Listing(subfolders, names, folder.stamps(names))
 
 
 class Survey:
-    def __init__(self, root: str, look: Callable[[int, Endings], Listing] = look_at) -> None:
+    def __init__(self, root: str, look: Callable[[Folder, Endings], Listing] = look_at) -> None:
         self._root, self._look = root, look
         self._folders: dict[str, Listing] = {}
         self._scan("", 0, _SETTINGS)
@@ -109,10 +94,11 @@ class Survey:
                 for name, stamp in zip(listing.names, listing.stamps, strict=True):
                     path = folder + name
                     found[path if path.isascii() else storable(path)] = stamp
-        for path in only or ():
-            name = path.rpartition("/")[2]
-            if name in (stamps := self._in(path.removesuffix(name))):
-                found[path] = stamps[name]
+        else:
+            for path in only:
+                name = path.rpartition("/")[2]
+                if name in (stamps := self._in(path.removesuffix(name))):
+                    found[path] = stamps[name]
         found.pop(_SHIM, None)
         return found
 
@@ -129,12 +115,13 @@ class Survey:
 
     def _scan(self, folder: str, depth: int, endings: Endings) -> None:
         try:
-            descriptor = os.open(f"{self._root}/{folder}", os.O_RDONLY | os.O_DIRECTORY)
+            opened = Folder(f"{self._root}/{folder}")
         except (FileNotFoundError, NotADirectoryError):
             return
         try:
-            listing = self._folders[folder] = self._look(descriptor, endings)
+            listing = self._folders[folder] = self._look(opened, endings)
         finally:
-            os.close(descriptor)
-        for name in listing.subfolders if depth else ():
-            self._scan(f"{folder}{name}/", depth - 1, endings)
+            opened.close()
+        if depth:
+            for name in listing.subfolders:
+                self._scan(f"{folder}{name}/", depth - 1, endings)

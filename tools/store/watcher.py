@@ -5,30 +5,23 @@ read, what it did not name is as it was, and no delay is needed. Whatever it can
 looked at every time.
 """
 
-import os
-import re
 import stat
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
-from inotify_simple import INotify, flags
-
-from store.database import stamp
+from host import watching
+from host.files import stamp
+from host.folders import Folder
 from store.indexer import Indexer, Sweep
-from store.survey import Endings, Listing, Survey, list_folder, look_at, stamp_or_zero, wanted
+from store.survey import Endings, Listing, Survey, list_folder, look_at, wanted
 
 # A write through a memory map, or through a link made since the last look, raises no notice.
 TRUSTED_SECONDS = 30
 
-# Network, FUSE and virtual-machine shares say nothing of what changes on their other side.
-LOCAL_FILE_SYSTEMS = {"btrfs", "ext2", "ext3", "ext4", "f2fs", "overlay", "tmpfs", "xfs", "zfs"}
 
-_CHANGES = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO
-_CHANGES |= flags.MODIFY | flags.ATTRIB | flags.CLOSE_WRITE
-
-
-class _Folder:
+class _Known:
     """One folder as last seen, and the names in it that may have changed since."""
 
     def __init__(self, endings: Endings) -> None:
@@ -36,23 +29,23 @@ class _Folder:
         self.listing: Listing | None = None
         self.doubted: dict[str, None] = {}  # in order, which a fingerprint depends on
 
-    def look(self, descriptor: int) -> Listing:
+    def look(self, folder: Folder) -> Listing:
         if self.listing is None:
-            subfolders, files = list_folder(descriptor)
+            subfolders, files = list_folder(folder)
             self.listing, self.doubted = Listing(subfolders, (), ()), dict.fromkeys(files)
         if self.doubted:
             stamps = dict(self.listing.by_name)  # a copy: an earlier survey holds the other
             still_doubted: dict[str, None] = {}
             for name in wanted(self.doubted, self.endings):
                 try:
-                    status = os.lstat(name, dir_fd=descriptor)
+                    status = folder.own_status(name)
                 except FileNotFoundError:
                     stamps.pop(name, None)
                     continue
                 if stat.S_ISREG(status.st_mode) and status.st_nlink == 1:
                     stamps[name] = stamp(status)
                 else:  # a link, whose file can be written by way of another folder
-                    stamps[name] = stamp_or_zero(name, descriptor)
+                    stamps[name] = folder.stamp_or_zero(name)
                     still_doubted[name] = None
             self.listing = Listing(self.listing.subfolders, stamps.keys(), stamps.values())
             self.listing.by_name, self.doubted = stamps, still_doubted
@@ -62,8 +55,8 @@ class _Folder:
 class Watcher:
     def __init__(self, root: Path) -> None:
         self._root = str(root)
-        self._notices = INotify()
-        self._folders: dict[int, _Folder | None] = {}  # by watch; None where notices fall short
+        self._notices = watching.Notices()
+        self._folders: dict[int, _Known | None] = {}  # by watch; None where notices fall short
         self._expiry = 0.0
         self._last_sweep: Sweep | None = None
 
@@ -76,42 +69,47 @@ class Watcher:
             self._forget_all()
         return Survey(self._root, self._look)
 
+    def survey_ahead(self) -> None:
+        with suppress(OSError):  # the next command will meet it, and say so
+            self.survey()
+
+    def keep_fresh_until(self, requests: IO[bytes]) -> None:
+        while not watching.has_input(requests, self.seconds_left()):
+            self.survey_ahead()
+
     def seconds_left(self) -> float | None:
         """Until a survey must look at every file again. None if each one does so anyway."""
         return max(self._expiry - time.monotonic(), 0) if any(self._folders.values()) else None
 
     def _read_notices(self) -> None:
-        for notice in self._notices.read(timeout=0):
-            if notice.mask & flags.Q_OVERFLOW:
+        for notice in self._notices.read():
+            if notice.is_overflow:
                 self._expiry = 0
-            elif folder := self._folders.get(notice.wd):
-                folder.doubted[notice.name] = None
-                if notice.mask & flags.ISDIR:  # of a subfolder, or of this one's permissions
-                    folder.listing = None
+            elif known := self._folders.get(notice.watch):
+                known.doubted[notice.name] = None
+                if notice.is_of_folder:
+                    known.listing = None
 
     def _forget_all(self) -> None:
         for watch in self._folders:
-            with suppress(OSError):  # it went with its folder
-                self._notices.rm_watch(watch)
+            self._notices.unwatch(watch)
         self._folders.clear()
         self._expiry = time.monotonic() + TRUSTED_SECONDS
 
-    def _look(self, descriptor: int, endings: Endings) -> Listing:
-        # It fails where no watches are left, there is no /proc, or a file cannot be looked at.
-        with suppress(OSError):
-            # A folder keeps its watch's number, so one that was swapped for another is seen as new.
-            watch = self._notices.add_watch(f"/proc/self/fd/{descriptor}", _CHANGES)
+    def _look(self, folder: Folder, endings: Endings) -> Listing:
+        with suppress(OSError):  # the folder cannot be watched, or a file cannot be looked at
+            watch = self._notices.watch(folder)
             if watch not in self._folders:
-                is_local = _file_system(descriptor) in LOCAL_FILE_SYSTEMS
-                self._folders[watch] = _Folder(endings) if is_local else None
-            if (folder := self._folders[watch]) and folder.endings == endings:
-                return folder.look(descriptor)
-        return look_at(descriptor, endings)
+                self._folders[watch] = _Known(endings) if watching.is_local(folder) else None
+            if (known := self._folders[watch]) and known.endings == endings:
+                return known.look(folder)
+        return look_at(folder, endings)
 
 
-def _file_system(descriptor: int) -> str | None:
-    """By the mount's number, since a Btrfs subvolume's device is not that of its mount."""
-    mount = re.search(rb"mnt_id:\s+(\d+)", Path(f"/proc/self/fdinfo/{descriptor}").read_bytes())
-    mounts = Path("/proc/self/mountinfo").read_bytes()
-    found = mount and re.search(rb"(?m)^%b .*? - (\S+)" % mount[1], mounts)
-    return os.fsdecode(found[1]) if found else None
+def start_watcher(root: Path) -> Watcher | None:
+    """None on a system that offers no watching. Raises BadInput where something is lacking."""
+    if not watching.IS_OFFERED:
+        return None
+    watcher = Watcher(root)
+    watcher.survey_ahead()
+    return watcher
