@@ -1,9 +1,7 @@
 """Run the real tools for scripted actors, hold each to its exit code, and narrate."""
 
 import contextlib
-import importlib
 import io
-import json
 import os
 import shlex
 import tempfile
@@ -15,7 +13,8 @@ from typing import TextIO
 from unittest import mock
 
 from common import terminal
-from common.cli import Result
+from common.answers import Answer, Result
+from crew import toolbox
 from errors import Bug
 
 _WIDTH = 100
@@ -33,12 +32,11 @@ class Stage:
 
     def run(self, actor: str, tool: str, *arguments: str) -> Result:
         """A command off stage, which must succeed."""
-        result: Result = json.loads(self._execute(actor, tool, (*arguments, "--json"), 0))
-        return result
+        return self._answer(actor, tool, (*arguments, "--json"), 0).result
 
     def show(self, actor: str, tool: str, *arguments: str, code: int = 0, only: str = "") -> None:
         """A command and its output. `only` names the one section of a long output to print."""
-        output = self._execute(actor, tool, arguments, code)
+        output = _as_text(self._answer(actor, tool, arguments, code))
         command = shlex.join([tool, *arguments]).replace("\n", "\n    ")
         self._print(f"  {self._styled(f'{actor}$', _COLOURS[actor])} {command}")
         lines = _section(output, only) if only else output.splitlines()
@@ -56,18 +54,20 @@ class Stage:
         (self.root / path).parent.mkdir(parents=True, exist_ok=True)
         (self.root / path).write_text(text, encoding="utf-8")
 
-    def _execute(self, actor: str, tool: str, arguments: tuple[str, ...], expected: int) -> str:
+    def _answer(self, actor: str, tool: str, arguments: tuple[str, ...], expected: int) -> Answer:
+        """In this process, since the tools must see the script's clock."""
         self.time = min(self.time + timedelta(minutes=2), self.opened)
-        argv, output = [*arguments, "--studio", str(self.root), "--as", actor], io.StringIO()
-        with contextlib.redirect_stdout(output), contextlib.redirect_stderr(output):
-            code = importlib.import_module(tool).TOOL.execute(argv)
-        if code != expected:
+        argv = [*arguments, "--studio", str(self.root), "--as", actor]
+        no_terminal = io.StringIO()  # or the tools would colour their text and draw progress bars
+        with contextlib.redirect_stdout(no_terminal), contextlib.redirect_stderr(no_terminal):
+            answer = toolbox.find(self.root, tool).answer(argv)
+        if answer.status != expected:
             raise Bug(
-                f"The demo stopped: `{shlex.join([tool, *arguments])}` exited with {code}, "
-                f"not {expected}.\n{output.getvalue().strip()}",
+                f"The demo stopped: `{shlex.join([tool, *arguments])}` exited with "
+                f"{answer.status}, not {expected}.\n{_as_text(answer)}",
                 f"Report this output. The unfinished Studio is in {self.root}.",
             )
-        return output.getvalue()
+        return answer
 
     def _styled(self, text: str, name: str) -> str:
         return terminal.style(text, name) if self.out and self.out.isatty() else text
@@ -88,6 +88,10 @@ def set_stage(root: Path, out: TextIO | None) -> Iterator[Stage]:
         mock.patch("host.clock.now", lambda: stage.time),
     ):
         yield stage
+
+
+def _as_text(answer: Answer) -> str:
+    return "\n".join(filter(None, (answer.text, answer.complaint)))
 
 
 def _wrapped(line: str) -> list[str]:

@@ -86,13 +86,15 @@ def test_imports_make_no_circle():
 
 def test_only_the_edge_sees_arguments_prints_or_words_a_make_command():
     edge = {*modules_in("tool", "serve"), "common.cli", "common.terminal", "common.verbs"}
+    # The runner's side of a call handles tools. It is in `crew` since the relay needs it too.
+    edge |= {"crew.toolbox", "crew.worker"}
     library = [module for module in FILES if module not in edge]
     assert matches(library, used, r"^(argparse|print$|input$|common\.cli\.)") == []
     assert matches(library, texts, r"(^|`|: )make [a-z-]+($|`| [A-Z]+=)") == []
 
 
 def test_front_ends_only_run_tools():
-    front_ends = modules_in("serve")
+    front_ends = [*modules_in("serve"), "crew.runner", "crew.toolbox", "crew.worker"]
     assert matches(front_ends, used, r"^(ops\.|rules\.|common\.commit)") == []
 
 

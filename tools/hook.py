@@ -22,14 +22,16 @@ from pathlib import Path
 from typing import Any
 
 from common import terminal
+from common.answers import Answer
 from common.cli import Arguments, Parser, Result, Tool
 from common.studio import Studio
 from errors import BadInput, TropoError
-from formats import plain_text, shell_writes
+from formats import shell_writes
 from rules.agents import mail
 from rules.authority import protection
 
 BRIEFING_SIZE = 9000  # Claude Code cuts what a hook adds at 10,000 characters
+BRIEFING_SECONDS = 150  # longer than `boot` waits for the lock
 # These switch the guard off, so they are guarded whatever the settings say.
 ALWAYS_PROTECTED = ("STUDIO.md", ".claude/settings*.json")
 
@@ -55,9 +57,8 @@ def run(studio: Studio, args: Arguments) -> Result:
     elif args.unattended or call.get("agent_id"):
         pass  # a dispatched run or a subagent is not a generation
     elif event == "SessionStart":
-        return {
-            "context": _briefing(studio, args.actor, call.get("source") in ("compact", "resume"))
-        }
+        continues = call.get("source") in ("compact", "resume")
+        return {"context": _briefing(studio, args.actor, continues)}
     elif event == "Stop" and not call.get("stop_hook_active"):
         _hold_for_replies(studio, args.actor)
     return {"context": ""}
@@ -65,23 +66,30 @@ def run(studio: Studio, args: Arguments) -> Result:
 
 def _briefing(studio: Studio, name: str | None, continues: bool) -> str:
     """A new session only reads: booting unasked would leave a generation open after each chat."""
-    import boot
+    from contextlib import closing
+
+    from crew.runner import Runner
+    from crew.worker import Request
     from rules.agents import lineage
 
     try:
         agent = studio.actors.acting(name)
-        mode = "--resume" if continues and lineage.live(studio, agent) else "--peek"
-        result = boot.TOOL.call(
-            studio, agent.name, mode, f"--size={BRIEFING_SIZE}", f"--as={agent.name}"
-        )
-    except TropoError as refusal:  # only standard output reaches the model here
-        return f"No briefing: {refusal.message}\n{refusal.fix}\nRead AGENTS.md."
-    advice = (
-        ""
-        if mode == "--resume"
-        else "\n\nThis was only a look. Before you work, boot as AGENTS.md says."
-    )
-    return boot.describe(plain_text.inert(result)) + advice
+        resumes = continues and lineage.live(studio, agent) is not None
+    except TropoError as refusal:
+        return _no_briefing(Answer.failed(refusal))
+    argv = [agent.name, "--resume" if resumes else "--peek", f"--size={BRIEFING_SIZE}"]
+    with closing(Runner(studio.root, agent)) as runner:
+        answer = runner.call(Request("boot", argv), BRIEFING_SECONDS)
+    if answer.status:
+        return _no_briefing(answer)
+    if resumes:
+        return answer.text
+    return f"{answer.text}\n\nThis was only a look. Before you work, boot as AGENTS.md says."
+
+
+def _no_briefing(answer: Answer) -> str:
+    """Not an error, since only standard output reaches the model at the start of a session."""
+    return f"No briefing: {answer.complaint}\nRead AGENTS.md."
 
 
 def _hold_for_replies(studio: Studio, name: str | None) -> None:
@@ -115,10 +123,8 @@ def _effects(call: dict[str, Any], folder: str) -> Iterator[tuple[str, str]]:
     if call.get("tool_name") == "Bash":
         yield from shell_writes.effects(str(given.get("command", "")), folder)
     elif call.get("tool_name") in ("Write", "Edit", "MultiEdit", "NotebookEdit"):
-        yield (
-            "write",
-            os.path.join(folder, str(given.get("file_path") or given.get("notebook_path"))),
-        )
+        target = given.get("file_path") or given.get("notebook_path")
+        yield "write", os.path.join(folder, str(target))
 
 
 def _protected(studio: Studio) -> list[str]:

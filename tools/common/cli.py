@@ -9,14 +9,17 @@ from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 from common import kernel_path  # noqa: F401
+from common.answers import Answer
+from common.answers import Result as Result
+from common.answers import failure as failure
 from common.studio import Studio, is_studio
-from errors import BadInput, Fix, explain
+from errors import BadInput
 from formats import plain_text
 from host import environment
 from store import database
 
 Arguments = argparse.Namespace
-Result = dict[str, Any]
+Opener = Callable[[Path, str], Studio]
 
 # Our messages are English, and looking for translations of argparse's is 4% of a quick command.
 argparse._ = str  # type: ignore[attr-defined]
@@ -80,53 +83,15 @@ def _with_stdin(arguments: Arguments) -> Arguments:
     return arguments
 
 
-def failure(message: str, fix: str) -> Result:
-    """Merge this into a result that is worth printing and must still exit with 1."""
-    error: Result = {"message": message, "fix": _worded(fix)}
-    if isinstance(fix, Fix) and fix.calls:
-        error["calls"] = [
-            {"tool": call.tool, "arguments": list(call.arguments), "by_person": call.by_person}
-            for call in fix.calls
-        ]
-    return {"error": error}
-
-
-def _worded(value: Any) -> Any:
-    """The same data, with each fix in it as a person would type it."""
-    if isinstance(value, dict):
-        return {key: _worded(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_worded(item) for item in value]
-    if isinstance(value, Fix) and any(call.by_person for call in value.calls):
-        from common.verbs import worded
-
-        return worded(value)
-    return value
-
-
-class Answer(NamedTuple):
-    """How a call ended. Unless `status` is 0, the result has an `error`."""
-
-    status: int
-    result: Result
-    text: str = ""  # the result as people read it, unless `--json` was given
-
-    @classmethod
-    def failed(cls, error: Exception) -> "Answer":
-        known = explain(error)
-        return cls(known.exit_code, _worded(known.details) | failure(known.message, known.fix))
-
-    def show(self, as_json: bool) -> int:
-        """Print it and return the exit code."""
-        if as_json:
-            print(json.dumps(self.result))
-            return self.status
-        if self.text:
-            print(self.text, flush=True)
-        if self.status:
-            error = plain_text.inert(self.result["error"])
-            print(f"{error['message']}\nFix: {error['fix']}", file=sys.stderr)
-        return self.status
+def _show(answer: Answer, as_json: bool) -> int:
+    if as_json:
+        print(json.dumps(answer.result))
+        return answer.status
+    if answer.text:
+        print(answer.text, flush=True)
+    if answer.status:
+        print(answer.complaint, file=sys.stderr)
+    return answer.status
 
 
 class Tool(NamedTuple):
@@ -161,51 +126,37 @@ class Tool(NamedTuple):
     def main(self) -> NoReturn:
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
         try:
-            spool = self.relayed and os.environ.get("TROPO_SPOOL")
-            argv = sys.argv[1:]
-            is_local = not spool or not {"-h", "--help"}.isdisjoint(argv)
-            status = self.execute(argv, True) if is_local else self._relay(str(spool), argv)
+            argv, spool = sys.argv[1:], os.environ.get("TROPO_SPOOL")
+            if spool and self.relayed and {"-h", "--help"}.isdisjoint(argv):
+                answer = self._ask_dispatcher(Path(spool), argv)
+            else:
+                answer = self.answer(argv, may_restart=True)
+            status = _show(answer, "--json" in argv)
             sys.stdout.flush()
         except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            status = 0
+            status = 0  # the reader has gone, and `os._exit` will not try to flush again
         except KeyboardInterrupt:
             status = 130
         sys.stderr.flush()
         os._exit(status)  # all is flushed, and tearing Python down is a tenth of a quick command
 
-    def _relay(self, folder: str, argv: list[str]) -> int:
+    def _ask_dispatcher(self, folder: Path, argv: list[str]) -> Answer:
         """An unattended run reaches the Studio only through its dispatcher."""
-        from host.spool import Spool
+        from host import spool
 
         wants_input = any(word == "-" or word.endswith("=-") for word in argv)
-        request = {
-            "tool": self.name,
-            "argv": argv,
-            "stdin": sys.stdin.read() if wants_input else "",
-        }
+        stdin = sys.stdin.read() if wants_input else ""
         try:
-            answer = Spool(Path(folder)).ask(request)
-        except OSError as error:
-            answer = {"status": 2, "out": "", "err": f"This run has ended: {error}.\nFix: Stop.\n"}
-        sys.stdout.write(answer["out"])
-        sys.stderr.write(answer["err"])
-        return int(answer["status"])
+            return Answer(**spool.ask(folder, {"tool": self.name, "argv": argv, "stdin": stdin}))
+        except BadInput as error:
+            return Answer.failed(error)
 
-    def execute(
-        self,
-        argv: Sequence[str],
-        may_restart: bool = False,
-        open_studio: Callable[[Path, str], Studio] = Studio,
-    ) -> int:
+    def execute(self, argv: Sequence[str], open_studio: Opener = Studio) -> int:
         """Print the answer and return the exit code."""
-        return self.answer(argv, may_restart, open_studio).show("--json" in argv)
+        return _show(self.answer(argv, open_studio), "--json" in argv)
 
     def answer(
-        self,
-        argv: Sequence[str],
-        may_restart: bool = False,
-        open_studio: Callable[[Path, str], Studio] = Studio,
+        self, argv: Sequence[str], open_studio: Opener = Studio, may_restart: bool = False
     ) -> Answer:
         """Run in this process. A failure is an answer too."""
         try:

@@ -14,7 +14,7 @@ from common.cli import Result
 from common.studio import Studio
 from crew import branches, harnesses, prompts, reviews
 from crew.concurrency import holding
-from crew.relay import WITHHELD, relay
+from crew.relay import WITHHELD, Relay
 from errors import Refused, TropoError, explain
 from formats.credentials import redacted
 from host import bubblewrap, files, processes
@@ -197,8 +197,10 @@ class Place:
         environment |= {"TROPO_ACTOR": actor.name, "TROPO_STUDIO": str(self.studio.root)}
         environment |= {"TROPO_SPOOL": str(scratch / "spool"), "TROPO_SCRATCH": str(scratch)}
         transcript = self.record / f"{len(list(self.record.glob('*.log'))) + 1}-{actor.name}.log"
+        seconds = harnesses.time_limit(self.studio)
         with (
             self.guarded() as reverted,
+            closing(Relay(self.studio, actor, may_act, seconds)) as relay,
             closing(Spool(scratch / "spool")) as spool,
             open(scratch / "prompt.md", "rb") as given,
             open(transcript, "wb") as output,
@@ -208,9 +210,9 @@ class Place:
                 folders[0],
                 environment,
                 output,
-                harnesses.time_limit(self.studio),
+                seconds,
                 given,
-                lambda: spool.serve(lambda asked: relay(self.studio, actor, asked, may_act)),
+                lambda: spool.serve(relay.reply_to),
             )
         fault = ending.stopped or (f"it exited with {ending.exit_code}" if ending.exit_code else "")
         if reverted:

@@ -1,16 +1,16 @@
 """Run a tool for an unattended run, which cannot reach the Studio itself."""
 
-import importlib
-import json
 import os
-import subprocess
-import sys
+import time
 from pathlib import Path
 
-from common.cli import Arguments, failure
+from common.answers import Answer
 from common.studio import Studio
+from crew import toolbox
+from crew.runner import Runner
+from crew.worker import Request
 from errors import Refused, TropoError
-from host.spool import Message
+from host.spool import PATIENCE_SECONDS, Question, Reply
 from rules.work import unattended
 from store.events import Actor
 
@@ -19,26 +19,38 @@ WITHHELD = (
     *("DBUS_SESSION_BUS_ADDRESS", "MAKEFLAGS"),
 )
 _WAITING = ("--wait", "--watch", "--follow", "--restore", "--against")
+_CALL_SECONDS = PATIENCE_SECONDS - 10  # so that the run is still listening when it is told
 
 
-def relay(studio: Studio, actor: Actor, request: Message, may_act: bool) -> Message:
-    """This happens outside the run's sandbox, so only for tools that stay inside the vault."""
-    name, argv = str(request["tool"]), [str(word) for word in request["argv"]]
-    try:
-        _require_relayed(studio, actor, name, argv, may_act)
-    except TropoError as refusal:
-        stated = json.dumps(failure(refusal.message, refusal.fix)) + "\n"
-        shown = f"{refusal.message}\nFix: {refusal.fix}\n"
-        out, err = (stated, "") if "--json" in argv else ("", shown)
-        return {"status": refusal.exit_code, "out": out, "err": err}
-    environment = {k: v for k, v in os.environ.items() if k not in WITHHELD}
-    environment |= {"TROPO_ACTOR": actor.uid, "TROPO_STUDIO": str(studio.root)}
-    command = [sys.executable, str(studio.kernel / f"tools/{name}.py"), *argv]
-    done = subprocess.run(
-        command, env=environment, input=str(request["stdin"]).encode(), capture_output=True
-    )
-    out, err = (stream.decode(errors="replace") for stream in (done.stdout, done.stderr))
-    return {"status": done.returncode, "out": out, "err": err}
+class Relay:
+    """It works outside the run's sandbox, so only with tools that stay inside the vault.
+
+    No call outlasts the run, which has `seconds` from now.
+    """
+
+    def __init__(self, studio: Studio, actor: Actor, may_act: bool, seconds: float) -> None:
+        self._studio, self._actor, self._may_act = studio, actor, may_act
+        self._deadline = time.monotonic() + seconds
+        environment = {name: value for name, value in os.environ.items() if name not in WITHHELD}
+        environment["NO_COLOR"] = "1"  # the worker may share the dispatcher's terminal
+        self._runner = Runner(studio.root, actor, environment)
+
+    def close(self) -> None:
+        self._runner.close()
+
+    def reply_to(self, question: Question) -> Reply:
+        status, result, text = self._answer(question["tool"], question["argv"], question["stdin"])
+        if "--json" not in question["argv"]:  # the text says the rest, and a reply is bounded
+            result = {"error": result["error"]} if status else {}
+        return Reply(status=status, result=result, text=text)
+
+    def _answer(self, name: str, argv: list[str], stdin: str) -> Answer:
+        try:
+            _require_relayed(self._studio, self._actor, name, argv, self._may_act)
+        except TropoError as refusal:
+            return Answer.failed(refusal)
+        seconds_left = max(0, self._deadline - time.monotonic())
+        return self._runner.call(Request(name, argv, stdin), min(seconds_left, _CALL_SECONDS))
 
 
 def _require_relayed(
@@ -52,7 +64,7 @@ def _require_relayed(
     if not any(each.partition(" ")[0] == name for each in offered):
         raise refusal
     try:
-        given = importlib.import_module(name).TOOL.parser().parse_args(argv, Arguments())
+        given = toolbox.find(studio.root, name).parser().parse_args(argv)
     except SystemExit:  # --help, which a run answers for itself
         raise refusal from None
     action = getattr(given, "command", None) or getattr(given, "action", None)

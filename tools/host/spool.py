@@ -1,24 +1,30 @@
-"""Requests and answers as files in a folder, which works from inside any harness's sandbox."""
+"""Questions and replies as files in a folder, which works from inside any harness's sandbox."""
 
 import json
 import os
 import stat
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
+
+from errors import BadInput
 
 MAX_BYTES = 2**22
 PATIENCE_SECONDS = 300
 
-Message = dict[str, Any]
 
-_TOO_LARGE = {
-    "status": 2,
-    "out": "",
-    "err": "A run's call, or its answer, may not exceed 4 MiB.\nFix: Send or ask for less.\n",
-}
+class Question(TypedDict):
+    tool: str
+    argv: list[str]
+    stdin: str
+
+
+class Reply(TypedDict):
+    status: int
+    result: dict[str, Any]
+    text: str
 
 
 def read_untrusted(name: str | Path, folder: int | None = None) -> bytes:
@@ -31,7 +37,22 @@ def read_untrusted(name: str | Path, folder: int | None = None) -> bytes:
         os.close(descriptor)
 
 
-def _fits(message: Message) -> bool:
+def ask(folder: Path, question: Question) -> Reply:
+    """Wait for the dispatcher that serves the folder."""
+    reply = None
+    if _fits(question):
+        try:
+            with closing(Spool(folder)) as spool:
+                reply = spool.exchange(question)
+        except OSError as error:
+            raise BadInput(f"This run has ended: {error}.", "Stop.") from None
+    if reply is None:
+        message = "A run's call, or its answer, may not exceed 4 MiB."
+        raise BadInput(message, "Send or ask for less.")
+    return reply
+
+
+def _fits(message: Question | Reply) -> bool:
     return len(json.dumps(message)) <= MAX_BYTES
 
 
@@ -44,34 +65,37 @@ class Spool:
     def close(self) -> None:
         os.close(self.folder)
 
-    def ask(self, request: Message) -> Message:
-        if not _fits(request):
-            return _TOO_LARGE
+    def exchange(self, question: Question) -> Reply | None:
+        """None if the reply was too large to pass."""
         name, deadline = os.urandom(8).hex(), time.monotonic() + PATIENCE_SECONDS
-        self._put(f"{name}.request", request)
+        self._put(f"{name}.request", question)
         while time.monotonic() < deadline:
             with suppress(FileNotFoundError):
-                return self._take(f"{name}.answer")
+                reply: Reply | None = self._take(f"{name}.answer")
+                return reply
             time.sleep(0.01)
         raise TimeoutError("the dispatcher did not answer")
 
-    def serve(self, answer: Callable[[Message], Message]) -> None:
-        """Answer what waits now. What is not a request is dropped."""
+    def serve(self, reply_to: Callable[[Question], Reply]) -> None:
+        """Answer what waits now. What is not a question is dropped."""
         for name in os.listdir(self.folder):
             if name.endswith(".request"):
                 with suppress(OSError, ValueError, TypeError, KeyError, RecursionError):
-                    said = answer(self._take(name))
+                    sent = self._take(name)
+                    argv = [str(word) for word in sent["argv"]]
+                    question = Question(tool=str(sent["tool"]), argv=argv, stdin=str(sent["stdin"]))
+                    reply = reply_to(question)
                     place = f"{name.removesuffix('.request')}.answer"
-                    self._put(place, said if _fits(said) else _TOO_LARGE)
+                    self._put(place, reply if _fits(reply) else None)
 
-    def _put(self, name: str, message: Message) -> None:
+    def _put(self, name: str, message: Question | Reply | None) -> None:
         draft = os.urandom(8).hex()
         flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
         with open(os.open(draft, flags, 0o600, dir_fd=self.folder), "w") as file:
             json.dump(message, file)
         os.rename(draft, name, src_dir_fd=self.folder, dst_dir_fd=self.folder)
 
-    def _take(self, name: str) -> Message:
+    def _take(self, name: str) -> Any:
         content = read_untrusted(name, self.folder)
         os.unlink(name, dir_fd=self.folder)
-        return dict(json.loads(content))
+        return json.loads(content)

@@ -82,9 +82,11 @@ def _property(action: Action) -> dict[str, Any]:
     if _is_list(action):
         shape = {"type": "array", "items": shape}
     purpose = "; ".join(part for part in (action.help or "").split("; ") if _applies(part))
-    form = action.metavar if action.metavar and "=" in action.metavar else ""
-    description = f"{form}: {purpose}" if form else purpose
-    return shape | ({"description": description} if description else {})
+    if action.metavar and "=" in action.metavar:
+        shape["description"] = f"{action.metavar}: {purpose}"
+    elif purpose:
+        shape["description"] = purpose
+    return shape
 
 
 def _applies(advice: str) -> bool:
@@ -92,7 +94,7 @@ def _applies(advice: str) -> bool:
     return "stdin" not in advice and " -- " not in advice
 
 
-class Call:
+class CommandLine:
     """The command line for a JSON object. It holds a token in the place of each value, and `bind`
     puts the values back, so that no text is ever taken for a flag, for `--` or for standard input.
     """
@@ -147,15 +149,17 @@ class Call:
         if action.nargs == 0:
             if not isinstance(value, bool):
                 raise BadInput(f"`{name}` is a switch.", "Give true or false.")
-            self.argv += [flag] * value
+            if value:
+                self.argv.append(flag)
         elif isinstance(action, argparse._AppendAction):
             self.argv += (f"{flag}={token}" for token in self._tokens(name, action, value))
         elif tokens := self._tokens(name, action, value):
             self.argv += [flag, *tokens]
 
     def _tokens(self, name: str, action: Action, value: Any) -> list[str]:
+        items = value if isinstance(value, list) and _is_list(action) else [value]
         tokens = []
-        for item in value if isinstance(value, list) and _is_list(action) else [value]:
+        for item in items:
             if type(item) not in (str, int, float) or "\0" in str(item):
                 kind = "a list of texts" if _is_list(action) else "one text or number"
                 raise BadInput(f"`{name}` takes {kind}, with no NUL.", "See the input schema.")

@@ -1,0 +1,60 @@
+"""MCP's worker: it calls what is offered, with arguments by name, and a list a page at a time."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from common.answers import Answer
+from common.cli import Parser
+from common.verbs import worded
+from crew.worker import Request, Worker
+from errors import BadInput
+from serve import offers
+from serve.command_schema import CommandLine
+from serve.offers import MAX_PAGE, PAGE, Offer
+
+LIST_OFFERS = Request("", [])  # a client's arguments are never a list
+
+
+def work(root: Path) -> None:
+    worker = Worker(root, is_resident=True)
+    if worker.resident and (warning := worker.resident.warning):
+        print(f"{warning.message}\nFix: {worded(warning.fix)}", file=sys.stderr)
+    offered = offers.by_name(root)
+
+    def answer(request: Request) -> Answer:
+        if not isinstance(request.arguments, dict):
+            return Answer(0, {"tools": [offer.listed() for offer in offered.values()]})
+        if request.tool not in offered:
+            fix = "List the tools. Approvals and other acts of a principal are theirs to run."
+            raise BadInput(f"No tool named {request.tool!r} is offered.", fix)
+        offer = offered[request.tool]
+        if offer.is_paged:
+            return _call_for_page(worker, offer, request.arguments)
+        return _call(worker, offer, request.arguments)
+
+    worker.serve(answer)
+
+
+def _call(worker: Worker, offer: Offer, given: dict[str, Any]) -> Answer:
+    line = CommandLine(offer.command, given)
+
+    def declare_bound(parser: Parser) -> None:
+        offer.tool.declare(parser)
+        line.bind(parser)
+
+    return worker.run(offer.tool._replace(declare=declare_bound), ["--json", *line.argv])
+
+
+def _call_for_page(worker: Worker, offer: Offer, given: dict[str, Any]) -> Answer:
+    limit = given.get("limit")
+    if limit is None:
+        limit = min(offer.command.arguments["limit"].default, PAGE)
+    elif str(limit).isdecimal():  # anything else is for the tool to refuse
+        limit = min(int(limit), MAX_PAGE)
+    answer = _call(worker, offer, given | {"limit": limit})
+    total = answer.result.get("total")
+    if isinstance(total, int):
+        following = int(given.get("offset") or 0) + int(limit)
+        answer.result.setdefault("next_offset", following if following < total else None)
+    return answer
