@@ -35,7 +35,7 @@ lint: $(INSTALLED) ## Run ruff on everything and mypy on the source
 bench: $(INSTALLED) ## Time the tools against a bare Python start [ENTRIES=34000 adds a second size]
 	@PYTHONPATH=tools $(BIN)/python -m bench.run $(if $(ENTRIES),--entries $(ENTRIES))
 
-docs: $(INSTALLED) ## Write docs/reference.md from the source
+docs: $(INSTALLED) ## Write docs/reference.md and the list of make targets from the source
 	@PYTHONPATH=tools $(BIN)/python docs/write_reference.py
 
 $(INSTALLED): pyproject.toml

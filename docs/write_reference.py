@@ -1,4 +1,4 @@
-"""Write docs/reference.md from the tools, the checks and the make targets themselves."""
+"""Write docs/reference.md from the tools, checks and verbs, and make's list of the verbs."""
 
 import argparse
 import importlib
@@ -7,11 +7,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from common.cli import Tool
+from formats.verbs.table import VERBS
 from serve import command_schema
 from views import findings
 
 REPO = Path(__file__).resolve().parents[1]
 PAGE = REPO / "docs/reference.md"
+TARGETS = REPO / "kernel/make/verbs.mk"
 INTRODUCTION = """# Reference
 
 `make docs` writes this page from the source, and a test fails when it is out of date.
@@ -33,11 +35,12 @@ and 3 for a bug."""
 def page() -> str:
     names = sorted(script.stem for script in REPO.glob("tools/*.py"))
     checks = [(f"`{c.id}`", c.severity, c.summary) for c in findings.all_checks()]
+    verbs = [(f"`{name}`", verb.help) for name, verb in sorted(VERBS.items())]
     parts = [
         INTRODUCTION,
         "## Make targets",
         "In a Studio. They act as the principal unless `TROPO_ACTOR` is set.",
-        _table(("Target", "What it does"), sorted(_targets())),
+        _table(("Target", "What it does"), verbs),
         "## Tools",
         " · ".join(f"[{name}](#{name})" for name in names),
         *(part for name in names for part in _tool(importlib.import_module(name).TOOL)),
@@ -49,10 +52,10 @@ def page() -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _targets() -> Iterator[tuple[str, str]]:
-    for file in REPO.glob("kernel/make/*.mk"):
-        for name, text in re.findall(r"(?m)^([a-z-]+):.*## (.*)", file.read_text("utf-8")):
-            yield f"`{name}`", text
+def targets() -> str:
+    names = " \\\n\t".join(sorted(VERBS))
+    notice = "# `make docs` writes this from tools/formats/verbs/table.py."
+    return f"{notice}\ntropo_verbs := \\\n\t{names}\n"
 
 
 def _tool(tool: Tool) -> Iterator[str]:
@@ -86,3 +89,4 @@ def _table(head: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
 
 if __name__ == "__main__":
     PAGE.write_text(page(), "utf-8")
+    TARGETS.write_text(targets(), "utf-8")

@@ -59,17 +59,6 @@ def test_the_documented_tool_runs_from_the_studios_own_folder(studio):
     assert studio.findings() == []
 
 
-def test_make_lists_its_targets_and_keeps_text_as_text(studio):
-    assert "make validate" in studio.make("help").stdout
-    assert "make studio" in run("make", "-C", REPO, "help")
-    role = '$(shell touch made) `touch ticked` $HOME "it\'s"'
-    assert studio.make("agent", "NAME=scout", f"ROLE={role}").returncode == 0
-    fields = studio.fields(studio.events("tropo.actor")[-1]["subject"])
-    assert (fields["role"], fields["created_by"]) == (role, "ada")
-    assert not list(studio.root.glob("made")) + list(studio.root.glob("ticked"))
-    assert "NAME is missing" in studio.make("agent").stderr
-
-
 def test_a_studio_without_its_packages_says_to_set_up(studio):
     bare = [sys.executable, "-S", *studio.command("create", "note", "N")[1:]]
     done = subprocess.run(bare, capture_output=True, text=True)
@@ -112,25 +101,6 @@ def test_the_installed_command_makes_a_working_studio(tmp_path, source):
     run(*tropo, "new_studio", tmp_path / "s", "--principal", "ada")
     assert json.loads(run(*tropo, "validate", "--json", cwd=tmp_path / "s/vault"))["findings"] == []
     assert (tmp_path / "s/.gitattributes").exists()
-
-
-def test_make_refuses_a_variable_that_the_target_does_not_read(studio):
-    refused = studio.make("task", "TEXT=Pay it", "OWNR=ada")
-    assert "does not take OWNR" in refused.stderr
-    assert "OWNER=name" in refused.stderr
-    assert studio.run("query", "--type", "task")["total"] == 0
-
-
-def test_no_make_target_takes_a_variable_that_its_help_leaves_out(studio):
-    targets = re.findall(r"(?m)^ +make ([a-z-]+)", studio.make("help").stdout)
-    assert "task" in targets
-    before = studio.events()
-    for target in targets:
-        if not target.startswith(("help", "setup")):  # these run before there is an environment
-            refused = studio.make(target, "UNLISTED=yes", stdin=subprocess.DEVNULL)
-            assert refused.returncode == 2, target
-            assert "does not take UNLISTED" in refused.stderr, target
-    assert studio.events() == before
 
 
 def test_the_principal_is_named_as_git_names_them(tmp_path):

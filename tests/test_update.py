@@ -31,7 +31,7 @@ def source(tmp_path):
     folder.write("kernel/news.txt", "New.\n")
     append(folder.root / "kernel/hubs/work.md", "\nMore.\n")
     append(folder.root / "vault_template/AGENTS.md", "\nMore.\n")
-    (folder.root / "kernel/make/word.mk").unlink()
+    (folder.root / "kernel/views/tree.md.j2").unlink()
     return folder
 
 
@@ -67,7 +67,8 @@ def test_the_owners_files_are_the_same_after_update_and_rollback(studio, source)
     studio.create("task", "T")
     before, mine = files(studio), owners(studio)
     preview = studio.run("update_kernel", source.root, "--dry-run", by="builder")
-    assert (preview["added"], preview["removed"]) == ([".tropo/news.txt"], [".tropo/make/word.mk"])
+    assert preview["added"] == [".tropo/news.txt"]
+    assert preview["removed"] == [".tropo/views/tree.md.j2"]
     assert HUB in preview["changed"]
     assert files(studio) == before
     assert execute("new_studio", studio.root, "--principal", "ada").code == 1
@@ -275,6 +276,15 @@ def test_a_kill_at_any_step_leaves_a_working_studio(studio, source, tmp_path, di
         assert owners(victim) == mine
         outcomes.add((was_mixed, files(victim) == files(start)))
     assert {(True, False), (False, True)} <= outcomes
+
+
+def test_make_finishes_an_update_that_was_cut_short(studio, source):
+    for step in range(1, 99):
+        assert killed(studio, step, source.root)
+        if (studio.root / ".tropo-local/journal/plan.json").exists():
+            break
+    assert studio.make("help").returncode == 0
+    assert (studio.root / ".tropo/VERSION").read_text() == "99.0.0\n"
 
 
 @pytest.mark.slow

@@ -16,7 +16,6 @@ hub: governance
 import os
 import shutil
 import subprocess
-import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,7 +25,7 @@ from common.commit import FORMAT, commit
 from common.studio import Studio
 from errors import BadInput, Refused
 from formats import editing
-from host import environment, files
+from host import environment, files, installing
 from host.files import contents, replace_file
 from ops.kernels import SOURCE, files_below, kernel_files, precompile
 from ops.mirrors import mirror_new_files
@@ -96,18 +95,7 @@ def _copy(root: Path) -> list[str]:
 
 
 def _install(root: Path) -> None:
-    setup = [
-        "make",
-        "--silent",
-        "-f",
-        ".tropo/make/studio.mk",
-        f"SYSTEM_PYTHON={sys.executable}",
-        "setup",
-    ]
-    if subprocess.run(setup, cwd=root, stdout=sys.stderr, check=False).returncode:
-        raise BadInput(
-            "The Studio's packages could not be installed.", "Mend the cause above and repeat."
-        )
+    installing.set_up(root)
     if not environment.has_packages():
         environment.hand_over(str(root))
 

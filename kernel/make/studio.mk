@@ -1,4 +1,4 @@
-# The targets of every Studio. Each other file in this folder adds those of one subsystem.
+# The targets of every Studio. What each does is in tools/formats/verbs/table.py.
 
 .DEFAULT_GOAL := help
 MAKEFLAGS += --no-print-directory
@@ -8,13 +8,6 @@ MAKEFLAGS += --no-print-directory
 typed := $(foreach name,$(.VARIABLES),$(if $(filter command line,$(origin $(name))),$(name)))
 $(foreach name,$(typed),$(eval override $(name) := $$(value $(name)))$(eval export $(name)))
 
-# Make ignores a variable that nothing reads, so a misspelt TRACK or DRY would do the other thing.
-ifeq ($(MAKELEVEL) $(words $(MAKECMDGOALS)) $(if $(typed),typed),0 1 typed)
-usage := $(shell sed -n 's/^$(MAKECMDGOALS):.*\#\# //p' .tropo/make/*.mk 2>/dev/null)
-unread := $(strip $(foreach name,$(filter-out KEY %PYTHON SHELL TROPO_%,$(typed)),$(if $(filter $(name)=%,$(subst [, ,$(usage))),,$(name))))
-$(if $(and $(usage),$(unread)),$(error `make $(MAKECMDGOALS)` does not take $(unread). $(usage)))
-endif
-
 export TROPO_ACTOR ?= @principal
 export TROPO_STUDIO := $(CURDIR)
 ifneq ($(filter KEY,$(typed)),)
@@ -23,8 +16,9 @@ endif
 
 SYSTEM_PYTHON ?= python3
 environment := .tropo-local/venv
-python := $(if $(realpath $(environment)/bin/python),$(environment)/bin/python,"$(SYSTEM_PYTHON)")
+python = $(if $(realpath $(environment)/bin/python),$(environment)/bin/python,"$(SYSTEM_PYTHON)")
 
+# For targets of your own:
 # $(call tool,query) runs a tool.
 tool = $(python) .tropo/tools/$(1).py
 # $(call need,TEXT,make note TEXT="…") stops with that example when TEXT was not given.
@@ -36,34 +30,19 @@ switch = $(if $(filter $(1),$(typed)),$(if $(filter 1 y Y yes Yes YES true True,
 # Any DRY but a plain no is a preview: a misspelt yes must not do the real thing.
 dry_run = $(if $(filter-out 0 n no false,$(DRY)),--dry-run)
 
-.PHONY: help setup agent find show validate rebuild
-
-help: ## List these targets
-	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST) | sort
-
-setup: ## Give this Studio its Python environment; needed once after a clone or a move
-	@"$(SYSTEM_PYTHON)" -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make setup SYSTEM_PYTHON=python3.11")'
-	@mkdir -p .tropo-local && echo '*' > .tropo-local/.gitignore
-	@$(environment)/bin/python -c 'import pip' 2>/dev/null || "$(SYSTEM_PYTHON)" -m venv --clear $(environment)
-	@$(environment)/bin/python -m pip install --quiet --disable-pip-version-check -r .tropo/requirements.txt
-	@$(environment)/bin/python -m compileall -q .tropo/tools
-
-agent: ## Register an agent: NAME=scout [ROLE="…"]
-	@$(call need,NAME,make agent NAME=scout)
-	@$(call tool,register_actor) --kind agent $(call option,ROLE,--role=) -- "$$NAME"
-	@$(call tool,sync_harness) >/dev/null
-
-find: ## Search: TEXT="launch plan" [TYPE=task]
-	@$(call tool,query) $(call option,TYPE,--type=) -- $(call option,TEXT,)
-
-show: ## Show an entry: ID=3fa9
-	@$(call need,ID,make show ID=3fa9)
-	@$(call tool,show) -- "$$ID"
-
-validate: ## Check every entry and the log
-	@$(call tool,validate)
-
-rebuild: ## Rebuild the index and the views, and validate
-	@$(call tool,rebuild)
+# An update that was cut short leaves files of two kernels. Starting any tool finishes it.
+ifneq ($(wildcard .tropo-local/journal/plan.json),)
+$(shell $(call tool,validate) --help >/dev/null 2>&1)
+endif
 
 include $(filter-out %/studio.mk,$(sort $(wildcard .tropo/make/*.mk)))
+
+.PHONY: $(tropo_verbs)
+$(tropo_verbs): export TROPO_MAKE_TYPED = $(typed)
+$(tropo_verbs): export TROPO_MAKE_GOALS = $(MAKECMDGOALS)
+$(tropo_verbs): export TROPO_MAKE_FILES = $(MAKEFILE_LIST)
+# These two count even when they come from the environment or a Makefile.
+$(tropo_verbs): export TROPO_MAKE_DRY = $(DRY)
+$(tropo_verbs): export TROPO_MAKE_OPEN = $(OPEN)
+$(tropo_verbs):
+	@$(if $(filter setup%,$@),"$(SYSTEM_PYTHON)",$(python)) .tropo/tools/serve/make.py $@

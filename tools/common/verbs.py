@@ -26,9 +26,9 @@ def _as_make_command(call: Call) -> str:
         for form in verb.forms:
             values = form.values_of(call)
             if values is not None:
-                typed = [
-                    _assignment(name, values[name]) for name in values if name in verb.variables
-                ]
+                names = [name for name in values if name in verb.variables]
+                names.sort(key=lambda name: name != "ID")
+                typed = (_assignment(name, values[name]) for name in names)
                 return " ".join(["make", verb.name, *typed])
     return str(call)
 

@@ -1,8 +1,11 @@
-"""Every verb. An entry here gives it a make target, a line of help and its wording in a fix."""
+"""Every verb. An entry here gives it a make target, a line of help and its wording in a fix.
+
+After changing one, write the reference and the list of targets anew: docs/write_reference.py.
+"""
 
 from __future__ import annotations
 
-from formats.verbs.forms import Form
+from formats.verbs.forms import Form, Values
 
 
 class Verb:
@@ -32,6 +35,16 @@ class Verb:
         """Those that a person gives. A `TROPO_` variable is a setting, which is always there."""
         names = (name for form in self.forms for name in form.variables)
         return {name for name in names if not name.startswith("TROPO_")}
+
+    def form_for(self, values: Values) -> Form:
+        """The form that is meant. If each lacks a variable, it is the last that lacks fewest."""
+        forms = self.forms
+        if self.variables & values.keys():  # then a form that reads none is not meant
+            forms = [form for form in forms if form.variables]
+        for form in forms:
+            if not form.lacks(values):
+                return form
+        return min(reversed(forms), key=lambda form: len(form.lacks(values)))
 
     @property
     def help(self) -> str:
