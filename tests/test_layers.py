@@ -90,6 +90,7 @@ def test_only_the_edge_sees_arguments_prints_or_words_a_make_command():
     edge |= {"crew.toolbox", "crew.worker"}
     library = [module for module in FILES if module not in edge]
     assert matches(library, used, r"^(argparse|print$|input$|common\.cli\.)") == []
+    library.remove("host.environment")  # it answers a Python too old to import `common.verbs`
     assert matches(library, texts, r"(^|`|: )make [a-z-]+($|`| [A-Z]+=)") == []
 
 

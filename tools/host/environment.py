@@ -8,7 +8,6 @@ import sys
 from importlib.machinery import PathFinder
 
 INTERPRETER = ".tropo-local/venv/bin/python"
-SETUP_FIX = "Run `make setup` in the Studio. A cloned or moved Studio needs that once."
 _PACKAGES = ("yaml", "jsonschema", "filelock", "docx", "markdown_it", "jinja2", "cronsim", "tqdm")
 
 
@@ -30,5 +29,6 @@ def hand_over(root: str, if_lacking: bool = False) -> None:
 
 def leave_old_python() -> None:
     hand_over(os.path.abspath(os.path.join(__file__, "../../../..")))
-    sys.stderr.write(f"The tools need Python 3.11 or later.\nFix: {SETUP_FIX}\n")
+    fix = "Run `make setup` in the Studio. A cloned or moved Studio needs that once."
+    sys.stderr.write(f"The tools need Python 3.11 or later.\nFix: {fix}\n")
     sys.exit(2)
