@@ -4,10 +4,9 @@ import shutil
 
 import pytest
 
-import import_work
 import samples
 from harness import SHARED_DATA, needs_shared_data
-from ops import importing
+from ops import import_plan, importing
 from samples import jsonl, snapshot, write_tree
 
 SOURCES = {
@@ -29,7 +28,7 @@ def bring(studio, tmp_path):
 
 def imported(studio):
     """What `show` says of each imported entry, by its old id."""
-    marks = [event["data"]["marks"] for event in studio.events(import_work.IMPORTED)]
+    marks = [event["data"]["marks"] for event in studio.events(import_plan.IMPORTED)]
     shown = [studio.run("show", uid) for batch in marks for uid in batch]
     return {s["fields"]["imported_id"]: {**s["fields"], "body": s["body"]} for s in shown}
 

@@ -35,7 +35,7 @@ from ops import signing
 from rules import writes
 from rules.authority import principals
 from rules.vault import federation
-from store.entry import content_hash
+from store.entry import Fields, content_hash
 from store.events import Actor, Event
 from store.journal import Change
 
@@ -75,7 +75,7 @@ def run(studio: Studio, args: Arguments) -> Result:
     if args.form:
         form = studio.root / "views/bootstrap.html"
         page = _templates(studio, autoescape=True).get_template("form.html.j2")
-        replace_file(form, page.render(interview=interview).encode())
+        replace_file(form, page.render(interview=interview).encode(), durable=False)
         return {"form": str(form)}
     actor = studio.actors.acting(args.actor)
     principals.require_principal(actor, "set up the organisation")
@@ -139,42 +139,38 @@ def _tidied(given: Answers, interview: list[dict[str, Any]]) -> Answers:
         raise BadInput(f"No question has the answer `{min(unknown)}`.", f"Use {', '.join(parts)}.")
     answers: Answers = {}
     for key, part in parts.items():
-        value = given.get(key) or ""
-        items = (
-            value.splitlines()
-            if isinstance(value, str)
-            else value
-            if isinstance(value, list)
-            else [value]
-        )
-        items = [item for item in items if item and str(item).strip()]
+        items = _items(given.get(key))
         if key in LISTS:
             answers[key] = [_row(item, LISTS[key][1]) for item in items]
+        elif part.get("list"):
+            answers[key] = list(map(_words, items))
         else:
-            answers[key] = (
-                list(map(_words, items)) if part.get("list") else " ".join(map(_words, items))
-            )
+            answers[key] = " ".join(map(_words, items))
     if not answers["name"]:
         raise BadInput("The organisation has no name.", "Answer the first question: `name: …`.")
     return answers
 
 
+def _items(answer: Any) -> list[Any]:
+    if isinstance(answer, str):
+        answer = answer.splitlines()
+    elif not isinstance(answer, list):
+        answer = [answer]
+    return [item for item in answer if item and str(item).strip()]
+
+
 def _words(item: Any) -> str:
-    text = (
-        "; ".join(f"{k}: {v or ''}" for k, v in item.items())
-        if isinstance(item, dict)
-        else str(item)
-    )
-    return " ".join(text.split())
+    if isinstance(item, dict):
+        item = "; ".join(f"{key}: {value or ''}" for key, value in item.items())
+    return " ".join(str(item).split())
 
 
-def _row(item: Any, detail: str) -> dict[str, Any]:
+def _row(item: Any, detail: str) -> Fields:
     """From `Ada, baker`, `Ada: baker` or a map with a name."""
-    fields = (
-        {frontmatter.field_name(k): v for k, v in item.items()} if isinstance(item, dict) else {}
-    )
-    if title := fields.pop("name", None) or fields.pop("title", None):
-        return {**fields, "title": _words(title)}
+    if isinstance(item, dict):
+        fields = {frontmatter.field_name(key): value for key, value in item.items()}
+        if title := fields.pop("name", None) or fields.pop("title", None):
+            return {**fields, "title": _words(title)}
     title, *rest = re.split(r",|: | [-–—] ", _words(item), maxsplit=1)
     return {"title": title.strip(), detail: "".join(rest).strip() or None}
 
@@ -228,17 +224,12 @@ def _entries(studio: Studio, actor: Actor, answers: Answers) -> Iterator[Change]
             if (kind, row["title"].casefold()) in known:
                 continue
             known.add((kind, row["title"].casefold()))
-            fields = {
-                name: value for name, value in row.items() if name not in ("title", "uid", "type")
-            }
             # An agent may have drafted the answers, so they carry no grant.
-            fields = {
-                k: v
-                for k, v in fields.items()
-                if k not in principals.authority_fields(studio, kind)
-            }
+            barred = {"title", "uid", "type", *principals.authority_fields(studio, kind)}
+            fields = {name: value for name, value in row.items() if name not in barred}
             writes.require_settable(studio, kind, fields)
-            fields |= {"status": "paused"} if kind == "source" else {}  # until someone ingests it
+            if kind == "source":
+                fields["status"] = "paused"  # until someone ingests it
             change = new_entry(studio, actor, kind, row["title"], fields)
             writes.allow(studio, actor, None, change)
             yield change
@@ -267,8 +258,11 @@ def describe(result: Result) -> str:
                 lead = "\n  - " if part.get("list") else " "
                 lines.append(f"{part['key']}:{lead}{part['example']}")
         return "\n".join(lines)
-    lines = [f"Wrote {', '.join(result['written'])}."] if result["written"] else []
-    lines += [f"Kept your {', '.join(result['kept'])}."] if result["kept"] else []
+    lines = []
+    if result["written"]:
+        lines.append(f"Wrote {', '.join(result['written'])}.")
+    if result["kept"]:
+        lines.append(f"Kept your {', '.join(result['kept'])}.")
     lines.append(f"New entries: {len(result['created'])}. Next, make MASTERPLAN.md your own.")
     return "\n".join(lines)
 

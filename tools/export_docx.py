@@ -24,7 +24,7 @@ from urllib.parse import unquote
 from common.cli import Arguments, Parser, Result, Tool
 from common.commit import commit
 from common.studio import Studio
-from errors import BadInput, Refused
+from errors import BadInput, Call, Fix, Refused
 from host import clock, files
 from ops import word_files
 from rules.vault import drift
@@ -51,7 +51,8 @@ def run(studio: Studio, args: Arguments) -> Result:
     actor = studio.actors.acting(args.actor)
     entry = studio.index.get(args.uid)
     if entry.area == RECYCLED:
-        raise Refused(f"{entry.label} is recycled.", f"Run `recycle {entry.uid} --restore` first.")
+        fix = Fix("Run ", Call("recycle", entry.uid, "--restore"), " first.")
+        raise Refused(f"{entry.label} is recycled.", fix)
     known = word_files.find_imported(studio, entry)
     entry = known.copy if known else entry
     out = _destination(studio, entry, args.out, args.force)
@@ -68,8 +69,8 @@ def run(studio: Studio, args: Arguments) -> Result:
         "entry_hash": entry.hash,
         "text_hash": drift.text_hash(studio, entry),
         "template": args.template,
+        "out": drift.source_path(studio, out),
     }
-    facts["out"] = drift.source_path(studio, out)
     # In place only once it is logged, or the next export would take it for someone else's file.
     draft = out.with_name(f".{os.getpid()}.export")
     try:
@@ -179,7 +180,7 @@ def _template(studio: Studio, name: str) -> "Package":
         names = ", ".join(each.title for each in studio.index.entries(drift.TEMPLATE)) or "none"
         raise BadInput(
             f"No template is called {name!r}. Registered: {names}.",
-            "Register one with `import_docx FILE --template NAME`.",
+            Fix("Register one with ", Call("import_docx", "FILE", "--template", "NAME"), "."),
         )
     return word_files.open_original(studio, entry)
 

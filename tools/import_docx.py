@@ -24,7 +24,8 @@ from common.changes import edited, mint_uid, new_entry, written
 from common.cli import Arguments, Parser, Result, Tool, failure
 from common.commit import commit
 from common.studio import Studio
-from errors import BadInput, Refused, TropoError
+from common.verbs import worded
+from errors import BadInput, Call, Fix, Refused, TropoError, as_lines
 from host import clock
 from ops.word_files import (
     Version,
@@ -76,31 +77,31 @@ def run(studio: Studio, args: Arguments) -> Result:
 def _changed_source(studio: Studio) -> Path:
     """The file that `--take` means when none is named."""
     changed = [each for each in drift.imported(studio) if drift.has_drifted(studio, each.artifact)]
-    if len(changed) != 1:
-        labels = ", ".join(each.copy.label for each in changed)
-        raise BadInput(
-            f"Several Word files have changed: {labels}."
-            if changed
-            else "No Word file has changed since its import.",
-            "Name the file or its working copy: `make import-docx FILE=3fa9 TAKE=word`.",
-        )
-    return drift.source_of(studio, changed[0].artifact)
+    if len(changed) == 1:
+        return drift.source_of(studio, changed[0].artifact)
+    example = Call("import_docx", "3fa9", "--take", "word", by_person=True)
+    fix = Fix("Name the file or its working copy: ", example, ".")
+    if not changed:
+        raise BadInput("No Word file has changed since its import.", fix)
+    labels = ", ".join(each.copy.label for each in changed)
+    raise BadInput(f"Several Word files have changed: {labels}.", fix)
 
 
 def import_folder(studio: Studio, actor: Actor, folder: Path) -> Result:
     live = {each.artifact.text("source_path") for each in drift.imported(studio)}
     recycled = drift.known_sources(studio) - live
-    files, skipped = [], []
+    files, errors = [], {}
     for file in drift.word_files(folder):
         if (path := drift.source_path(studio, file)) not in recycled:
             try:
                 files.append(import_file(studio, actor, file, None))
             except TropoError as error:
-                skipped.append({"source": path, "reason": error.message, "fix": error.fix})
+                errors[path] = error
+    skipped = [{"source": p, "reason": e.message, "fix": worded(e.fix)} for p, e in errors.items()]
     result: Result = {"files": files, "skipped": skipped}
-    if skipped:
-        reasons, fixes = (dict.fromkeys(each[key] for each in skipped) for key in ("reason", "fix"))
-        result |= failure("\n".join(reasons), "\n".join(fixes))
+    if errors:
+        reasons = dict.fromkeys(each.message for each in errors.values())
+        result |= failure("\n".join(reasons), as_lines(each.fix for each in errors.values()))
     return result
 
 
@@ -207,9 +208,10 @@ def _merged(copy: Entry, base: str, ours: str, version: Version) -> str:
 
     text = merge(base, ours, version.markdown)
     if text is None:
+        take_word = Call("import_docx", copy.uid, "--take", "word")
         raise Refused(
             f"Word and {copy.label} changed the same paragraph, or neighbouring items or rows.",
-            f"Run `import_docx {copy.uid} --take word` and redo the edits, or `--take studio`.",
+            Fix("Run ", take_word, " and redo the edits, or `--take studio`."),
         )
     return text
 
@@ -248,14 +250,15 @@ def _recycled(studio: Studio, uid: str, files: dict[str, bytes]) -> list[Change]
 
 def describe(result: Result) -> str:
     if "template" in result:
-        return "Registered {name} ({template}). Use it with export_docx --template.".format(
-            **result
-        )
+        name, uid = result["name"], result["template"]
+        return f"Registered {name} ({uid}). Use it with export_docx --template."
     lines = []
     for file in result.get("files", [result]):
         lines.append("{source}: {outcome}. Working copy {working_copy} is {path}".format(**file))
         lines += [f"  Kept {path}" for path in file["recycled"]]
-    return "\n".join(lines) or ("" if result["skipped"] else "No Word files are waiting.")
+    if not lines and not result["skipped"]:
+        return "No Word files are waiting."
+    return "\n".join(lines)
 
 
 TOOL = Tool(__file__, __doc__, declare, run, describe)

@@ -18,6 +18,8 @@ hub: agents
 from common import terminal
 from common.cli import Arguments, Parser, Result, Tool, failure
 from common.studio import Studio
+from host import clock
+from host.files import replace_file
 from ops.mirrors import Plan
 
 
@@ -47,11 +49,23 @@ def run(studio: Studio, args: Arguments) -> Result:
         "skipped": [{"path": path, "reason": why} for path, why in sorted(plan.skipped.items())],
     }
     if not args.check:
-        plan.apply()
+        _apply(studio, plan)
     elif plan.changes:
         message = f"{terminal.count(len(plan.changes), 'mirror')} out of date."
         return result | failure(message, "Run `sync_harness` with the same options and no --check.")
     return result
+
+
+def _apply(studio: Studio, plan: Plan) -> None:
+    moment = clock.timestamp()[11:].replace(":", "")
+    kept = studio.root / "recycle" / clock.today() / f"harness-{moment}"
+    for path, content in plan.changes.items():
+        if path in plan.adopted:
+            replace_file(kept / path, (plan.root / path).read_bytes())
+        if content is None:
+            (plan.root / path).unlink()
+        else:
+            plan.write(path, content)
 
 
 def describe(result: Result) -> str:

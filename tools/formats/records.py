@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from errors import BadInput
+from errors import BadInput, Fix, TropoError
 from formats import frontmatter
 
 MAX_FILE_BYTES = 50_000_000
@@ -102,6 +102,10 @@ def read_text(path: Path) -> str:
 def unreadable(source: str, error: BadInput) -> Skip:
     place = f"line {error.line}: " if "line" in error.details else ""
     return Skip(source, f"{place}{error.message.rstrip('.')}. {error.fix}")
+
+
+def refused(source: str, error: TropoError) -> Skip:
+    return Skip(source, Fix(error.message, " ", error.fix))
 
 
 def markdown_record(source: str, text: str, type_: str = "document") -> Record:

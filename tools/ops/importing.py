@@ -4,26 +4,32 @@ import itertools
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from common.commit import commit
 from common.studio import Studio
 from errors import TropoError
-from formats.records import Skip
+from formats.records import Skip, refused
 from store.entry import sha256
 from store.events import Event
 from store.journal import Change
+from store.queries.importing import known_uids
 
 # An entry's history loads the whole event that wrote it, so one event covers few entries.
 FILES_A_COMMIT = 20
 COMMITS_A_LOCK = 50
 
-Planned = tuple[str, Change]  # where in the source it is from, and the file to write
+ALREADY = "already imported"
+
+
+class Planned(NamedTuple):
+    source: str  # where in the source it is from
+    change: Change
 
 
 def taken_uids(studio: Studio) -> set[str]:
     """Every uid that a live, recycled, unreadable or logged entry has had."""
-    taken = {uid for (uid,) in studio.index.database.rows("SELECT uid FROM entries")}
-    taken |= {uid for (uid,) in studio.log.database.rows("SELECT DISTINCT uid FROM touched")}
+    taken = known_uids(studio.index, studio.log)
     return taken | {PurePosixPath(file["path"]).stem for file in studio.index.unreadable()}
 
 
@@ -50,7 +56,7 @@ def commit_planned(
         except TropoError as error:
             if len(batch) > 1:
                 return [landed for one in batch for landed in attempt([one])]
-            skipped.append(Skip(batch[0][0], f"{error.message} {error.fix}"))
+            skipped.append(refused(batch[0].source, error))
             return []
         return batch
 

@@ -12,7 +12,6 @@ from typing import Any
 from common.studio import Studio
 from errors import BadInput
 from formats import editing, frontmatter, harness_settings
-from host import clock
 from host.files import contents, replace_file
 from ops.skills import body_of, description_of, is_portable_name, skill_text, supporting_files
 from store.entry import Entry
@@ -28,10 +27,9 @@ Layout = dict[str, Any]
 def mirror_new_files(studio: Studio) -> None:
     """For a new Studio, in which no file that was there before may change."""
     plan = Plan(studio)
-    plan.changes = {
-        path: new for path, new in plan.changes.items() if not (plan.root / path).exists()
-    }
-    plan.apply()
+    for path, content in plan.changes.items():
+        if content is not None and not (plan.root / path).exists():
+            plan.write(path, content)
 
 
 def true_mirrors(studio: Studio) -> set[str]:
@@ -43,6 +41,8 @@ def true_mirrors(studio: Studio) -> set[str]:
 
 
 class Plan:
+    """Which mirrors differ from their sources. In `changes`, None stands for a removal."""
+
     def __init__(
         self,
         studio: Studio,
@@ -60,6 +60,7 @@ class Plan:
         self.adopted: set[str] = set()
         self.wanted: set[str] = set()
         self.scripts: set[str] = set()
+        self.merged: set[str] = {RECORD}
         self.current: set[str] = set()
         self.owned = json.loads(contents(studio.root / RECORD) or "{}")
         for harness, layout in self.layouts.items():
@@ -68,22 +69,12 @@ class Plan:
                 self._merge_settings(harness, layout)
         self._drop_stale(user, _layouts(studio, ["all"]))
 
-    def apply(self) -> None:
-        for path, content in self.changes.items():
-            target = self.root / path
-            if path in self.adopted:
-                moment = clock.timestamp()[11:].replace(":", "")
-                kept = self.studio.root / "recycle" / clock.today() / f"harness-{moment}"
-                replace_file(kept / path, target.read_bytes())
-            if content is None:
-                target.unlink()
-                continue
-            mode = target.stat().st_mode if target.exists() else None
-            replace_file(target.resolve(), content)
-            if path in self.scripts:
-                mode = (mode or target.stat().st_mode) | stat.S_IXUSR
-            if mode:
-                target.chmod(mode)
+    def write(self, path: str, content: bytes) -> None:
+        target = (self.root / path).resolve()
+        # A settings file also holds what its owner wrote. The rest can be made again.
+        replace_file(target, content, durable=path in self.merged)
+        if path in self.scripts:
+            target.chmod(target.stat().st_mode | stat.S_IXUSR)
 
     def _mirror_all(self, layout: Layout, with_the_rest: bool) -> None:
         if name := layout.get("instructions"):
@@ -120,7 +111,7 @@ class Plan:
     def _mirror_skill(self, entry: Entry, folder: str) -> None:
         files = supporting_files(self.studio, entry)
         # Such files have no place for a marker, so the skill's own file lists them.
-        marks = {"managed_by": self.marker, LISTED: files and json.dumps(list(files))}
+        marks = {"managed_by": self.marker, LISTED: json.dumps(list(files)) if files else None}
         text = skill_text(self.studio, entry, folder.rpartition("/")[2], marks)
         if self._want(f"{folder}/SKILL.md", text):
             self._drop_supporting(folder, but=files)
@@ -184,7 +175,7 @@ class Plan:
                             self._drop_supporting(path.rpartition("/")[0])
 
     def _merge_settings(self, harness: str, layout: Layout) -> None:
-        agent = session_agent(self.studio)
+        agent = _session_agent(self.studio)
         stated = self.studio.settings["mcp_servers"] or {}
         if not isinstance(stated, dict):
             raise BadInput("`mcp_servers` in STUDIO.md is not a map.", "Give each server by name.")
@@ -226,11 +217,12 @@ class Plan:
             text = (contents(self.root / path) or b"").decode("utf-8-sig")
             if (merged := merge(text)) != text:
                 self.changes[path] = merged.encode()
+                self.merged.add(path)
         except ValueError as error:
             self.skipped[path] = f"it cannot be merged into ({error}); mend it and run this again"
 
 
-def session_agent(studio: Studio) -> str:
+def _session_agent(studio: Studio) -> str:
     """With no agent yet, a name that is refused: unset, `make` would act as the principal."""
     actors = studio.actors
     if named := studio.settings["session_agent"]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from common.studio import Studio
 from formats import editing, frontmatter
-from store.entry import Entry
+from store.entry import Entry, Fields
 
 PREFACES = {
     "role": "Act only under the name of your commission. If you were given none, ask your caller"
@@ -19,7 +19,7 @@ def is_portable_name(name: str) -> bool:
     return len(name) <= 56 and bool(re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name))
 
 
-def skill_text(studio: Studio, entry: Entry, name: str, marks: dict[str, Any]) -> bytes:
+def skill_text(studio: Studio, entry: Entry, name: str, marks: Fields) -> bytes:
     """In the Agent Skills format, which allows few keys, and only text under `metadata`."""
     stated = frontmatter.parse(studio.text(entry)).fields if entry.type == "skill" else {}
     header = {key: stated.pop(key, None) for key in ("license", "compatibility", "allowed-tools")}
@@ -38,7 +38,9 @@ def skill_text(studio: Studio, entry: Entry, name: str, marks: dict[str, Any]) -
 
 def supporting_files(studio: Studio, entry: Entry) -> dict[str, bytes]:
     source = studio.root / entry.path
-    found = sorted(source.parent.rglob("*")) if source.name == "SKILL.md" else []
+    if source.name != "SKILL.md":
+        return {}
+    found = sorted(source.parent.rglob("*"))
     files = (file for file in found if file.is_file() and not file.is_symlink() and file != source)
     return {file.relative_to(source.parent).as_posix(): file.read_bytes() for file in files}
 

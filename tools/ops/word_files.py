@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from common.studio import Studio
-from errors import BadInput, Refused
+from errors import BadInput, Call, Fix, Refused
 from formats.word.errors import EditRefused, WordError
 from rules.vault import drift
 from store.entry import Entry
@@ -81,7 +81,7 @@ def read_version(package: "Package", uid: str) -> Version:
     document = read(package, media_folder(uid))
     pictures = {Path(key).name: package.parts[part] for key, part in document.pictures.items()}
     held = "".join(f"- {escape(line)}\n" for line in survey(package))
-    sidecar = held and f"The Word file also holds these, and an export keeps them.\n\n{held}"
+    sidecar = f"The Word file also holds these, and an export keeps them.\n\n{held}" if held else ""
     return Version(package.data, render(document).strip("\n"), pictures, sidecar)
 
 
@@ -97,11 +97,13 @@ def drift_refusal(studio: Studio, known: drift.Imported, now: Version) -> Refuse
     }
     lines = [f"{artifact.text('source_path')} has changed since {copy.label} was made from it."]
     for heading, changes in zip(("In Word:", "In the working copy:"), sides.values(), strict=True):
-        rest = len(changes) - SHOWN_LINES
-        shown = changes[:SHOWN_LINES] + [f"and {rest} more lines; --json has all"] * (rest > 0)
+        shown = changes[:SHOWN_LINES]
+        if rest := len(changes) - len(shown):
+            shown.append(f"and {rest} more lines; --json has all")
         lines += [heading, *(f"  {line}" for line in shown or ["no change to the text"])]
-    fix = (
-        f"Run `import_docx {copy.uid} --take both`, `--take word` or `--take studio`. "
-        "The version that is not taken is kept in recycle/."
+    fix = Fix(
+        "Run ",
+        Call("import_docx", copy.uid, "--take", "both"),
+        ", `--take word` or `--take studio`. The version that is not taken is kept in recycle/.",
     )
     return Refused("\n".join(lines), fix, changes=sides)

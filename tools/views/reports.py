@@ -85,18 +85,3 @@ def _sample(found: list[Finding]) -> list[Finding]:
     for (_, severity), group in groups.items():
         shown += group[:3] if severity == ERROR else group[:1]
     return shown[:SHOWN_IN_ALL]
-
-
-ALREADY = "already imported"
-
-
-def describe_skips(skipped: list[dict[str, str]], total: int) -> list[str]:
-    by_reason: dict[str, list[str]] = {}
-    for skip in skipped:
-        reason = ALREADY if skip["reason"].startswith(ALREADY) else skip["reason"]
-        by_reason.setdefault(reason, []).append(skip["source"])
-    lines = [f"Skipped {total:,} (--json lists each):"] if total else []
-    for reason, sources in list(by_reason.items())[:20]:
-        more = f" and {len(sources) - 2:,} more" if len(sources) > 2 else ""
-        lines.append(f"  {', '.join(sources[:2])}{more}: {reason}")
-    return lines
