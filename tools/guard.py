@@ -19,8 +19,8 @@ import os
 
 from common.cli import Arguments, Parser, Result, Tool
 from common.studio import Studio
-from errors import BadInput
-from ops.guarding import SNAPSHOTS, begin, end, named_in_log
+from errors import BadInput, Call, Fix
+from ops import guarding
 
 
 def declare(parser: Parser) -> None:
@@ -31,25 +31,29 @@ def declare(parser: Parser) -> None:
 
 
 def run(studio: Studio, args: Arguments) -> Result:
-    actor = named_in_log(studio, args.actor)
+    actor = guarding.named_in_log(studio, args.actor)
     if args.action == "begin":
-        return {"id": begin(studio, f"manual-{os.urandom(4).hex()}").removeprefix("manual-")}
-    names = [file.stem for file in sorted((studio.root / SNAPSHOTS).glob("manual-*.zip"))]
+        snapshot = os.urandom(4).hex()
+        guarding.begin(studio, f"manual-{snapshot}")
+        return {"id": snapshot}
+    names = [file.stem for file in sorted((studio.root / guarding.SNAPSHOTS).glob("manual-*.zip"))]
     names = [name for name in names if name.startswith(f"manual-{args.id or ''}")]
     if not names:
-        raise BadInput("There is no such snapshot open.", "Take one with `guard begin`.")
-    return {"reverted": [each for name in names for each in end(studio, actor, name)]}
+        fix = Fix("Take one with ", Call("guard", "begin"), ".")
+        raise BadInput("There is no such snapshot open.", fix)
+    return {"reverted": [each for name in names for each in guarding.end(studio, actor, name)]}
 
 
 def describe(result: Result) -> str:
     if "id" in result:
         return f"Snapshot {result['id']}. After the run: guard end {result['id']}"
-    lines = [
-        f"Reverted {', '.join(each['fields']) + ' in ' if each['fields'] else ''}{each['path']}."
-        for each in result["reverted"]
-    ]
-    advice = "If an edit was yours, `make adopt` brings it back."
-    return "\n".join([*lines, advice]) if lines else "Nothing to revert."
+    if not result["reverted"]:
+        return "Nothing to revert."
+    lines = []
+    for each in result["reverted"]:
+        fields = f"{', '.join(each['fields'])} in " if each["fields"] else ""
+        lines.append(f"Reverted {fields}{each['path']}.")
+    return "\n".join([*lines, "If an edit was yours, `make adopt` brings it back."])
 
 
 TOOL = Tool(__file__, __doc__, declare, run, describe)

@@ -16,8 +16,7 @@ hub: test-harness
 from common import terminal
 from common.cli import Arguments, Parser, Result, Tool, natural
 from common.studio import Studio
-from views import health
-from views.crew_figures import figures
+from views import crew_figures, health
 
 
 def declare(parser: Parser) -> None:
@@ -25,7 +24,8 @@ def declare(parser: Parser) -> None:
 
 
 def run(studio: Studio, args: Arguments) -> Result:
-    return {"days": args.days, "figures": figures(studio, args.days), **health.metrics(studio)}
+    figures = crew_figures.figures(studio, args.days)
+    return {"days": args.days, "figures": figures, **health.metrics(studio)}
 
 
 def describe(result: Result) -> str:

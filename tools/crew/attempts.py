@@ -19,9 +19,9 @@ from ops import checks, commissioning, moves, verifying
 from ops.checks import run_checks
 from rules.authority import principals
 from rules.work import dispatching, grants, unattended
-from rules.work.dispatching import WITHDRAWN, Answer, Conclusion
+from rules.work.dispatching import Answer, Conclusion
 from rules.work.grants import Grant
-from rules.work.unattended import DISPATCHER, EXECUTOR, QUEUED
+from rules.work.unattended import DISPATCHER, EXECUTOR, QUEUED, WITHDRAWN
 from store.entry import Entry
 from store.events import Event, Logged
 from store.journal import Change

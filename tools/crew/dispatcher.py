@@ -79,7 +79,7 @@ def _reserve(studio: Studio, held: ExitStack, task: Entry) -> bool:
 def recover(studio: Studio) -> Iterator[Result]:
     """Finish the runs whose dispatcher died, keeping what they had done."""
     for place in places.abandoned(studio):
-        for started in unattended.unmatched(studio, unattended.STARTED, unattended.FINISHED):
+        for started in unattended.unfinished(studio):
             if started["data"]["run"] == place.run:
                 attempt = Attempt(place, started)
                 yield attempt.finish(attempt.salvage)

@@ -10,7 +10,6 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from common.cli import Result
 from common.studio import Studio
 from crew import branches, harnesses, prompts, reviews
 from crew.concurrency import holding
@@ -168,9 +167,9 @@ class Place:
         ]
 
     @contextmanager
-    def guarded(self) -> Iterator[list[Result]]:
+    def guarded(self) -> Iterator[list[guarding.Reverted]]:
         """A confined program cannot touch the Studio, so any edit then is a person's and stays."""
-        reverted: list[Result] = []
+        reverted: list[guarding.Reverted] = []
         dispatcher = self.studio.actors.party(unattended.DISPATCHER)
         if bubblewrap.why_not():
             guarding.begin(self.studio, self.run)

@@ -6,7 +6,7 @@ from typing import Any
 from common import terminal
 from common.changes import edited
 from common.studio import Studio
-from errors import BadInput, Refused
+from errors import BadInput, Call, Fix, Refused
 from ops import remembering
 from ops.signing import commit_act
 from rules import writes
@@ -15,15 +15,16 @@ from rules.authority import approvals, principals
 from rules.proof import independence
 from rules.vault import decisions, evolution
 from rules.work import unattended, worklog
-from store.entry import Entry
+from store.entry import Entry, Fields
 from store.events import Actor, Event
 from store.journal import Change
 
 
 def approve(studio: Studio, actor: Actor, entry: Entry, key: str | None = None) -> Entry:
-    """Needs the lock, as do the three below."""
     rules = approvals.policy(studio, entry.type)
-    fields: dict[str, Any] = {"locked": True} if rules.locks and not entry.locked else {}
+    fields: Fields = {}
+    if rules.locks and not entry.locked:
+        fields["locked"] = True
     if entry.status in rules.moves:
         fields["status"] = rules.moves[entry.status]
     with approvals.approving(studio, entry.uid):
@@ -33,7 +34,8 @@ def approve(studio: Studio, actor: Actor, entry: Entry, key: str | None = None) 
     if after.type == "capsule":
         changes += evolution.enactment(studio, after)
     data = {"content": approvals.content_digest(studio, after), "status": after.status}
-    data |= {"locked_at": after.hash} if rules.locks else {}
+    if rules.locks:
+        data["locked_at"] = after.hash
     event = Event(principals.APPROVED, actor, entry.uid, data)
     authors = [] if worklog.is_work(studio, entry) else _authors(studio, actor, entry)
     text = f"{entry.label} is approved."
@@ -49,13 +51,14 @@ def reject(
         raise BadInput("The reason is empty.", "Say what should be different next time.")
     target = approvals.policy(studio, entry.type).rejects.get(entry.status)
     if not target and "approved" in studio.capsule(entry.type).gates.get(entry.status, ()):
-        fix = f"To take it back, `create {entry.type}` another that supersedes it."
+        create = Call("create", entry.type, "TITLE")
+        fix = Fix("To take it back, make another that supersedes it: ", create, ".")
         raise Refused(f"{entry.label} is already {entry.status}.", fix)
     changes, after = allowed_changes(studio, actor, entry, {"status": target} if target else {})
     event = Event(principals.REJECTED, actor, entry.uid, {"reason": reason})
-    text, notices = f"{actor.name} rejected {entry.label}: {reason.strip()}", []
-    for author in _authors(studio, actor, entry):
-        notices.append(mail.message(actor, author, text, subject=entry.uid))
+    text = f"{actor.name} rejected {entry.label}: {reason.strip()}"
+    authors = _authors(studio, actor, entry)
+    notices = [mail.message(actor, author, text, subject=entry.uid) for author in authors]
     # A commission that has shut down cannot be told, and its role still learns.
     makers = filter(None, map(studio.actors.by_uid, sorted(independence.executors(studio, entry))))
     for owner in dict.fromkeys(_memory_of(maker) for maker in makers if maker.kind != "human"):

@@ -6,10 +6,10 @@ from common.studio import Studio
 from errors import BadInput, Refused
 from formats.frontmatter import field_name
 from store.capsules import Capsule
-from store.entry import hub_uid, is_uid
+from store.entry import Fields, hub_uid, is_uid
 
 
-def typed_fields(studio: Studio, capsule: Capsule, pairs: list[str]) -> dict[str, Any]:
+def typed_fields(studio: Studio, capsule: Capsule, pairs: list[str]) -> Fields:
     """Typed fields from KEY=VALUE arguments. An empty value gives None, which removes a field."""
     given: dict[str, list[str]] = {}
     for pair in pairs:
@@ -17,7 +17,9 @@ def typed_fields(studio: Studio, capsule: Capsule, pairs: list[str]) -> dict[str
         if not equals or not name.strip():
             raise BadInput(f"{pair!r} is not KEY=VALUE.", "Write it like priority=high.")
         name = field_name(name) if field_name(name) in capsule.fields else name.strip()
-        given.setdefault(name, []).extend([value] if value else [])
+        values = given.setdefault(name, [])
+        if value:
+            values.append(value)
     if fixed := given.keys() & {"uid", "type"}:
         raise Refused(f"An entry's `{min(fixed)}` cannot be set.", "Create a new entry instead.")
     if any(values and field_name(name) == "meta_status" for name, values in given.items()):
@@ -33,7 +35,9 @@ def _value(studio: Studio, capsule: Capsule, name: str, values: list[str]) -> An
         values = [_uid(studio, part.strip()) for value in values for part in value.split(",")]
     if field.get("list"):
         return [item for value in values for item in capsule.typed(name, value)] or None
-    return capsule.typed(name, values if len(values) > 1 else next(iter(values), None))
+    if len(values) > 1:
+        return capsule.typed(name, values)
+    return capsule.typed(name, values[0] if values else None)
 
 
 def _uid(studio: Studio, reference: str) -> str:

@@ -7,7 +7,7 @@ from common.changes import edited, new_entry
 from common.commit import commit
 from common.studio import Studio
 from errors import BadInput, Refused
-from ops import signing
+from ops import moves, signing
 from rules import Write, writes
 from store.capsules import Capsule
 from store.entry import Entry
@@ -28,12 +28,9 @@ def edit(
     """Needs the lock, held since the entry was read."""
     status = (fields or {}).get("status")
     if status and status != entry.status:  # so that it claims, notifies and is logged as any move
-        from ops import moves
-
         move = moves.prepare(studio, actor, entry, status, fields=fields, body=body, append=append)
-        moves.commit_move(
-            studio, move, key, writes.needs_signature(studio, Write(actor, entry, move.after))
-        )
+        signed = writes.needs_signature(studio, Write(actor, entry, move.after))
+        moves.commit_move(studio, move, key, signed)
         return move.after
     change = edited(studio, entry, fields, body=body, append=append)
     after = writes.allow(studio, actor, entry, change)

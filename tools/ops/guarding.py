@@ -7,10 +7,9 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from common.changes import edited
-from common.cli import Result
 from common.commit import commit
 from common.studio import Studio
 from formats import editing, frontmatter
@@ -19,9 +18,10 @@ from rules.authority import adoption, principals
 from rules.authority.protection import is_protected
 from rules.work import unattended
 from store import journal
-from store.entry import RECYCLED, Entry, content_hash
-from store.events import Actor, Event, Logged, as_recorded
+from store.entry import RECYCLED, Entry, Fields, content_hash
+from store.events import Actor, Event, as_recorded
 from store.journal import Change
+from store.queries.hand_edits import events_after
 
 SNAPSHOTS = f"{journal.LOCAL}/guard"
 _FACTS = "snapshot.json"
@@ -36,31 +36,48 @@ _NOT_WALKED = (
 )
 
 
+class Reverted(TypedDict):
+    id: str  # of the event, by which a principal can adopt the edit
+    path: str
+    fields: list[str]  # none when the whole file went back
+    saved: str | None  # where the run's version is kept
+
+
+class _TakenBack(TypedDict):
+    """The event's data: `fields` for an entry's fields, or the two hashes for a whole file."""
+
+    path: str
+    saved: str | None
+    adoptable: bool
+    fields: NotRequired[Fields]
+    hash: NotRequired[str | None]
+    restored: NotRequired[str | None]
+
+
 def named_in_log(studio: Studio, name: str | None) -> Actor:
     """From the log alone, since the kernel through which entries are read may be what is broken."""
     found = (a for a in studio.actors.durable.values() if a.name == name)
     return next(found, None) or studio.actors.acting(name)
 
 
-def begin(studio: Studio, name: str) -> str:
+def begin(studio: Studio, name: str) -> None:
     with studio.locked():
         patterns = [
             ".tropo",
             f"vault/roles/{unattended.REVIEWER}.md",
             *studio.settings["protected"],
         ]
-        briefs = {e.uid: e._asdict() for e in _briefs(studio)}
+        briefs = {e.uid: e._asdict() for e in _with_authority(studio)}
         facts = {"clock": studio.log.clock(), "patterns": patterns, "briefs": briefs}
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w") as archive:
             archive.writestr(_FACTS, json.dumps(facts))
             for path in {*_guarded(studio.root, patterns), *(b["path"] for b in briefs.values())}:
-                archive.writestr(f"files/{path}", _plain(studio.root / path) or b"")
+                archive.writestr(f"files/{path}", _contents(studio.root / path) or b"")
         files.replace_file(studio.root / SNAPSHOTS / f"{name}.zip", packed.getvalue())
-    return name
 
 
-def end(studio: Studio, actor: Actor, name: str) -> list[Result]:
+def end(studio: Studio, actor: Actor, name: str) -> list[Reverted]:
     """What was reverted. With no such snapshot there is nothing to do, so it is safe to repeat."""
     file = studio.root / SNAPSHOTS / f"{name}.zip"
     if not file.exists():
@@ -73,7 +90,7 @@ def end(studio: Studio, actor: Actor, name: str) -> list[Result]:
     return comparison.reverted
 
 
-def _briefs(studio: Studio) -> list[Entry]:
+def _with_authority(studio: Studio) -> list[Entry]:
     kinds = [kind for kind in studio.capsules if principals.authority_fields(studio, kind)]
     return studio.index.entries(*kinds)
 
@@ -85,7 +102,7 @@ def _guarded(root: Path, patterns: list[str]) -> Iterator[str]:
         yield from (prefix + name for name in names if is_protected(prefix + name, patterns))
 
 
-def _plain(file: Path) -> bytes | None:
+def _contents(file: Path) -> bytes | None:
     return file.read_bytes() if file.is_file() else None
 
 
@@ -97,11 +114,11 @@ class _Comparison:
     def __init__(self, studio: Studio, actor: Actor, archive: zipfile.ZipFile, bin: str) -> None:
         self.studio, self.actor, self.archive, self.bin = studio, actor, archive, bin
         self.facts = json.loads(archive.read(_FACTS))
-        self.reverted: list[Result] = []
+        self.reverted: list[Reverted] = []
         # Another run's guard may have put right what this snapshot caught while it was wrong.
         self.rightful = [
             event
-            for event in studio.log.select("clock > ?", self.facts["clock"])
+            for event in events_after(studio.log, self.facts["clock"])
             if event["type"] == adoption.REVERTED or principals.stands(studio, event)
         ]
 
@@ -128,7 +145,7 @@ class _Comparison:
             if is_gone and (data := self._put_back(brief["path"], self._before(brief["path"]))):
                 studio.refresh()
                 self._log([], uid, data)
-        for entry in _briefs(studio):
+        for entry in _with_authority(studio):
             rightful = dict(briefs.get(entry.uid, {}).get("fields", {}))
             for record in self._records("uid", entry.uid):
                 rightful |= record.get("set", {})
@@ -140,8 +157,8 @@ class _Comparison:
             }
             if wrong:
                 change = edited(studio, entry, {name: rightful.get(name) for name in wrong})
-                saved = Change(self._place(entry.path), None, change.before)
-                data = {"path": entry.path, "fields": wrong, "saved": saved.path, "adoptable": True}
+                saved = Change(self._place_in_bin(entry.path), None, change.before)
+                data = _TakenBack(path=entry.path, fields=wrong, saved=saved.path, adoptable=True)
                 self._log([change, saved], entry.uid, data)
 
     def _before(self, path: str) -> bytes | None:
@@ -150,52 +167,51 @@ class _Comparison:
         return None
 
     def _records(self, key: str, value: str) -> list[dict[str, Any]]:
-        def of(event: Logged) -> list[dict[str, Any]]:
+        """What the rightful events changed, where the record of it has this value."""
+        records: list[dict[str, Any]] = []
+        for event in self.rightful:
             data = event["data"]
-            restored = (
-                [{"path": data["path"], "after": data["restored"]}] if "restored" in data else []
-            )
-            return [*data.get("changes", ()), *restored]
+            records += data.get("changes", ())
+            if "restored" in data:
+                records.append({"path": data["path"], "after": data["restored"]})
+        return [record for record in records if record.get(key) == value]
 
-        return [
-            record for event in self.rightful for record in of(event) if record.get(key) == value
-        ]
-
-    def _put_back(self, path: str, before: bytes | None) -> Result | None:
+    def _put_back(self, path: str, before: bytes | None) -> _TakenBack | None:
         file, records = self.studio.root / path, self._records("path", path)
-        now = _plain(file)
+        now = _contents(file)
         if _hash(now) == (records[-1]["after"] if records else _hash(before)):
             return None
         is_kernel = path.startswith(".tropo/")
         if records and is_kernel:  # it was updated meanwhile; `validate` knows what shipped
             return None
-        for record in records if before and path.endswith(".md") else ():
-            text = editing.with_fields(frontmatter.decode(before or b""), record.get("set", {}))
-            before = text.encode()
-        saved = None if now is None else self._place(path)
-        if saved and now is not None:
+        if before and path.endswith(".md"):
+            for record in records:
+                text = editing.with_fields(frontmatter.decode(before), record.get("set", {}))
+                before = text.encode()
+        saved = None
+        if now is not None:
+            saved = self._place_in_bin(path)
             files.replace_file(self.studio.root / saved, now)
         if before is None:
             file.unlink(missing_ok=True)
         else:
             if file.is_dir() and not file.is_symlink():
-                aside = self.studio.root / self._place(path)
+                aside = self.studio.root / self._place_in_bin(path)
                 aside.parent.mkdir(parents=True, exist_ok=True)
                 file.rename(aside)
             files.replace_file(file, before)
-        facts = {"path": path, "saved": saved, "hash": _hash(now), "restored": _hash(before)}
-        return {**facts, "adoptable": not is_kernel}
+        return _TakenBack(
+            path=path, saved=saved, hash=_hash(now), restored=_hash(before), adoptable=not is_kernel
+        )
 
-    def _place(self, path: str) -> str:
+    def _place_in_bin(self, path: str) -> str:
         place = f"{self.bin}/{path}"
         is_taken = (self.studio.root / place).exists()
         return f"{place}.{os.urandom(2).hex()}" if is_taken else place
 
-    def _log(self, changes: list[Change], uid: str | None, data: Result) -> None:
-        logged = commit(self.studio, changes, Event(adoption.REVERTED, self.actor, uid, data))
-        facts = {
-            "path": data["path"],
-            "fields": list(data.get("fields", ())),
-            "saved": data["saved"],
-        }
-        self.reverted.append({"id": logged["id"], **facts})
+    def _log(self, changes: list[Change], uid: str | None, data: _TakenBack) -> None:
+        logged = commit(self.studio, changes, Event(adoption.REVERTED, self.actor, uid, {**data}))
+        fields = list(data.get("fields", ()))
+        self.reverted.append(
+            Reverted(id=logged["id"], path=data["path"], fields=fields, saved=data["saved"])
+        )

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from common.changes import edited
 from common.commit import commit
 from common.studio import Studio
-from errors import BadInput, Refused, refuse_if
+from errors import BadInput, Call, Fix, Refused, refuse_if
 from ops import signing
 from rules import writes
 from rules.agents import mail
@@ -71,49 +71,66 @@ def prepare(
     is_work = worklog.is_work(studio, entry)
     if holder and not (is_work and target == "active"):
         raise BadInput("Only work that is made active can be claimed.", "Use the status `active`.")
-    story = worklog.story(studio, entry)
-    before, fields = entry, {**(fields or {}), "status": target}
-    if is_work and entry.status == target != story.status and not story.imported:
-        # The status was typed by hand, so the gates have yet to be passed.
-        recorded = story.status or studio.capsule(entry.type).start
-        if (recorded, target) == ("blocked", "done"):
-            recorded = "active"  # or no receipt could ever make the typed `done` good
-        before = entry._replace(status=recorded, fields={**entry.fields, "status": recorded})
+    before = _before_typing(studio, entry) if is_work and entry.status == target else entry
+    fields = {**(fields or {}), "status": target}
     held = claims.hold(studio, before) if is_work else None
     if is_work and target == "active":
         holder = holder or _implied_holder(studio, actor, before, held)
+    has_edits = len(fields) > 1 or body or append
     if holder:
         _require_may_give(studio, actor, before, holder, held)
         owner = worklog.named(studio, entry.text("owner"))
         if holder != actor and owner and owner.kind == "agent" and owner != holder:
             fields["owner"] = holder.name
-    elif (
-        before.status == target
-        and entry.status == target
-        and not (len(fields) > 1 or body or append)
-    ):
+    elif before.status == entry.status == target and not has_edits:
         return Move(entry, [], [])
     change = edited(studio, entry, fields, body=body, append=append)
     after = writes.allow(studio, actor, before, change)
-    data: dict[str, Any] = {"from": story.status or before.status, "to": target}
-    data |= {"reason": reason} if reason else {}
-    if is_work and not (story.workers or story.closing):
-        data |= {
-            "required": worklog.requirements(after),
-            "capsule": studio.capsule(entry.type).version,
-        }
-    if holder:
-        data |= {"holder": holder.uid, "replaces": story.claim.id if story.claim else None}
-    elif is_work and target == "done":
-        stands = not any(receipts.shortfalls(studio, after))
-        passes = filter(None, receipts.decisive(studio, after).values()) if stands else ()
-        data |= {
-            "passes": [event["id"] for event in passes],
-            "capsule": studio.capsule(entry.type).version,
-        }
-    event = Event(worklog.CLAIMED if holder else worklog.MOVED, actor, entry.uid, data)
+    event = _event(studio, actor, before, after, reason, holder)
     notices = list(_notices(studio, event, after, holder, held)) if is_work else []
     return Move(after, [change], [event, *notices])
+
+
+def _before_typing(studio: Studio, task: Entry) -> Entry:
+    """A status that was typed by hand has yet to pass its gates."""
+    story = worklog.story(studio, task)
+    if task.status == story.status or story.imported:
+        return task
+    recorded = story.status or studio.capsule(task.type).start
+    if (recorded, task.status) == ("blocked", "done"):
+        recorded = "active"  # or no receipt could ever make the typed `done` good
+    return task._replace(status=recorded, fields={**task.fields, "status": recorded})
+
+
+def _event(
+    studio: Studio,
+    actor: Actor,
+    before: Entry,
+    after: Entry,
+    reason: str | None,
+    holder: Actor | None,
+) -> Event:
+    story, is_work = worklog.story(studio, before), worklog.is_work(studio, before)
+    data: dict[str, Any] = {"from": story.status or before.status, "to": after.status}
+    if reason:
+        data["reason"] = reason
+    if is_work and not (story.workers or story.closing):
+        data["required"] = worklog.recorded_requirements(after)
+        data["capsule"] = studio.capsule(before.type).version
+    if holder:
+        data["holder"] = holder.uid
+        data["replaces"] = story.claim.id if story.claim else None
+    elif is_work and after.status == "done":
+        data["passes"] = _standing_passes(studio, after)
+        data["capsule"] = studio.capsule(before.type).version
+    return Event(worklog.CLAIMED if holder else worklog.MOVED, actor, before.uid, data)
+
+
+def _standing_passes(studio: Studio, task: Entry) -> list[str]:
+    """The ids of the events on which its closing rests."""
+    if any(receipts.shortfalls(studio, task)):
+        return []
+    return [event["id"] for event in receipts.decisive(studio, task).values() if event]
 
 
 def _implied_holder(
@@ -132,13 +149,10 @@ def _require_may_give(
     if entry.status != "review" or held:
         refuse_if(claims.may_claim(studio, actor, entry))
     commissioned = holder.registered_by == actor.uid and holder.kind == "commission"
-    entitled = (
-        actor.principal
-        or commissioned
-        or (held.holder == actor.uid if held else entry.status == "review")
-    )
-    if holder != actor and not entitled:
-        fix = f"To ask {holder.name} to do it, run `edit {entry.uid} --set owner={holder.name}`."
+    has_the_say = held.holder == actor.uid if held else entry.status == "review"
+    if holder != actor and not (actor.principal or commissioned or has_the_say):
+        assign = Call("edit", entry.uid, "--set", f"owner={holder.name}")
+        fix = Fix(f"To ask {holder.name} to do it, run ", assign, ".")
         raise Refused("Only the holder of a claim, or a principal, may hand it on.", fix)
 
 
@@ -147,13 +161,13 @@ def _notices(
 ) -> Iterator[Event]:
     data = event.data or {}
     news: dict[str | None, str] = {}
+    last_holder = held.holder if held else None
     if holder:
-        news[held.holder if held else None] = f"was taken over by {holder.name}"
+        news[last_holder] = f"was taken over by {holder.name}"
         news[holder.uid] = "is now yours"
     elif task.status in NEWS:
-        news[worklog.requester(studio, task)] = news[held.holder if held else None] = NEWS[
-            task.status
-        ]
+        news[worklog.requester(studio, task)] = NEWS[task.status]
+        news[last_holder] = NEWS[task.status]
     elif held:
         news[held.holder] = "was sent back" if data["from"] == "review" else f"is now {task.status}"
     for uid, what in news.items():

@@ -56,9 +56,8 @@ class Write(NamedTuple):
     after: Entry
 
     def changes(self, field: str) -> bool:
-        return (self.before.fields.get(field) if self.before else None) != self.after.fields.get(
-            field
-        )
+        was = self.before.fields.get(field) if self.before else None
+        return was != self.after.fields.get(field)
 
     def changed_fields(self) -> list[str]:
         names = {**(self.before.fields if self.before else {}), **self.after.fields}

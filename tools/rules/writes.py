@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 
 from common.changes import preview
 from common.studio import Studio
-from errors import BadInput, Objection, refuse_if
+from errors import BadInput, Call, Fix, Objection, refuse_if
 from rules import Gate, Write, declared
 from rules.authority.principals import authority_fields
 from rules.vault import schema
+from rules.work import worklog
 from store.entry import KERNEL, RECYCLED, Entry
 from store.events import Actor
 from store.journal import Change
@@ -15,8 +16,6 @@ from store.journal import Change
 
 def needs_signature(studio: Studio, write: Write) -> bool:
     """Whether a plain create or edit rests on a principal's word."""
-    from rules.work import worklog
-
     names = set(authority_fields(studio, write.after.type))
     if write.before and worklog.is_work(studio, write.before):
         story = worklog.story(studio, write.before)
@@ -61,22 +60,25 @@ def only_open_entries(studio: Studio, write: Write) -> Iterator[Objection]:
             "Put a file of your own with the same name under vault/; it takes precedence.",
         )
     elif entry and entry.area == RECYCLED:
-        yield Objection(
-            f"{entry.label} is recycled.", f"Run `recycle {entry.uid} --restore` first."
-        )
+        fix = Fix("Run ", Call("recycle", entry.uid, "--restore"), " first.")
+        yield Objection(f"{entry.label} is recycled.", fix)
     elif entry and not entry.path.endswith(".md"):
         yield Objection(f"{entry.label} is a script.", f"Open {entry.path} in an editor.")
     elif entry and entry.locked:
-        fix = f"Ask the principal to run `approve {entry.uid} --unlock`."
-        yield Objection(f"{entry.label} is locked.", fix)
+        yield while_locked(entry)
+
+
+def while_locked(entry: Entry) -> Objection:
+    unlock = Call("approve", entry.uid, "--unlock", by_person=True)
+    return Objection(f"{entry.label} is locked.", Fix("Ask the principal to run ", unlock, "."))
 
 
 def only_with_sound_kernel(studio: Studio, write: Write) -> Iterator[Objection]:
     """A type whose capsule is unreadable would fall back to `core` and lose its gates."""
     for broken in studio.index.unreadable():
         if broken["path"].startswith(".tropo/capsules/"):
-            fix = "Restore it with `git checkout -- .tropo`."
-            yield Objection("{path}:{line}: {message}.".format(**broken), fix)
+            message = "{path}:{line}: {message}.".format(**broken)
+            yield Objection(message, "Restore it with `git checkout -- .tropo`.")
 
 
 GUARDS = [only_open_entries, only_with_sound_kernel]

@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from statistics import median
-from typing import Any, NamedTuple
+from typing import TypedDict
 
-from common.cli import Result
 from common.studio import Studio
 from host import clock
 from rules.agents import memories
@@ -14,88 +13,94 @@ from rules.authority import principals
 from rules.process import jobs
 from rules.work import unattended, worklog
 from store.events import Logged
+from store.queries.work import of_types_since
 
 _CALLS = (principals.APPROVED, principals.REJECTED)
 _MOST_DAYS = 36_500
 
 
-class Figure(NamedTuple):
+class Figure(TypedDict):
     id: str
     name: str
     counted: int
     of: int
     covers: str  # what was counted, and what could not be
-    value: str = ""  # where the figure is not counted / of
-
-    def facts(self) -> Result:
-        share = f"{100 * self.counted / self.of:.0f}%" if self.of else "no data"
-        return {**self._asdict(), "value": self.value or share}
+    value: str
 
 
-def figures(studio: Studio, days: int | None = None) -> list[Result]:
+def figures(studio: Studio, days: int | None = None) -> list[Figure]:
     since = clock.timestamp(clock.now() - timedelta(min(days, _MOST_DAYS))) if days else ""
-
-    def recent(*kinds: str) -> list[Logged]:
-        among = ", ".join("?" * len(kinds))
-        return studio.log.select(f"type IN ({among}) AND time >= ?", *kinds, since)
-
-    calls = [event for event in recent(*_CALLS) if principals.stands(studio, event)]
-    found = [*_of_runs(studio, recent), *_of_calls(studio, calls, recent(memories.ADDED))]
-    return [figure.facts() for figure in found]
+    return [*_of_runs(studio, since), *_of_calls(studio, since)]
 
 
-def _of_runs(studio: Studio, recent: Any) -> Iterator[Figure]:
+def _figure(id: str, name: str, counted: int, of: int, covers: str, value: str = "") -> Figure:
+    """With no `value`, it is the share that was counted."""
+    if not value:
+        value = f"{100 * counted / of:.0f}%" if of else "no data"
+    return Figure(id=id, name=name, counted=counted, of=of, covers=covers, value=value)
+
+
+def _of_runs(studio: Studio, since: str) -> Iterator[Figure]:
+    def recent(kind: str) -> list[Logged]:
+        return of_types_since(studio.log, [kind], since)
+
     attempts = {event["id"]: event for event in recent(unattended.STARTED)}
     endings = [e for e in recent(unattended.FINISHED) if not e["data"].get("again")]
     ended = {e["causationid"]: e["data"] for e in endings if e.get("causationid") in attempts}
     complete = {id for id, data in ended.items() if data["outcome"] in unattended.COMPLETED}
     running = len(attempts) - len(ended)
     covers = f"dispatched runs that passed, of those started; {running} have not ended"
-    yield Figure("completion", "Runs completed", len(complete), len(attempts), covers)
+    yield _figure("completion", "Runs completed", len(complete), len(attempts), covers)
     apart = sum(e["data"]["outcome"] in unattended.COMPLETED for e in endings) - len(complete)
     covers = "their start is before this period or not in the log, so they count nowhere above"
-    yield Figure(
+    yield _figure(
         "unmatched", "Completions with no attempt", apart, len(endings), covers, str(apart)
     )
     branched = {id for id, data in ended.items() if data.get("branch")}
     reviewed = branched & {event.get("causationid") for event in recent(unattended.REVIEWED)}
     covers = "branches with a readable review, of all that runs left"
-    yield Figure("review", "Review coverage", len(reviewed), len(branched), covers)
+    yield _figure("review", "Review coverage", len(reviewed), len(branched), covers)
     kinds = Counter(event["data"].get("kind") or "unstated" for event in attempts.values())
     for kind, number in sorted(kinds.items()):
         covers = "by the project's `kind` when the run started"
-        yield Figure(f"kind.{kind}", f"Runs on {kind} projects", number, len(attempts), covers)
+        yield _figure(f"kind.{kind}", f"Runs on {kind} projects", number, len(attempts), covers)
     tasks = [studio.index.find(uid) for uid in {attempts[id]["subject"] for id in complete}]
     stories = worklog.stories(studio, filter(None, tasks))
     accepted = sum(bool(t and t.status == "done" and stories[t.uid].closing) for t in tasks)
     covers = "tasks that are done now, of those with a completed run"
-    yield Figure("accepted", "Accepted results", accepted, len(tasks), covers)
+    yield _figure("accepted", "Accepted results", accepted, len(tasks), covers)
     sessions = [*ended.values(), *(e["data"] for e in recent(jobs.FINISHED) if "cost" in e["data"])]
     costs = [data["cost"] for data in sessions if data.get("cost") is not None]
     value = f"${sum(costs):.2f}" if costs else "no data"
-    yield Figure(
+    yield _figure(
         "cost", "Cost", len(costs), len(sessions), "runs whose harness reported one", value
     )
 
 
-def _of_calls(studio: Studio, calls: list[Logged], remembered: list[Logged]) -> Iterator[Figure]:
+def _of_calls(studio: Studio, since: str) -> Iterator[Figure]:
+    calls = [e for e in of_types_since(studio.log, _CALLS, since) if principals.stands(studio, e)]
+    remembered = of_types_since(studio.log, [memories.ADDED], since)
     vetoes = sum(event["type"] == principals.REJECTED for event in calls)
     covers = "rejections, of a principal's approvals and rejections"
-    yield Figure("vetoes", "Vetoes", vetoes, len(calls), covers)
+    yield _figure("vetoes", "Vetoes", vetoes, len(calls), covers)
     corrections = sum(event["data"].get("kind") == "correction" for event in remembered)
     covers = "memories that a principal gave an agent, of all added; vetoes are apart"
-    yield Figure(
+    yield _figure(
         "corrections", "Corrections", corrections, len(remembered), covers, str(corrections)
     )
     waits = [hours for call in calls if (hours := _hours_waited(studio, call)) is not None]
     covers = "median from the last change by someone else to the principal's call"
     value = f"{median(waits):.1f} h" if waits else "no data"
-    yield Figure("waiting", "Time waiting for the human", len(waits), len(calls), covers, value)
+    yield _figure("waiting", "Time waiting for the human", len(waits), len(calls), covers, value)
     first = {call["subject"]: call for call in reversed(calls)}
     guesses = [(unattended.prediction(studio, uid), call["type"]) for uid, call in first.items()]
-    agreed = [(g["data"]["call"] == "approve") == (kind == _CALLS[0]) for g, kind in guesses if g]
+    agreed = [
+        (g["data"]["call"] == "approve") == (kind == principals.APPROVED)
+        for g, kind in guesses
+        if g
+    ]
     covers = f"calls that it predicted beforehand: {len(agreed)} of {len(first)}"
-    yield Figure("ghost", "The ghost's agreement", sum(agreed), len(agreed), covers)
+    yield _figure("ghost", "The ghost's agreement", sum(agreed), len(agreed), covers)
 
 
 def _hours_waited(studio: Studio, call: Logged) -> float | None:

@@ -4,26 +4,15 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from common.studio import Studio
-from errors import Objection
+from errors import Call, Fix, Objection
 from rules import ERROR, WARNING, Check, Problem
 from rules.authority import principals
 from rules.authority.principals import authority_fields, is_authorised
 from rules.proof import independence, requirements
 from rules.work import worklog
-from store.entry import VAULT, Entry
+from store.entry import OWN, VAULT, Entry, Fields
 from store.events import Logged
-
-
-def awaiting_adoption(studio: Studio) -> list[tuple[Entry, list[str]]]:
-    """Hand edits that have no effect until a principal adopts them, with the fields concerned."""
-    found = []
-    for kind in studio.capsules:
-        if names := authority_fields(studio, kind):
-            for entry in studio.index.select("type = ? AND area IN ('vault', 'own')", kind):
-                if typed := [name for name in names if not is_authorised(studio, entry, name)]:
-                    found.append((entry, typed))
-    return found
-
+from store.queries.hand_edits import logged_contracts, without_stated_uid
 
 REVERTED, DISMISSED = "tropo.guard.reverted", "tropo.guard.dismissed"
 REMOVAL = "removal"  # in place of a field's name, when the whole entry is gone
@@ -34,9 +23,22 @@ class HandEdit(NamedTuple):
     fields: list[str]  # `uid` among them when the file has none yet
 
 
+def awaiting_adoption(studio: Studio) -> list[HandEdit]:
+    """Edits of fields that carry authority, which have no effect until a principal adopts them."""
+    found = []
+    for kind in studio.capsules:
+        if names := authority_fields(studio, kind):
+            for entry in studio.index.matching(type=kind, area=(VAULT, OWN)):
+                if typed := [name for name in names if not is_authorised(studio, entry, name)]:
+                    found.append(HandEdit(entry, typed))
+    return found
+
+
 def pending(studio: Studio) -> list[HandEdit]:
     found: dict[str, HandEdit] = {}
-    for entry, names in (*awaiting_adoption(studio), *_of_work(studio), *_other(studio)):
+    new_files = (HandEdit(entry, ["uid"]) for entry in without_stated_uid(studio.index))
+    typed = (*awaiting_adoption(studio), *_of_work(studio), *new_files, *_retirements(studio))
+    for entry, names in typed:
         found.setdefault(entry.path, HandEdit(entry, [])).fields.extend(names)
     edits = [*found.values(), *(HandEdit(gone, [REMOVAL]) for gone in removed_contracts(studio))]
     return sorted(edits, key=lambda edit: (edit.entry.title, edit.entry.path))
@@ -53,9 +55,7 @@ def _of_work(studio: Studio) -> Iterator[HandEdit]:
             yield HandEdit(task, names)
 
 
-def _other(studio: Studio) -> Iterator[HandEdit]:
-    lacking = "area = ? AND json_extract(fields, '$.uid') IS NOT uid"
-    yield from (HandEdit(entry, ["uid"]) for entry in studio.index.select(lacking, VAULT))
+def _retirements(studio: Studio) -> Iterator[HandEdit]:
     for contract in studio.index.entries("contract"):
         was_in_force = contract.status == "retired" and studio.log.history(contract.uid)
         if was_in_force and not principals.is_authorised(studio, contract, "status"):
@@ -64,12 +64,11 @@ def _other(studio: Studio) -> Iterator[HandEdit]:
 
 def removed_contracts(studio: Studio) -> Iterator[Entry]:
     """Each contract that the log has in force and the vault no longer holds, as last recorded."""
-    sql = "SELECT DISTINCT subject FROM events WHERE type IN (?, ?) AND instr(line, ?)"
-    made = ["tropo.entry.created", principals.ADOPTED, '"type":"contract"']
+    logged = logged_contracts(studio.log, ("tropo.entry.created", principals.ADOPTED))
     present = {contract.uid for contract in studio.index.entries("contract")}
     unreadable = {file["path"] for file in studio.index.unreadable()}
-    for uid in sorted({uid for (uid,) in studio.log.database.rows(sql, made)} - present - {None}):
-        facts: dict[str, Any] = {}
+    for uid in sorted(logged - present):
+        facts: Fields = {}
         for event in studio.log.history(uid):
             if not principals.stands(studio, event):
                 continue
@@ -97,16 +96,18 @@ def needs_verifying(studio: Studio, edit: HandEdit) -> bool:
 def objections(studio: Studio, edit: HandEdit) -> Iterator[Objection]:
     task = edit.entry
     if worklog.is_work(studio, task) and task.status == "done":
-        proven = worklog.story(studio, task).closing and worklog.story(studio, task).receipts
-        if proven and set(edit.fields) & set(worklog.REQUIREMENTS):
+        story = worklog.story(studio, task)
+        if story.closing and story.receipts and set(edit.fields) & set(worklog.REQUIREMENTS):
+            reopen = Call("transition", task.uid, "accepted")
             yield Objection(
                 f"{task.label} was verified against other requirements than it has now.",
-                f"Put them back, or first reopen it with `transition {task.uid} accepted`.",
+                Fix("Put them back, or first reopen it with ", reopen, "."),
             )
         elif edit.fields == ["status"] and needs_verifying(studio, edit):
+            accept = Call("accept", task.uid, by_person=True)
             yield Objection(
                 f"{task.label} was an agent's work, so it is done only once it is verified.",
-                f"Run `make accept ID={task.uid}`, which checks it and closes it.",
+                Fix("Run ", accept, ", which checks it and closes it."),
             )
 
 
@@ -130,14 +131,16 @@ def unadopted(studio: Studio) -> Iterator[Problem]:
     for entry, names in awaiting_adoption(studio):
         for name in names:
             message = f"no principal recorded this `{name}`, so it grants nothing"
-            fix = f"If it is yours, run `make adopt ID={entry.uid}`. Otherwise put it back."
+            adopt = Call("adopt", entry.uid, by_person=True)
+            fix = Fix("If it is yours, run ", adopt, ". Otherwise put it back.")
             yield Problem(entry.path, message, fix, name)
 
 
 def unadopted_removals(studio: Studio) -> Iterator[Problem]:
     for gone in removed_contracts(studio):
         message = f"the contract {gone.label} was removed by hand, so its terms bind nobody"
-        fix = f"Restore it from git, or have a principal run `make adopt ID={gone.uid}`."
+        adopt = Call("adopt", gone.uid, by_person=True)
+        fix = Fix("Restore it from git, or have a principal run ", adopt, ".")
         yield Problem(gone.path, message, fix)
 
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from common.studio import Studio, remembered
-from errors import Objection
+from errors import Call, Fix, Objection
 from rules import Write
 from rules.authority.principals import (
     APPROVED,
@@ -59,7 +59,9 @@ def policy(studio: Studio, kind: str) -> Policy:
 def content_digest(studio: Studio, entry: Entry, body: str | None = None) -> str:
     """A hash of the parsed values that an approval covers, so that requoting changes nothing."""
     rules = policy(studio, entry.type)
-    content = {**entry.fields, "body": (studio.body(entry) if body is None else body).strip()}
+    if body is None:
+        body = studio.body(entry)
+    content = {**entry.fields, "body": body.strip()}
     names = rules.covers or [name for name in content if name not in rules.ignores]
     covered = {name: content[name] for name in names if content.get(name) not in (None, "", [])}
     return "1:" + sha256(json.dumps([entry.uid, entry.type, covered], sort_keys=True).encode())
@@ -102,7 +104,7 @@ def approved(studio: Studio, write: Write) -> Iterator[Objection]:
         fix = "Create it without that status, then ask the principal to approve it."
         yield Objection(f"A new {entry.type} cannot start as {entry.status}.", fix)
     elif not approval(studio, before) or _alters_content(studio, before, entry):
-        fix = f"Ask the principal to run `make approve ID={entry.uid}`."
+        fix = Fix("Ask the principal to run ", Call("approve", entry.uid, by_person=True), ".")
         yield Objection(f"{entry.label} needs a principal's approval of what it now says.", fix)
 
 
@@ -120,7 +122,8 @@ def only_principals_grant(studio: Studio, write: Write) -> Iterator[Objection]:
     if flag and write.changes(flag) and write.before and write.before.fields.get(flag) is True:
         names.append(flag)
     for name in names:
-        fix = f"Leave it as it is, and ask a principal to change it with `edit UID --set {name}=…`."
+        edit = Call("edit", "UID", "--set", f"{name}=…")
+        fix = Fix("Leave it as it is, and ask a principal to change it with ", edit, ".")
         yield Objection(f"Only a principal may change `{name}` of a {write.after.type}.", fix)
 
 
@@ -139,7 +142,8 @@ def _mapping(value: Any) -> dict[str, Any]:
 
 
 def _words(value: Any) -> list[str]:
-    return [str(word) for word in (value if isinstance(value, list) else [value]) if word]
+    words = value if isinstance(value, list) else [value]
+    return [str(word) for word in words if word]
 
 
 GUARDS = [only_principals_grant]

@@ -3,18 +3,19 @@
 from collections.abc import Iterator
 
 from common.studio import Studio
+from errors import Call, Fix
 from rules import ERROR, WARNING, Check, Problem
 from rules.authority import approvals, principals
 from rules.work import worklog
-from store.entry import RECYCLED, Entry
+from store.entry import RECYCLED, VAULT, Entry
+from store.queries.hand_edits import lock_events, marked_locked
 
 
 def _locks(studio: Studio) -> dict[str, str]:
     """The hash at which each entry was locked."""
     held = {}
     acts = (principals.LOCKED, principals.UNLOCKED, principals.APPROVED)
-    which = "type IN (?, ?) OR (type = ? AND instr(line, '\"locked_at\"'))"
-    for event in studio.log.select(which, *acts):
+    for event in lock_events(studio.log, *acts):
         if principals.stands(studio, event):
             held[event["subject"]] = event["data"].get("locked_at")
     return {uid: digest for uid, digest in held.items() if digest}
@@ -30,16 +31,17 @@ def changed_locks(studio: Studio) -> Iterator[Problem]:
         entry = studio.index.find(uid)
         if entry is None or entry.area == RECYCLED or entry.hash != digest:
             path = entry.path if entry else f"vault/files/{uid}.md"
-            fix = f"Restore it from git, or have a principal run `approve {uid} --unlock`."
+            unlock = Call("approve", uid, "--unlock", by_person=True)
+            fix = Fix("Restore it from git, or have a principal run ", unlock, ".")
             yield Problem(path, "this was changed or removed while it was locked", fix)
 
 
 def typed_locks(studio: Studio) -> Iterator[Problem]:
     held = _locks(studio)
-    typed = "area = 'vault' AND (status = 'locked' OR json_extract(fields, '$.locked') IS 1)"
-    for entry in studio.index.select(typed):
+    for entry in marked_locked(studio.index):
         if entry.uid not in held and was_made_here(studio, entry):
-            fix = f"Have a principal run `approve {entry.uid} --lock`, or take the word out."
+            lock = Call("approve", entry.uid, "--lock", by_person=True)
+            fix = Fix("Have a principal run ", lock, ", or take the word out.")
             yield Problem(entry.path, "no principal locked this, so changes go unnoticed", fix)
 
 
@@ -53,15 +55,15 @@ def _past_approval(studio: Studio) -> Iterator[Entry]:
     for kind, capsule in studio.capsules.items():
         for status, gates in capsule.gates.items():
             if "approved" in gates and kind not in worklog.types(studio):
-                found = "type = ? AND status = ? AND area = 'vault'"
-                yield from studio.index.select(found, kind, status)
+                yield from studio.index.matching(type=kind, status=status, area=VAULT)
 
 
 def typed_approvals(studio: Studio) -> Iterator[Problem]:
     for entry in _past_approval(studio):
         if approvals.needs_approval(studio, entry) and not worklog.story(studio, entry).imported:
             act = principals.last_act(studio, entry.uid, principals.APPROVED, principals.REJECTED)
-            fix = f"Have a principal run `make approve ID={entry.uid}`, or set the status back."
+            approve = Call("approve", entry.uid, by_person=True)
+            fix = Fix("Have a principal run ", approve, ", or set the status back.")
             if act is None or act["type"] != principals.APPROVED:
                 # A file that tools never wrote may have been approved where it came from.
                 severity = ERROR if studio.log.history(entry.uid) else WARNING

@@ -7,9 +7,9 @@ principal may set with `authority: true`. docs/approvals.md describes both.
 from typing import Any
 
 from common.studio import Studio
-from errors import Refused
+from errors import Call, Fix, Refused
 from store.entry import Entry
-from store.events import Actor, Logged
+from store.events import Actor, Logged, as_recorded
 
 APPROVED, REJECTED = "tropo.approval.granted", "tropo.approval.rejected"
 LOCKED, UNLOCKED, ADOPTED = "tropo.entry.locked", "tropo.entry.unlocked", "tropo.entry.adopted"
@@ -17,7 +17,7 @@ LOCKED, UNLOCKED, ADOPTED = "tropo.entry.locked", "tropo.entry.unlocked", "tropo
 
 def require_principal(actor: Actor, deed: str = "do this") -> None:
     if not actor.principal:
-        fix = "Ask a principal; `make todo` shows them what waits."
+        fix = Fix("Ask a principal; ", Call("todo", by_person=True), " shows them what waits.")
         raise Refused(f"Only a principal may {deed}, and {actor.name} is not one.", fix)
 
 
@@ -57,8 +57,6 @@ def authority_fields(studio: Studio, kind: str) -> list[str]:
 
 def is_authorised(studio: Studio, entry: Entry, field: str) -> bool:
     """Whether the field is as a principal last left it. An absent one that none ever set is."""
-    from store.events import as_recorded
-
     acts = reversed(settings_of(studio, entry.uid, field))
     granted = next((value for value, event in acts if _grants(studio, event)), None)
     return bool((as_recorded(entry.fields.get(field)) or None) == (granted or None))

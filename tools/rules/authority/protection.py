@@ -4,10 +4,14 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatch
 
 from common.studio import Studio
-from errors import Objection
+from errors import Call, Fix, Objection
 from rules import Write
 
-_RECYCLE = "Use `recycle UID --reason TEXT`, which keeps the file and logs why it went."
+_RECYCLE = Fix(
+    "Use ",
+    Call("recycle", "UID", "--reason", "TEXT"),
+    ", which keeps the file and logs why it went.",
+)
 
 
 def is_protected(path: str, patterns: Iterable[str]) -> bool:
@@ -20,7 +24,8 @@ def is_protected(path: str, patterns: Iterable[str]) -> bool:
 def objection(path: str, protected: Iterable[str], removing: bool = False) -> Objection | None:
     """Why an agent may not write, or remove, this path of the Studio directly."""
     if is_protected(path, [".tropo"]):
-        fix = "Put your own version under vault/, or ask the principal to run `make update`."
+        update = Call("update_kernel", by_person=True)
+        fix = Fix("Put your own version under vault/, or ask the principal to run ", update, ".")
         return Objection(f"{path} is part of the kernel.", fix)
     if is_protected(path, ["vault/events"]):
         return Objection(f"{path} is the log, which only tools append to.", "Use `emit_event`.")
@@ -38,8 +43,9 @@ def objection(path: str, protected: Iterable[str], removing: bool = False) -> Ob
 def protected_entries(studio: Studio, write: Write) -> Iterator[Objection]:
     if write.before and not write.actor.principal:
         path = write.before.path
-        if is_protected(path, studio.settings["protected"]):
-            yield from filter(None, [objection(path, [path])])
+        is_kept = is_protected(path, studio.settings["protected"])
+        if is_kept and (found := objection(path, [path])):
+            yield found
 
 
 GUARDS = [protected_entries]

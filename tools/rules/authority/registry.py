@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from common.studio import Studio
-from errors import BadInput, Objection
+from errors import BadInput, Call, Fix, Objection
 from rules import ERROR, WARNING, Check, Problem, Write
 from store.entry import is_uid
 from store.events import Actor
@@ -14,13 +14,14 @@ KINDS = ("human", "agent")
 
 def require_usable_name(name: str, kind: str) -> None:
     """An agent's name is also a folder and part of a branch name."""
-    shape = r"\w[\w-]*(\.[\w-]+)*" if kind == "agent" else r"\w([\w .'’-]*[\w.])?"
+    if kind == "agent":
+        shape, marks, whose = r"\w[\w-]*(\.[\w-]+)*", "hyphens and dots", "an agent"
+    else:
+        shape, whose = r"\w([\w .'’-]*[\w.])?", f"a {kind}"
+        marks = "spaces, hyphens, dots and apostrophes"
     if not re.fullmatch(shape, name) or len(name) > 64 or is_uid(name.lower()):
-        marks = "hyphens and dots" if kind == "agent" else "spaces, hyphens, dots and apostrophes"
         fix = f"Use up to 64 letters, digits, {marks}, and nothing that looks like a uid."
-        raise BadInput(
-            f"{name!r} cannot be the name of {'an' if kind == 'agent' else 'a'} {kind}.", fix
-        )
+        raise BadInput(f"{name!r} cannot be the name of {whose}.", fix)
 
 
 def name_is_free(studio: Studio, name: str, wanted_by: str) -> Iterator[Objection]:
@@ -34,15 +35,17 @@ def only_own_identity(studio: Studio, write: Write) -> Iterator[Objection]:
         if not write.actor.principal and write.actor.uid != write.after.uid:
             message = f"Only {write.after.title} or a principal may change that actor's entry."
             yield Objection(message, "Send them a message with `emit_event`.")
-        for alias in write.after.texts("aliases") if write.changes("aliases") else ():
-            yield from name_is_free(studio, alias, write.after.uid)
+        if write.changes("aliases"):
+            for alias in write.after.texts("aliases"):
+                yield from name_is_free(studio, alias, write.after.uid)
 
 
 def may_supersede(studio: Studio, actor: Actor, old: Actor) -> Iterator[Objection]:
     if not actor.principal:
         yield Objection("Only a principal may supersede an actor.", "Ask a principal to run this.")
     elif studio.actors.principals() == [old]:
-        fix = "First register another: `register_actor NAME --kind human --principal`."
+        register = Call("register_actor", "NAME", "--kind", "human", "--principal")
+        fix = Fix("First register another: ", register, ".")
         yield Objection(f"{old.name} is the only principal.", fix)
 
 
@@ -75,11 +78,9 @@ def shared_names(studio: Studio) -> Iterator[Problem]:
         if (entry := studio.actors.entry(actor)) and entry.status != "superseded":
             for name in (actor.name, *entry.texts("aliases")):
                 if (other := holders.setdefault(name.casefold(), actor)) != actor:
-                    merge = f"register_actor {actor.uid} --superseded-by {other.uid}"
-                    fix = f"Drop the alias, or run `{merge}`."
-                    yield Problem(
-                        entry.path, f"{name!r} also means {other.name} ({other.uid})", fix
-                    )
+                    merge = Call("register_actor", actor.uid, "--superseded-by", other.uid)
+                    message = f"{name!r} also means {other.name} ({other.uid})"
+                    yield Problem(entry.path, message, Fix("Drop the alias, or run ", merge, "."))
 
 
 GUARDS = [only_own_identity]

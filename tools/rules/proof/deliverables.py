@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from common.studio import Studio
-from errors import Objection
+from errors import Call, Fix, Objection
 from rules.authority import principals
 from rules.work import worklog
 from store.entry import RECYCLED, Entry, content_hash, is_uid, sha256
@@ -45,7 +45,8 @@ def typed_repos(studio: Studio, entry: Entry) -> Iterator[Objection]:
     """Checks prove nothing in a folder that whoever did the work may have chosen."""
     for parent in _up_to_repo(studio, entry):
         if parent.type == "project" and not principals.is_authorised(studio, parent, "repo"):
-            fix = f"Put it back, or have a principal run `make adopt ID={parent.uid}`."
+            adopt = Call("adopt", parent.uid, by_person=True)
+            fix = Fix("Put it back, or have a principal run ", adopt, ".")
             yield Objection(f"The `repo` of {parent.label} was changed by hand.", fix)
 
 
@@ -55,24 +56,26 @@ def self_defeating(studio: Studio, entry: Entry, folder: Path) -> Iterator[Objec
     for name in entry.texts("deliverables"):
         path = os.path.realpath(folder / os.path.expanduser(name))
         if any(place.is_relative_to(path) for place in written):
+            relist = Call("edit", entry.uid, "--set", "deliverables=…")
             yield Objection(
                 f"The deliverable `{name}` holds the Studio's own records, which always change.",
-                f"A principal lists files or uids: `edit {entry.uid} --set deliverables=…`.",
+                Fix("A principal lists files or uids: ", relist, "."),
             )
 
 
 def hashes(studio: Studio, entry: Entry, folder: Path) -> dict[str, str]:
     """A deliverable is an entry's uid, a file or a folder. An entry that is not work is its own."""
-    hashes = {}
-    for name in entry.texts("deliverables") + (
-        [] if worklog.is_work(studio, entry) else [entry.uid]
-    ):
+    names = entry.texts("deliverables")
+    if not worklog.is_work(studio, entry):
+        names.append(entry.uid)
+    found = {}
+    for name in names:
         other = studio.index.find(name) if is_uid(name) else None
         if other and other.area != RECYCLED:
-            hashes[name] = value_hash([other.title, studio.body(other)])
+            found[name] = value_hash([other.title, studio.body(other)])
         else:
-            hashes[name] = _path_hash(folder / os.path.expanduser(name))
-    return hashes
+            found[name] = _path_hash(folder / os.path.expanduser(name))
+    return found
 
 
 def _path_hash(path: Path) -> str:

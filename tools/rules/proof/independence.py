@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator
 
 from common.studio import Studio, remembered
-from errors import Objection, refuse_if
+from errors import Call, Fix, Objection, refuse_if
 from rules.work import worklog
 from store.actors import REGISTERED, SUPERSEDED
 from store.entry import Entry
 from store.events import Actor
+from store.queries.work import commissioned_by
 
 _ASK = "Ask another agent or a principal, or start a reviewer in its own context with `commission`."
 
@@ -35,15 +36,16 @@ def executors(studio: Studio, entry: Entry) -> set[str]:
 def objections(studio: Studio, actor: Actor, entry: Entry) -> Iterator[Objection]:
     doers = executors(studio, entry)
     owner = entry.text("owner")
+    claim = Fix("Whoever did the work runs ", Call("next_task", entry.uid, "--claim"))
     if owner and not doers and not worklog.named(studio, owner) and not actor.principal:
         yield Objection(
             f"Nobody claimed {entry.label}, and its owner {owner!r} is not one registered actor.",
-            f"Whoever did the work runs `next_task {entry.uid} --claim`; or ask a principal.",
+            Fix(claim, "; or ask a principal."),
         )
     elif not (doers or owner) and _may_have_done(studio, actor, entry):
         yield Objection(
             f"Nobody claimed {entry.label}, and {actor.name} wrote to it, so may have done it.",
-            f"Whoever did the work runs `next_task {entry.uid} --claim`; or ask someone else.",
+            Fix(claim, "; or ask someone else."),
         )
     yield from apart_from(studio, actor, doers, entry.label)
 
@@ -65,7 +67,11 @@ def apart_from(
         elif doer is None or studio.actors.entry(doer) is None:
             yield Objection(
                 f"The registry cannot identify {studio.actors.name_of(uid)}, who worked on {what}.",
-                f"Mend or restore vault/files/{uid}.md; `validate` says what is wrong.",
+                Fix(
+                    f"Mend or restore vault/files/{uid}.md; ",
+                    Call("validate"),
+                    " says what is wrong.",
+                ),
             )
         elif _identities(studio, actor) & _identities(studio, doer):
             yield Objection(
@@ -78,9 +84,7 @@ def apart_from(
 @remembered
 def commissioners(studio: Studio) -> dict[str, str]:
     """For each commissioned actor, who commissioned it. `register_actor` cannot record this."""
-    sql = """SELECT subject, json_extract(line, '$.data.commissioned_by') AS who FROM events
-        WHERE type = ? AND who NOTNULL"""
-    return dict(studio.log.database.rows(sql, [REGISTERED]))
+    return commissioned_by(studio.log, REGISTERED)
 
 
 @remembered
@@ -113,7 +117,7 @@ def _unreadable_log(studio: Studio) -> Iterator[Objection]:
         yield Objection(
             "Line {line} of the log cannot be read ({cause}), so nobody can be shown to be"
             " independent.".format(**spoilt[0]),
-            "Run `verify_log`, which says how to mend it.",
+            Fix("Run ", Call("verify_log"), ", which says how to mend it."),
         )
 
 
@@ -124,4 +128,8 @@ def is_own(studio: Studio, actor: Actor, task: Entry) -> bool:
     doers = story.workers | ({owner.uid} if owner else set())
     if task.fields.get("load_bearing") or worklog.agents(studio, {actor.uid, *doers}):
         return False
-    return actor.principal or actor.uid in (doers or {story.creator or actor.uid})
+    if actor.principal:
+        return True
+    if doers:
+        return actor.uid in doers
+    return story.creator in (None, actor.uid)

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from common.studio import Studio
-from errors import BadInput, Objection
+from errors import BadInput, Call, Fix, Objection
 from rules import ERROR, Check, Problem, Write
 from rules.authority import principals
 from rules.proof import deliverables, independence
 from rules.work import worklog
 from store.entry import Entry
 from store.events import Actor, Logged
+from store.queries.work import filed_receipts, hashes_in_vault, logged_receipt_hashes
 
 BUILD, REVIEW, COLD_BOOT = INSTRUMENTS = ("build", "review", "cold-boot")
 
@@ -37,10 +38,11 @@ def unanswered_criticism(studio: Studio, entry: Entry) -> Iterator[Objection]:
     """For a receipt with no verdict. Load-bearing work keeps each instrument's receipt apart."""
     failed = worklog.story(studio, entry).criticism
     if failed and not entry.fields.get("load_bearing"):
+        read = Call("show", failed["data"]["receipt"])
+        judge = Call("verify", entry.uid, "--verdict", "pass|fail", "--evidence", "TEXT")
         yield Objection(
             f"{failed['actorname']} judged {entry.label} a fail, and checks cannot answer that.",
-            f"Read `show {failed['data']['receipt']}`, then run"
-            f" `verify {entry.uid} --verdict pass|fail --evidence TEXT`.",
+            Fix("Read ", read, ", then run ", judge, "."),
         )
 
 
@@ -49,9 +51,8 @@ def is_genuine(studio: Studio, written: Logged) -> bool:
     data = written["data"]
     if not principals.is_genuine(studio, written):
         return False
-    sql = "SELECT hash FROM entries WHERE uid = ? AND +area = 'vault'"
-    on_file = studio.index.database.rows(sql, [data["receipt"]])
-    if any((change.get("after"),) in on_file for change in data.get("changes", ())):
+    on_file = hashes_in_vault(studio.index, data["receipt"])
+    if any(change.get("after") in on_file for change in data.get("changes", ())):
         return True
     receipt = studio.index.find(data["receipt"]) if on_file else None
     try:
@@ -75,14 +76,10 @@ def shortfalls(studio: Studio, entry: Entry) -> Iterator[Objection]:
     """Nothing, when independent passes stand for the entry as it is now."""
     deciding = decisive(studio, entry)
     for instrument, written in deciding.items():
-        fix = f"Someone who did not do the work runs `{_command(studio, entry, instrument)}`."
+        verify = _verify_call(studio, entry, instrument)
+        fix = Fix("Someone who did not do the work runs ", verify, ".")
         if written is None:
-            what = f"{instrument} receipt" if instrument else "receipt"
-            unmet = "".join(f"\n  - {line}" for line in entry.texts("acceptance_criteria"))
-            unmet = f" Not yet shown:{unmet}" if unmet and instrument in ("", REVIEW) else ""
-            yield Objection(
-                f"{entry.label} has no {what} from an independent verifier.{unmet}", fix
-            )
+            yield Objection(_no_receipt(entry, instrument), fix)
         elif fault := _fault(studio, entry, written):
             yield Objection(f"Receipt {written['data']['receipt']} {fault}.", fix)
         else:
@@ -91,7 +88,17 @@ def shortfalls(studio: Studio, entry: Entry) -> Iterator[Objection]:
     review, cold = deciding.get(REVIEW), deciding.get(COLD_BOOT)
     if review and cold and review["actor"] == cold["actor"]:
         message = f"{review['actorname']} gave both the review and the cold-boot test."
-        yield Objection(message, f"Someone else runs `{_command(studio, entry, REVIEW)}`.")
+        fix = Fix("Someone else runs ", _verify_call(studio, entry, REVIEW), ".")
+        yield Objection(message, fix)
+
+
+def _no_receipt(entry: Entry, instrument: str) -> str:
+    what = f"{instrument} receipt" if instrument else "receipt"
+    message = f"{entry.label} has no {what} from an independent verifier."
+    criteria = entry.texts("acceptance_criteria")
+    if criteria and instrument in ("", REVIEW):
+        message += " Not yet shown:" + "".join(f"\n  - {line}" for line in criteria)
+    return message
 
 
 def _fault(studio: Studio, entry: Entry, written: Logged) -> str:
@@ -107,14 +114,17 @@ def _fault(studio: Studio, entry: Entry, written: Logged) -> str:
     return ""
 
 
-def _command(studio: Studio, entry: Entry, instrument: str) -> str:
-    checks_suffice = instrument == BUILD or not (
-        instrument or worklog.story(studio, entry).criticism
-    )
+def _verify_call(studio: Studio, entry: Entry, instrument: str) -> Call:
+    if instrument:
+        checks_suffice = instrument == BUILD
+    else:
+        checks_suffice = not worklog.story(studio, entry).criticism
     if checks_suffice and entry.texts("checks"):
-        return f"verify {entry.uid}"
-    flag = f" --instrument {instrument}" if instrument in (BUILD, COLD_BOOT) else ""
-    return f"verify {entry.uid}{flag} --verdict pass --evidence TEXT"
+        return Call("verify", entry.uid)
+    judgment = ("--verdict", "pass", "--evidence", "TEXT")
+    if instrument in (BUILD, COLD_BOOT):
+        return Call("verify", entry.uid, "--instrument", instrument, *judgment)
+    return Call("verify", entry.uid, *judgment)
 
 
 def comes_cold(studio: Studio, actor: Actor, entry: Entry) -> Iterator[Objection]:
@@ -131,23 +141,21 @@ def only_verify_writes_receipts(studio: Studio, write: Write) -> Iterator[Object
     if write.before and write.before.type == "receipt":
         changed = write.changed_fields()
         if set(changed) & set(_SEALED) or (not changed and write.before.hash != write.after.hash):
-            fix = f"Write a new one with `verify {write.before.text('verifies')}`."
+            fix = Fix("Write a new one with ", Call("verify", write.before.text("verifies")), ".")
             yield Objection("What a receipt says cannot be changed.", fix)
 
 
 def false_receipts(studio: Studio) -> Iterator[Problem]:
     """A receipt whose bytes are as the log recorded them needs no closer look."""
-    sql = """SELECT json_extract(line, '$.data.receipt'),
-        json_extract(line, '$.data.changes[0].after') FROM events WHERE type = ?"""
-    recorded = dict(studio.log.database.rows(sql, [worklog.RECEIPT_WRITTEN]))
-    sql = "SELECT uid, hash, path FROM entries WHERE type = 'receipt' AND area = 'vault'"
-    for uid, now, path in studio.index.database.rows(sql):
+    recorded = logged_receipt_hashes(studio.log, worklog.RECEIPT_WRITTEN)
+    for uid, now, path in filed_receipts(studio.index):
         if recorded.get(uid) == now:
             continue
         history = studio.log.history(uid)
         written = [event for event in history if event["type"] == worklog.RECEIPT_WRITTEN]
         if not written and not any(event["type"] == worklog.IMPORTED for event in history):
-            fix = f"Remove it with `recycle {uid} --reason TEXT`; only `verify` writes receipts."
+            recycle = Call("recycle", uid, "--reason", "TEXT")
+            fix = Fix("Remove it with ", recycle, "; only `verify` writes receipts.")
             yield Problem(path, "`verify` never wrote this receipt, so it proves nothing", fix)
         elif written and not is_genuine(studio, written[0]):
             message = "this receipt was changed after it was written, so it proves nothing"

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from common.studio import Studio
-from errors import Objection
+from errors import Call, Fix, Objection
 from rules import ERROR, Check, Problem, Write
 from rules.proof import independence
 from rules.work import worklog
@@ -13,12 +13,17 @@ from store.entry import Entry
 
 def unusable(studio: Studio, entry: Entry) -> Iterator[Objection]:
     """An item that was passed over in silence would count as met."""
-    fix = f"Put it in quotes in {entry.path}; if it is claimed, a principal then runs `make adopt`."
-    for check in _negations(studio.text(entry)) if entry.fields.get("checks") else ():
-        yield Objection(f"The check `{check}` cannot be used: YAML drops its bare `!`.", fix)
+    adopt = Call("adopt", by_person=True)
+    fix = Fix(
+        f"Put it in quotes in {entry.path}; if it is claimed, a principal then runs ", adopt, "."
+    )
+    if entry.fields.get("checks"):
+        for check in _negations(studio.text(entry)):
+            yield Objection(f"The check `{check}` cannot be used: YAML drops its bare `!`.", fix)
     for name in ("checks", "deliverables"):
         stated = entry.fields.get(name)
-        for item in filter(None, stated if isinstance(stated, list) else [stated]):
+        items = stated if isinstance(stated, list) else [stated]
+        for item in filter(None, items):
             if not isinstance(item, str) or not item.strip() or "\0" in item:
                 yield Objection(
                     f"`{name}` of {entry.label} holds {json.dumps(item)}, which cannot be used.",
@@ -36,7 +41,8 @@ def _negations(text: str) -> Iterator[str]:
     offset = document.span[0] if document.span else 0
     for key, (_, node) in document.nodes.items():
         if frontmatter.field_name(key) == "checks":
-            for item in node.value if node.id == "sequence" else [node]:
+            items = node.value if node.id == "sequence" else [node]
+            for item in items:
                 typed = text[offset + item.start_mark.index : offset + item.end_mark.index]
                 if typed.startswith("!"):
                     yield typed
@@ -54,7 +60,9 @@ def changed_by_hand(studio: Studio, task: Entry) -> list[str]:
         for name in worklog.REQUIREMENTS
         if (task.fields.get(name) or None) != (story.required.get(name) or None)
     ]
-    now = worklog.requirements(task) if differing else {}  # long values are compared by their hash
+    if not differing:
+        return []
+    now = worklog.recorded_requirements(task)  # long values are compared by their hash
     return [name for name in differing if now[name] != story.required.get(name)]
 
 
@@ -63,8 +71,9 @@ def as_claimed(studio: Studio, task: Entry) -> Iterator[Objection]:
         yield Objection(f"`{name}` of {task.label} was changed by hand.", _undo(task))
 
 
-def _undo(task: Entry) -> str:
-    return f"Put it back as `show {task.uid}` records it, or have a principal run `make adopt`."
+def _undo(task: Entry) -> Fix:
+    show, adopt = Call("show", task.uid), Call("adopt", by_person=True)
+    return Fix("Put it back as ", show, " records it, or have a principal run ", adopt, ".")
 
 
 def requirements_stay(studio: Studio, write: Write) -> Iterator[Objection]:
@@ -74,23 +83,16 @@ def requirements_stay(studio: Studio, write: Write) -> Iterator[Objection]:
         return
     for name in filter(write.changes, worklog.REQUIREMENTS):
         story = worklog.story(studio, task)
-        was, now = task.fields.get(name), write.after.fields.get(name)
-        adds = (
-            now is True
-            or not was
-            or bool(
-                now
-                and name not in worklog.FLAGS
-                and all(item in write.after.texts(name) for item in task.texts(name))
-            )
-        )
         if task.status == write.after.status == "done" and story.closing:
-            if worklog.requirements(write.after)[name] != (story.required.get(name) or None):
-                fix = f"Reopen it with `transition {task.uid} accepted`; it will need a new pass."
+            if worklog.recorded_requirements(write.after)[name] != (
+                story.required.get(name) or None
+            ):
+                reopen = Call("transition", task.uid, "accepted")
+                fix = Fix("Reopen it with ", reopen, "; it will need a new pass.")
                 yield Objection(f"{task.label} is done, so its `{name}` cannot change.", fix)
         elif actor.principal or independence.is_own(studio, actor, task):
             continue
-        elif adds and (name == "deliverables" or now is True or not story.workers):
+        elif _anyone_may_add(task, write.after, name, is_begun=bool(story.workers)):
             if name in changed_by_hand(studio, task):  # adding would record the hand edit too
                 yield from as_claimed(studio, task)
         elif actor.uid != story.creator or any(
@@ -100,6 +102,19 @@ def requirements_stay(studio: Studio, write: Write) -> Iterator[Objection]:
                 f"{actor.name} may not change the `{name}` of {task.label}.",
                 "Ask a principal, or whoever created the task if they did not work on it.",
             )
+
+
+def _anyone_may_add(before: Entry, after: Entry, name: str, is_begun: bool) -> bool:
+    """A safeguard or a deliverable can be added at any time, and the rest until work begins."""
+    if after.fields.get(name) is True:
+        return True
+    if is_begun and name != "deliverables":
+        return False
+    if not before.fields.get(name):
+        return True
+    if name in worklog.FLAGS or not after.fields.get(name):
+        return False
+    return all(item in after.texts(name) for item in before.texts(name))
 
 
 def moved_goalposts(studio: Studio) -> Iterator[Problem]:

@@ -1,17 +1,17 @@
 """Done is proven: the gates on the way there, and what each finished task rests on."""
 
-import json
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from common.studio import Studio
-from errors import Objection
+from errors import Call, Fix, Objection
 from rules import ERROR, WARNING, Check, Problem, Write
 from rules.authority import principals
 from rules.proof import deliverables, independence, receipts, requirements
 from rules.work import worklog
 from store.entry import RECYCLED, Entry
 from store.events import Logged
+from store.queries.work import claimed_and_not_of
 
 VERIFIED, CHANGED_SINCE, BY_PERSON = "verified", "changed-since", "closed-by-person"
 IMPORTED, UNVERIFIED = "imported", "claimed-unverified"
@@ -48,15 +48,22 @@ def proofs(studio: Studio, entries: Iterable[Entry], files: bool = True) -> dict
         story = stories[task.uid]
         if task.status == "done":
             found[task.uid] = _of_finished(studio, task, story, files)
-        elif story.receipts and receipts.is_genuine(studio, last := story.receipts[-1]):
-            data = last["data"]
-            if data["verdict"] != "pass":
-                found[task.uid] = Proof(FAILED, last["actorname"], (data["receipt"],))
-            elif data["criteria"] == receipts.criteria_hash(task) and not (
-                files and deliverables.changed_since(studio, task, last)
-            ):
-                found[task.uid] = Proof(PASSED, last["actorname"], (data["receipt"],))
+        elif story.receipts and (proof := _of_open(studio, task, story.receipts[-1], files)):
+            found[task.uid] = proof
     return found
+
+
+def _of_open(studio: Studio, task: Entry, last: Logged, files: bool) -> Proof | None:
+    data = last["data"]
+    if not receipts.is_genuine(studio, last):
+        return None
+    if data["verdict"] != "pass":
+        return Proof(FAILED, last["actorname"], (data["receipt"],))
+    if data["criteria"] != receipts.criteria_hash(task):
+        return None
+    if files and deliverables.changed_since(studio, task, last):
+        return None
+    return Proof(PASSED, last["actorname"], (data["receipt"],))
 
 
 def _of_finished(studio: Studio, task: Entry, story: worklog.Story, files: bool) -> Proof:
@@ -85,8 +92,9 @@ def _rested_on(studio: Studio, task: Entry, story: worklog.Story, closing: Logge
     if closing["type"] == worklog.MOVED:
         known = {event["id"]: event for event in story.receipts}
         ids = closing["data"].get("passes", [])
-        found = [[known[id]] if id in known else studio.log.select("id = ?", id) for id in ids]
-        return [events[0] for events in found] if all(found) else []
+        if missing := [id for id in ids if id not in known]:
+            known |= {event["id"]: event for event in studio.log.matching(id=missing)}
+        return [known[id] for id in ids] if known.keys() >= set(ids) else []
     deciding = [event for event in receipts.decisive(studio, task).values() if event]
     earlier = [e for e in deciding if e["clock"] < closing["clock"]]
     return earlier if all(event["data"]["verdict"] == "pass" for event in earlier) else []
@@ -108,11 +116,15 @@ def unfinished(studio: Studio, uids: Iterable[str]) -> set[str]:
 def waits_for(studio: Studio, task: Entry) -> Iterator[Objection]:
     for uid in sorted(unfinished(studio, task.texts("depends_on"))):
         other = studio.index.find(uid)
-        state = other and (LABELS[UNVERIFIED] if other.status == "done" else other.status or "open")
-        yield Objection(
-            f"{task.label} depends on {other.label if other else uid}, which is {state or 'gone'}.",
-            f"Finish that first, or run `edit {task.uid} --remove depends_on={uid}`.",
-        )
+        if other is None:
+            awaited = f"{uid}, which is gone"
+        elif other.status == "done":
+            awaited = f"{other.label}, which is {LABELS[UNVERIFIED]}"
+        else:
+            awaited = f"{other.label}, which is {other.status or 'open'}"
+        drop = Call("edit", task.uid, "--remove", f"depends_on={uid}")
+        fix = Fix("Finish that first, or run ", drop, ".")
+        yield Objection(f"{task.label} depends on {awaited}.", fix)
 
 
 def dependencies_done(studio: Studio, write: Write) -> Iterator[Objection]:
@@ -141,13 +153,14 @@ def unproven_done(studio: Studio) -> Iterator[Problem]:
         if proven[task.uid].state == UNVERIFIED and not requirements.changed_by_hand(studio, task):
             if worklog.story(studio, task).closing:
                 message = "it is done, and the receipt that this rested on is missing or changed"
-                fix = f"Restore the receipt from git, or run `transition {task.uid} accepted`."
+                reopen = Call("transition", task.uid, "accepted")
+                fix = Fix("Restore the receipt from git, or run ", reopen, ".")
             else:
                 message = "`done` was typed by hand: it is claimed, unverified"
-                fix = (
-                    f"A principal runs `make accept ID={task.uid}`; or someone else runs `verify"
-                    f" {task.uid}`, and then `transition {task.uid} done` closes it."
-                )
+                accept = Call("accept", task.uid, by_person=True)
+                verify, close = Call("verify", task.uid), Call("transition", task.uid, "done")
+                otherwise = Fix("someone else runs ", verify, ", and then ", close, " closes it.")
+                fix = Fix("A principal runs ", accept, "; or ", otherwise)
             yield Problem(task.path, message, fix, "status")
 
 
@@ -157,18 +170,18 @@ def typed_reviews(studio: Studio) -> Iterator[Problem]:
     for task in tasks:
         if stories[task.uid].status not in ("", "review") and not stories[task.uid].receipts:
             message = "this was handed in by hand, so nobody was told that it awaits verification"
-            fix = f"A principal runs `make accept`, or someone else runs `verify {task.uid}`."
+            accept, verify = Call("accept", by_person=True), Call("verify", task.uid)
+            fix = Fix("A principal runs ", accept, ", or someone else runs ", verify, ".")
             yield Problem(task.path, message, fix, "status")
 
 
-def _retyped(studio: Studio) -> Iterator[Problem]:
+def retyped(studio: Studio) -> Iterator[Problem]:
     """Another type has no gates, so it would take claimed work off the board unproven."""
-    once_claimed = "uid IN (SELECT subject FROM events WHERE type = ?) AND +area = 'vault'"
-    other = "type NOT IN (SELECT value FROM json_each(?))"
-    kinds = json.dumps(worklog.types(studio))
-    for entry in studio.index.select(f"{once_claimed} AND {other}", worklog.CLAIMED, kinds):
+    kinds = worklog.types(studio)
+    for entry in claimed_and_not_of(studio.index, studio.log, worklog.CLAIMED, kinds):
         if worklog.story(studio, entry).status in worklog.HELD:
-            fix = f"Put the type back. To drop the work, run `transition {entry.uid} cancelled`."
+            cancel = Call("transition", entry.uid, "cancelled")
+            fix = Fix("Put the type back. To drop the work, run ", cancel, ".")
             message = f"this was claimed as work, and then made a {entry.type} by hand"
             yield Problem(entry.path, message, fix, "type")
 
@@ -176,6 +189,6 @@ def _retyped(studio: Studio) -> Iterator[Problem]:
 GATES = {"verified": verified, "dependencies_done": dependencies_done}
 CHECKS = [
     Check("task.typed-review", WARNING, "Work was handed in and nobody told", typed_reviews),
-    Check("task.retyped", ERROR, "Claimed work was given another type by hand", _retyped),
+    Check("task.retyped", ERROR, "Claimed work was given another type by hand", retyped),
     Check("task.unproven-done", ERROR, "A task is done and nothing proves it", unproven_done),
 ]

@@ -1,12 +1,11 @@
 """Who holds a piece of work, for how long, and what others may do with it meanwhile."""
 
-import json
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from common.studio import Studio, remembered
-from errors import Objection
+from errors import Call, Fix, Objection
 from host import clock
 from rules import WARNING, Check, Problem, Write
 from rules.proof import independence
@@ -14,8 +13,10 @@ from rules.work import worklog
 from store.actors import COMMISSION, SHUT_DOWN, SUPERSEDED
 from store.entry import Entry
 from store.events import Actor
+from store.queries.work import idle_or_abandoned, open_and_owned, subjects_of
 
 _LONGEST_LEASE_MINUTES = 10**8  # beyond this the date would overflow
+_DEPARTURES = (SHUT_DOWN, SUPERSEDED)
 
 
 class Hold(NamedTuple):
@@ -24,6 +25,12 @@ class Hold(NamedTuple):
     since: str
     expires: str
     lapsed: bool  # others may take it over; work in review waits for a verifier and never lapses
+
+
+class LostClaim(NamedTuple):
+    entry: Entry
+    loser: str  # a party uid
+    why: str
 
 
 def holds(studio: Studio, entries: Iterable[Entry]) -> dict[str, Hold]:
@@ -43,17 +50,11 @@ def holds(studio: Studio, entries: Iterable[Entry]) -> dict[str, Hold]:
 
 def lapsed(studio: Studio, uids: list[str]) -> set[str]:
     """Those of these active tasks that are free to take. Only idle ones are looked at closely."""
-    sql = """SELECT value FROM json_each(?) WHERE ? >= coalesce(
-        (SELECT max(time) FROM touched JOIN events ON number = event WHERE uid = value), '')
-        OR EXISTS (SELECT 1 FROM touched JOIN events AS claim ON claim.number = touched.event
-            JOIN touched AS own ON own.uid = json_extract(claim.line, '$.data.holder')
-            JOIN events AS last ON last.number = own.event
-            WHERE touched.uid = value AND +claim.type = ? AND +last.type IN (?, ?))"""
-    since = clock.timestamp(clock.now() - _lease(studio)) if uids else ""
-    idle = studio.log.database.rows(
-        sql, [json.dumps(uids), since, worklog.CLAIMED, SHUT_DOWN, SUPERSEDED]
-    )
-    entries = [entry for (uid,) in idle if (entry := studio.index.find(uid))]
+    if not uids:
+        return set()
+    since = clock.timestamp(clock.now() - _lease(studio))
+    idle = idle_or_abandoned(studio.log, uids, since, worklog.CLAIMED, _DEPARTURES)
+    entries = filter(None, map(studio.index.find, idle))
     return {uid for uid, held in holds(studio, entries).items() if held.lapsed}
 
 
@@ -67,12 +68,12 @@ def held_by(studio: Studio, actor: Actor) -> list[Entry]:
     return [e for e in entries if e.uid in found and found[e.uid].holder == actor.uid]
 
 
-def lost_claims(studio: Studio) -> list[tuple[Entry, str, str]]:
-    """Entry, loser and reason, for each claim that an earlier one from another clone beat."""
+def lost_claims(studio: Studio) -> list[LostClaim]:
+    """Each claim that an earlier one from another clone beat."""
     entries = worklog.in_status(studio, *worklog.HELD)
     stories = worklog.stories(studio, entries)
     return [
-        (entry, loser, stories[entry.uid].displaced[loser])
+        LostClaim(entry, loser, stories[entry.uid].displaced[loser])
         for entry in entries
         for loser in stories[entry.uid].lost
     ]
@@ -81,8 +82,7 @@ def lost_claims(studio: Studio) -> list[tuple[Entry, str, str]]:
 @remembered
 def _departed(studio: Studio) -> set[str]:
     """Those who can never act again, so that nobody need wait out their leases."""
-    sql = "SELECT subject FROM events WHERE type IN (?, ?)"
-    return {uid for (uid,) in studio.log.database.rows(sql, [SHUT_DOWN, SUPERSEDED])}
+    return subjects_of(studio.log, *_DEPARTURES)
 
 
 def _lease(studio: Studio) -> timedelta:
@@ -101,9 +101,10 @@ def may_claim(studio: Studio, actor: Actor, entry: Entry) -> Iterator[Objection]
     if held:
         yield _taken(studio, actor, entry, held)
     elif owner and owner.kind == "agent" and owner.uid not in acts_for:
+        reassign = Call("edit", entry.uid, "--set", f"owner={actor.name}")
         yield Objection(
             f"{entry.label} is assigned to {owner.name}.",
-            f"Ask {owner.name} or a principal to run `edit {entry.uid} --set owner={actor.name}`.",
+            Fix(f"Ask {owner.name} or a principal to run ", reassign, "."),
         )
 
 
@@ -114,10 +115,12 @@ def _taken(studio: Studio, actor: Actor, entry: Entry, held: Hold | None) -> Obj
         until = "" if entry.status == "review" else f" until {held.expires[:16]}Z"
         holder = f"claimed by {held.name}{until}."
         message = f"{message} It is {holder}" if why else f"{entry.label} is {holder}"
-    fix = "Take other work with `next_task --claim`"
+    other_work = Fix("Take other work with ", Call("next_task", "--claim"))
     if held and not held.lapsed:
-        return Objection(message, f"{fix}, or ask {held.name} or a principal to hand it on.")
-    return Objection(message, f"{fix}, or this with `next_task {entry.uid} --claim`.")
+        fix = Fix(other_work, f", or ask {held.name} or a principal to hand it on.")
+    else:
+        fix = Fix(other_work, ", or this with ", Call("next_task", entry.uid, "--claim"), ".")
+    return Objection(message, fix)
 
 
 def respects_claim(studio: Studio, write: Write) -> Iterator[Objection]:
@@ -152,16 +155,17 @@ def double_claims(studio: Studio) -> Iterator[Problem]:
 
 def absent_owners(studio: Studio) -> Iterator[Problem]:
     """`next_task` offers such work to nobody, and no to-do list shows it."""
-    sql = """SELECT owner, uid, path FROM entries
-        WHERE type IN (SELECT value FROM json_each(?)) AND area = 'vault' AND state = 'active'
-        AND meta_status IS NOT 'Done' AND owner != ''"""
-    for name, uid, path in studio.index.database.rows(sql, [json.dumps(worklog.types(studio))]):
-        owner, fix = worklog.named(studio, str(name)), f"Run `edit {uid} --set owner=NAME`"
-        if owner is None:
+    for uid, path, name in open_and_owned(studio.index, worklog.types(studio)):
+        owner = worklog.named(studio, name)
+        if owner and owner.uid not in _departed(studio):
+            continue
+        reassign = Fix("Run ", Call("edit", uid, "--set", "owner=NAME"))
+        if owner:
+            message, fix = f"the owner {owner.name} can no longer act", Fix(reassign, ".")
+        else:
             message = f"the owner {name!r} is not one registered actor"
-            yield Problem(path, message, f"{fix}, or add them with `register_actor`.", "owner")
-        elif owner.uid in _departed(studio):
-            yield Problem(path, f"the owner {owner.name} can no longer act", f"{fix}.", "owner")
+            fix = Fix(reassign, ", or add them with `register_actor`.")
+        yield Problem(path, message, fix, "owner")
 
 
 GUARDS = [respects_claim]

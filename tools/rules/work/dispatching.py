@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from common.studio import Studio
+from errors import Fix
 from rules.authority import approvals, principals
 from rules.authority.protection import is_protected
 from rules.work import grants, unattended, worklog
 from rules.work.grants import Grant
+from rules.work.unattended import DRAFTED, LANDED, PULL_REQUEST, QUEUED, WITHDRAWN
 from store.entry import VAULT, Entry, sha256
 from store.events import Logged
 
-WITHDRAWN = "withdrawn"
 # The tools write these during every run, so they say nothing of a person's unfinished work.
 LIVE = ("vault", "agents", "recycle", "views", "TODO.md", "INBOX.md")
 
@@ -27,16 +28,11 @@ class Conclusion(NamedTuple):
 
     @property
     def needs_decision(self) -> bool:
-        return self.outcome not in (
-            unattended.LANDED,
-            unattended.DRAFTED,
-            unattended.PULL_REQUEST,
-            WITHDRAWN,
-        )
+        return self.outcome not in (LANDED, DRAFTED, PULL_REQUEST, WITHDRAWN)
 
     def statuses(self) -> list[str]:
         """Where it takes the task: the first of these that the gates allow."""
-        if self.outcome == unattended.LANDED:
+        if self.outcome == LANDED:
             return ["done", "review"]
         return ["review"] if self.outcome in unattended.COMPLETED else ["blocked"]
 
@@ -80,7 +76,9 @@ def why_withdrawn(studio: Studio, uid: str, statuses: Iterable[str]) -> str:
         return f"The task is now {task.status}."
     claim = worklog.story(studio, task).claim
     is_held = claim and studio.actors.name_of(claim.holder) == unattended.EXECUTOR
-    return "" if is_held and is_delegated(studio, task) else "The task is now someone else's."
+    if not (is_held and is_delegated(studio, task)):
+        return "The task is now someone else's."
+    return ""
 
 
 def criteria_digest(task: Entry) -> str:
@@ -117,12 +115,7 @@ def hold_up(
     """Why work that has passed may not land unasked."""
     grant, task = grant_now(studio, started), studio.index.get(started["subject"])
     if grant.level in (grants.NONE, grants.LOCKED):
-        cause = f"No grant holds now, as {grant.reason}"
-        cause = "The grant is locked" if grant.level == grants.LOCKED else cause
-        how = f" To take it: `git merge --squash {started['data']['branch']}`, and commit."
-        return Conclusion(
-            unattended.DRAFTED, f"{cause}, so this is a draft.{how if touched else ''}"
-        )
+        return Conclusion(DRAFTED, _why_a_draft(grant, started["data"]["branch"], touched))
     if is_grave:
         cause = "A finding was severe"
     elif found := steering(studio, touched):
@@ -131,7 +124,17 @@ def hold_up(
         cause = "It needs your approval"
     else:
         return None
-    return Conclusion(unattended.QUEUED, f"It passed its review and checks. {cause}.")
+    return Conclusion(QUEUED, f"It passed its review and checks. {cause}.")
+
+
+def _why_a_draft(grant: Grant, branch: str, touched: list[str]) -> Fix:
+    if grant.level == grants.LOCKED:
+        why = Fix("The grant is locked, so this is a draft.")
+    else:
+        why = Fix("No grant holds now, as ", grant.reason, ", so this is a draft.")
+    if touched:
+        return Fix(why, f" To take it: `git merge --squash {branch}`, and commit.")
+    return why
 
 
 def answer(studio: Studio, uid: str) -> Answer | None:
@@ -146,7 +149,7 @@ def answer(studio: Studio, uid: str) -> Answer | None:
 
 def overtaken(studio: Studio) -> Iterator[tuple[Entry, Logged]]:
     """Each decision, with its run's end, whose task has since been sent back, closed or taken."""
-    for finished in unattended.unmatched(studio, unattended.FINISHED, unattended.SETTLED):
+    for finished in unattended.unsettled(studio):
         decision = studio.index.find(finished["data"].get("decision") or "")
         is_live = decision and decision.area == VAULT and studio.index.find(finished["subject"])
         if decision and is_live and decision.uid not in unattended.queued(studio):

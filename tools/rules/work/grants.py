@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from common.studio import Studio
-from errors import Objection
+from errors import Call, Fix, Objection
 from rules import WARNING, Check, Problem, Write
 from rules.authority import principals
 from rules.work import worklog
@@ -28,7 +28,7 @@ class Clause(NamedTuple):
 
 class Grant(NamedTuple):
     level: str
-    reason: str
+    reason: str  # it may be a `Fix`, which names what a person should run
     project: Entry | None = None
     repos: tuple[Path, ...] = ()  # the first is the primary; none means the vault only
     blocked: bool = False  # by a repo that is not on this machine
@@ -95,7 +95,8 @@ def _parents(studio: Studio, task: Entry) -> Iterator[tuple[str, Entry | None]]:
     """All on each way up, as far as the nearest project."""
     waiting = list(dict.fromkeys(task.texts("member_of")))
     for uid in waiting:  # which grows
-        yield uid, (parent := studio.index.find(uid))
+        parent = studio.index.find(uid)
+        yield uid, parent
         if parent and parent.type != "project":
             waiting += [above for above in parent.texts("member_of") if above not in waiting]
 
@@ -108,15 +109,16 @@ def projects_of(studio: Studio, task: Entry) -> list[Entry]:
 def of_task(studio: Studio, task: Entry) -> Grant:
     for uid, parent in _parents(studio, task):
         if parent is None:  # and it may be the strictest
-            return Grant(NONE, f"its parent {uid} is missing or unreadable; see `make validate`")
-    grants = [_of(studio, project, task) for project in projects_of(studio, task)]
+            validate = Call("validate", by_person=True)
+            return Grant(NONE, Fix(f"its parent {uid} is missing or unreadable; see ", validate))
+    grants = [_granted_by(studio, project, task) for project in projects_of(studio, task)]
     if not grants:
         return Grant(NONE, "it is in no project")
     strictest = min(grants, key=lambda grant: LEVELS.index(grant.level))
     return strictest._replace(repos=next((g.repos for g in grants if g.repos), ()))
 
 
-def _of(studio: Studio, project: Entry, task: Entry) -> Grant:
+def _granted_by(studio: Studio, project: Entry, task: Entry) -> Grant:
     def closed(reason: str, blocked: bool = False) -> Grant:
         return Grant(NONE, reason, project, (), blocked)
 
@@ -131,12 +133,15 @@ def _of(studio: Studio, project: Entry, task: Entry) -> Grant:
     level = level_for(clauses, task.texts("tags"))
     for name in ("autonomy", "repo"):
         if not principals.is_authorised(studio, project, name):
-            fix = f"If it is theirs, they run `make adopt ID={project.uid}`"
-            return closed(f"no principal recorded the `{name}` of {project.label}. {fix}")
+            cause = f"no principal recorded the `{name}` of {project.label}."
+            adopt = Call("adopt", project.uid, by_person=True)
+            return closed(Fix(cause, " If it is theirs, they run ", adopt))
     repos = repos_of(studio, project)
     for repo in repos:
         if not os.path.isdir(repo):
-            return closed(f"{project.label} is blocked: {repo} is not on this machine", True)
+            return closed(
+                f"{project.label} is blocked: {repo} is not on this machine", blocked=True
+            )
     verb = "grants" if level != NONE else "has no clause for its tags in"
     return Grant(level, f"{project.label} {verb} `{project.text('autonomy')}`", project, repos)
 
@@ -153,8 +158,10 @@ def repos_of(studio: Studio, project: Entry) -> tuple[Path, ...]:
 def no_self_promotion(studio: Studio, write: Write) -> Iterator[Objection]:
     """A task's tags and projects choose its grant."""
     actor, task = write.actor, write.before
-    for name in filter(write.changes, ("tags", "member_of")) if actor.kind == COMMISSION else ():
-        if task and worklog.story(studio, task).workers & {actor.uid, actor.registered_by}:
+    if task is None or actor.kind != COMMISSION:
+        return
+    for name in filter(write.changes, ("tags", "member_of")):
+        if worklog.story(studio, task).workers & {actor.uid, actor.registered_by}:
             message = f"{actor.name} may not change the `{name}` of its own task."
             yield Objection(message, "Say in your response what should change.")
 
@@ -168,8 +175,9 @@ def sound_line(studio: Studio, write: Write) -> Iterator[Objection]:
 
 
 def closed_lines(studio: Studio) -> Iterator[Problem]:
-    granting = "type = 'project' AND area = 'vault' AND json_extract(fields, '$.autonomy') NOTNULL"
-    for project in studio.index.select(granting):
+    for project in studio.index.entries("project"):
+        if project.fields.get("autonomy") is None:
+            continue
         try:
             clauses_of(studio, project)
         except ValueError as cause:

@@ -1,16 +1,17 @@
-"""The unattended crew: its harness, what its runs have left to settle, and what a review says."""
+"""The unattended crew: its names, how its runs can end, and what they have left to settle."""
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import TypedDict
 
 from common.studio import Studio, remembered
-from errors import Objection
+from errors import Call, Fix, Objection
 from rules import Write
 from rules.authority import principals
 from rules.work import worklog
-from store.entry import VAULT, Entry
+from store.entry import VAULT, Entry, Fields
 from store.events import Logged
+from store.queries.work import unmatched
 
 EXECUTOR, DISPATCHER = "executor", "dispatcher"  # the two agents through which runs are recorded
 REVIEWER = "branch-reviewer"
@@ -19,32 +20,50 @@ FINISHED, SETTLED = "tropo.dispatch.finished", "tropo.dispatch.settled"
 PREDICTED = "tropo.prediction.made"
 
 LANDED, QUEUED, DRAFTED, PULL_REQUEST = COMPLETED = ("landed", "queued", "drafted", "pull-request")
+FAILED, TIMED_OUT, INTERRUPTED, WITHDRAWN = "failed", "timed-out", "interrupted", "withdrawn"
+CONFLICT, FORBIDDEN, UNREVIEWED = "conflict", "forbidden", "unreviewed"
+
+
+class Presets(TypedDict):
+    """The kernel's crew.json."""
+
+    harnesses: dict[str, Fields]  # as `harnesses` in STUDIO.md
+    jobs: list[Fields]
+    hidden: list[str]  # paths that a confined run cannot see
+    relayed: list[str]  # the tools that a run may use
+    steering: list[str]  # files that a harness obeys
 
 
 @remembered
-def presets(studio: Studio) -> dict[str, Any]:
-    return dict(json.loads((studio.kernel / "crew.json").read_bytes()))
+def presets(studio: Studio) -> Presets:
+    stated: Presets = json.loads((studio.kernel / "crew.json").read_bytes())
+    return stated
 
 
-def unmatched(studio: Studio, first: str, second: str) -> list[Logged]:
-    """Events of one type that no event of the other names as its cause."""
-    answered = "EXISTS (SELECT 1 FROM events AS e WHERE e.cause = events.id AND +e.type = ?)"
-    return studio.log.select(f"type = ? AND NOT {answered}", first, second)
+def unfinished(studio: Studio) -> list[Logged]:
+    """The start of each run that has no end."""
+    return unmatched(studio.log, STARTED, FINISHED)
+
+
+def unsettled(studio: Studio) -> list[Logged]:
+    """The end of each run on which no decision has been carried out."""
+    return unmatched(studio.log, FINISHED, SETTLED)
 
 
 @remembered
 def queued(studio: Studio) -> dict[str, Logged]:
     """By the decision's uid: each run that waits on one, and is still its task's last."""
-    found = (e for e in unmatched(studio, FINISHED, SETTLED) if e["data"].get("decision"))
-    return {
-        event["data"]["decision"]: event
-        for event in found
-        if (task := studio.index.find(event.get("subject", "")))
-        and (decision := studio.index.find(event["data"]["decision"]))
-        and decision.area == VAULT
-        and task.status != "active"
-        and unlanded(studio, task) == event
-    }
+    found = {}
+    for finished in unsettled(studio):
+        if not finished["data"].get("decision"):
+            continue
+        task = studio.index.find(finished.get("subject", ""))
+        decision = studio.index.find(finished["data"]["decision"])
+        if task is None or decision is None or decision.area != VAULT:
+            continue
+        if task.status != "active" and unlanded(studio, task) == finished:
+            found[decision.uid] = finished
+    return found
 
 
 def unlanded(studio: Studio, task: Entry) -> Logged | None:
@@ -64,7 +83,7 @@ def closes_only_once_landed(studio: Studio, write: Write) -> Iterator[Objection]
     closes = write.after.status == "done" and not write.actor.principal
     if task and closes and unlanded(studio, task):
         message = f"The work on {task.label} has not landed, and waits for a principal."
-        yield Objection(message, f"They run `make accept ID={task.uid}`.")
+        yield Objection(message, Fix("They run ", Call("accept", task.uid, by_person=True), "."))
 
 
 def reviewer_is_the_owners(studio: Studio, write: Write) -> Iterator[Objection]:

@@ -1,22 +1,24 @@
 """What the log says of a piece of work: who took it up, what it required, and how it ended."""
 
-import json
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from common.studio import Studio, remembered
 from errors import Refused
 from rules.authority import principals
-from store.entry import Entry
-from store.events import Actor, Logged
+from store.entry import VAULT, Entry, Fields
+from store.events import Actor, Logged, as_recorded
+from store.queries.work import histories
 
 CLAIMED, MOVED = "tropo.task.claimed", "tropo.entry.transitioned"
 RECEIPT_WRITTEN = "tropo.receipt.written"
-IMPORTED, ADOPTED = "tropo.entry.imported", "tropo.entry.adopted"
+IMPORTED = "tropo.entry.imported"
 
 HELD = ("active", "blocked", "review")  # the statuses in which a claim lasts
 FLAGS = ("load_bearing", "approval_required")
 REQUIREMENTS = ("acceptance_criteria", "checks", "deliverables", *FLAGS)
+
+_RECORDING = (IMPORTED, principals.ADOPTED)  # these record what a file says, and do no work
 
 
 class Claim(NamedTuple):
@@ -40,7 +42,7 @@ class Story:
         self.owners: set[str] = set()  # as they were written
         self.displaced: dict[str, str] = {}  # party uid -> why the work is no longer theirs
         self.lost: dict[str, Logged] = {}  # party uid -> a claim that one made elsewhere beat
-        self.required: dict[str, Any] = {}  # binding once there are workers or a closing
+        self.required: Fields = {}  # binding once there are workers or a closing
         self.receipts: list[Logged] = []  # since the work was last claimed or sent back
         self.criticism: Logged | None = None  # a judged fail that no judged pass has answered
         self.last_holder: str | None = None
@@ -52,7 +54,7 @@ class Story:
         given = {name: value for change in changes for name, value in change.get("set", {}).items()}
         if given.get("type") and not self.authors:
             self.creator, self.imported = event["actor"], kind == IMPORTED
-        if changes and kind not in (IMPORTED, ADOPTED):
+        if changes and kind not in _RECORDING:
             self.authors.add(event["actor"])
         demands = {name: given[name] for name in REQUIREMENTS if name in given}
         if demands and (not self.workers or principals.is_genuine(studio, event)):
@@ -84,7 +86,7 @@ class Story:
         event: Logged,
         status: str,
         stated: dict[str, Any],
-        given: dict[str, Any],
+        given: Fields,
     ) -> None:
         # An event from another clone says where it started, which may not be where this one stood.
         source, self.status = stated.get("from", self.status), status
@@ -103,7 +105,7 @@ class Story:
         elif event["type"] == principals.REJECTED:  # whoever rejects work does not take it up
             if self.last_holder and not self.claim:
                 self._claimed(studio, event, self.last_holder, None)
-        elif not stated and not self.claim and event["type"] not in (IMPORTED, ADOPTED):
+        elif not stated and not self.claim and event["type"] not in _RECORDING:
             if status != "blocked":  # `create --set status=active` takes the work up too
                 owner = named(studio, str(given.get("owner") or ""))
                 self._claimed(studio, event, owner.uid if owner else event["actor"], None)
@@ -139,11 +141,8 @@ def stories(studio: Studio, entries: Iterable[Entry]) -> dict[str, Story]:
     told = _told(studio)
     wanted = {entry.uid: Story(entry.uid) for entry in entries if entry.uid not in told}
     if wanted:
-        sql = """SELECT group_concat(uid), line FROM touched JOIN events ON number = event
-            WHERE uid IN (SELECT value FROM json_each(?)) GROUP BY event ORDER BY clock, time, id"""
-        for uids, line in studio.log.database.rows(sql, [json.dumps(list(wanted))]):
-            event = json.loads(line)
-            for uid in uids.split(","):
+        for uids, event in histories(studio.log, wanted):
+            for uid in uids:
                 wanted[uid].take_in(studio, event)
         told.update(wanted)
     return told
@@ -164,9 +163,7 @@ def is_work(studio: Studio, entry: Entry) -> bool:
 
 
 def in_status(studio: Studio, *statuses: str) -> list[Entry]:
-    among = "IN (SELECT value FROM json_each(?))"
-    wanted = json.dumps(types(studio)), json.dumps(statuses)
-    return studio.index.select(f"type {among} AND area = 'vault' AND status {among}", *wanted)
+    return studio.index.matching(type=types(studio), area=VAULT, status=statuses)
 
 
 def named(studio: Studio, reference: str) -> Actor | None:
@@ -198,16 +195,14 @@ def agents(studio: Studio, uids: Iterable[str]) -> set[str]:
 
 def requester(studio: Studio, entry: Entry) -> str | None:
     """Whoever hears when the work is finished."""
-    asker = named(studio, entry.text("requested_by"))
-    creator = story(studio, entry).creator
-    asker = asker or (None if creator else named(studio, entry.text("created_by")))
-    return asker.uid if asker else creator
+    if asker := named(studio, entry.text("requested_by")):
+        return asker.uid
+    if creator := story(studio, entry).creator:
+        return creator
+    stated = named(studio, entry.text("created_by"))
+    return stated.uid if stated else None
 
 
-def requirements(entry: Entry) -> dict[str, Any]:
+def recorded_requirements(entry: Entry) -> Fields:
     """What the file requires now, in the form that the log keeps."""
-    from store.events import as_recorded
-
-    return {
-        name: as_recorded(v) if (v := entry.fields.get(name)) else None for name in REQUIREMENTS
-    }
+    return {name: as_recorded(entry.fields.get(name) or None) for name in REQUIREMENTS}

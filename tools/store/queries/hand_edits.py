@@ -1,0 +1,34 @@
+"""Where to look for what was typed by hand, and what the log says should be there."""
+
+from collections.abc import Sequence
+
+from store.entry import Entry
+from store.events import Logged
+from store.index import Index
+from store.log import Log
+
+
+def without_stated_uid(index: Index) -> list[Entry]:
+    return index.select("area = 'vault' AND json_extract(fields, '$.uid') IS NOT uid")
+
+
+def marked_locked(index: Index) -> list[Entry]:
+    marked = "status = 'locked' OR json_extract(fields, '$.locked') IS 1"
+    return index.select(f"area = 'vault' AND ({marked})")
+
+
+def lock_events(log: Log, locked: str, unlocked: str, approved: str) -> list[Logged]:
+    """Those of the first two types, and the approvals that also locked."""
+    which = "type IN (?, ?) OR (type = ? AND instr(line, '\"locked_at\"'))"
+    return log.select(which, locked, unlocked, approved)
+
+
+def logged_contracts(log: Log, types: Sequence[str]) -> set[str]:
+    """The subjects of those events of these types that give the type `contract`."""
+    among = ", ".join("?" * len(types))
+    sql = f"SELECT DISTINCT subject FROM events WHERE type IN ({among}) AND instr(line, ?)"
+    return {uid for (uid,) in log.database.rows(sql, [*types, '"type":"contract"']) if uid}
+
+
+def events_after(log: Log, clock: int) -> list[Logged]:
+    return log.select("clock > ?", clock)
