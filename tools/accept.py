@@ -20,7 +20,8 @@ from collections.abc import Iterator
 from common import terminal
 from common.cli import Arguments, Parser, Result, Tool, declare_key, failure, text_or_stdin
 from common.studio import Studio
-from errors import Objection, Refused, refuse_if
+from common.verbs import worded
+from errors import Call, Fix, Objection, Refused, as_lines, refuse_if
 from formats import plain_text
 from ops import approving, checks, verifying
 from ops.moves import commit_move, prepare
@@ -29,7 +30,7 @@ from rules.proof import independence, receipts
 from rules.work import unattended, worklog
 from store.entry import Entry
 from store.events import Actor
-from views import attention, reports
+from views import attention, evidence, reports
 
 _CHOICES = "[a]ccept, [r]eject, [s]kip or [q]uit?"
 
@@ -52,14 +53,17 @@ def run(studio: Studio, args: Arguments) -> Result:
         actor = studio.actors.acting(args.actor)
         principals.require_principal(actor, "accept work")
         if args.uid:
-            settled.append(accept(studio, actor, studio.index.get(args.uid), args))
-        for entry, reason in _chosen(studio, asks) if not args.uid else ():
+            accepted = accept(studio, actor, studio.index.get(args.uid), args)
+            return {"settled": [accepted], "waiting": [], "total": 0}
+        chosen = _asked_about(studio) if asks else _all_work(studio)
+        for entry, reason in chosen:
             try:
-                refuse_if(() if asks else _needs_a_look(studio, entry))
+                if not asks:
+                    refuse_if(_needs_a_look(studio, entry))
                 settled.append(_settle(studio, actor, entry, reason, args))
             except Refused as refusal:
                 refusals.append(refusal)
-    left = [] if args.uid else _waiting(studio)
+    left = _waiting(studio)
     page = [] if asks else left[args.offset :][: args.limit]
     result = {
         "settled": settled,
@@ -67,8 +71,8 @@ def run(studio: Studio, args: Arguments) -> Result:
         "total": len(left),
     }
     if refusals:
-        causes, fixes = zip(*((r.message, r.fix) for r in refusals), strict=True)
-        result |= failure("\n".join(causes), "\n".join(dict.fromkeys(fixes)))
+        causes = "\n".join(refusal.message for refusal in refusals)
+        result |= failure(causes, as_lines(refusal.fix for refusal in refusals))
     return result
 
 
@@ -77,13 +81,14 @@ def _waiting(studio: Studio) -> list[Entry]:
     return [studio.index.get(need.id) for need in attention.needs(studio) if need.kind in kinds]
 
 
-def _chosen(studio: Studio, asks: bool) -> Iterator[tuple[Entry, str | None]]:
+def _all_work(studio: Studio) -> Iterator[tuple[Entry, None]]:
+    """A decision or a request to spend is not swept up with the day's work."""
+    return ((entry, None) for entry in _waiting(studio) if worklog.is_work(studio, entry))
+
+
+def _asked_about(studio: Studio) -> Iterator[tuple[Entry, str | None]]:
     """Each entry to settle, and the reason if it is to be rejected."""
     for entry in _waiting(studio):
-        if not asks:
-            # A decision or a request to spend is not swept up with the day's work.
-            yield from [(entry, None)] if worklog.is_work(studio, entry) else []
-            continue
         answer = terminal.ask(f"\n{_account(plain_text.inert(_facts(studio, entry)))}\n{_CHOICES}")
         if answer == "q":
             return
@@ -104,10 +109,11 @@ def _needs_a_look(studio: Studio, task: Entry) -> Iterator[Objection]:
     """A principal may overrule a reviewer, but not unawares."""
     story = worklog.story(studio, task)
     if (failed := story.criticism) and failed in story.receipts:
+        read = Call("show", failed["data"]["receipt"])
+        overrule = Call("accept", task.uid, by_person=True)
         yield Objection(
             f"{task.label} was left: {failed['actorname']} judged it a fail.",
-            f"Read `show {failed['data']['receipt']}`. To overrule it, run"
-            f" `make accept ID={task.uid}`.",
+            Fix("Read ", read, ". To overrule it, run ", overrule, "."),
         )
 
 
@@ -117,7 +123,8 @@ def _settle(
     with studio.locked():
         entry = studio.index.get(shown.uid)
         if entry.hash != shown.hash:
-            raise Refused(f"{entry.label} changed after it was shown.", "Run `make accept` again.")
+            fix = Fix("Run ", Call("accept", by_person=True), " again.")
+            raise Refused(f"{entry.label} changed after it was shown.", fix)
         if reason:
             after = approving.reject(studio, actor, entry, reason, args.key)
             return {**after.summary(), "acts": ["rejected"]}
@@ -129,24 +136,17 @@ def accept(studio: Studio, actor: Actor, entry: Entry, args: Arguments) -> Resul
     for decision, run in unattended.queued(studio).items():
         if entry.uid in (decision, run["subject"]):
             return _decide(studio, actor, studio.index.get(decision), args)
-    is_work, acts = worklog.is_work(studio, entry), []
-    if is_work and entry.status == "done" and worklog.story(studio, entry).closing:
-        raise Refused(f"{entry.label} is already done.", "See what waits with `make accept`.")
+    is_work, acts, on_word = worklog.is_work(studio, entry), [], False
     if is_work:
         _require_closable(studio, entry)
-    is_own = is_work and independence.is_own(studio, actor, entry)
-    on_word = False
-    if is_own and entry.fields.get("checks"):
-        _require_passing_checks(studio, entry)
-    # A run's receipt is for its branch, and what counts now is the repository.
-    if (
-        is_work
-        and not is_own
-        and (unattended.unlanded(studio, entry) or any(receipts.shortfalls(studio, entry)))
-    ):
-        _verify(studio, actor, entry, args)
-        acts.append("verified")
-        on_word = not entry.fields.get("checks")
+        if independence.is_own(studio, actor, entry):
+            if entry.fields.get("checks"):
+                _require_passing_checks(studio, entry)
+        # A run's receipt is for its branch, and what counts now is the repository.
+        elif unattended.unlanded(studio, entry) or any(receipts.shortfalls(studio, entry)):
+            _verify(studio, actor, entry, args)
+            acts.append("verified")
+            on_word = not entry.fields.get("checks")
     with studio.locked():
         entry = studio.index.get(entry.uid)
         is_due = approvals.needs_approval(studio, entry) and not approvals.approval(studio, entry)
@@ -170,14 +170,19 @@ def _decide(studio: Studio, actor: Actor, decision: Entry, args: Arguments) -> R
             decision = approving.approve(studio, actor, decision, args.key)
     results = dispatcher.settle(studio, decision.uid)
     if stuck := [result["why"] for result in results if result["decision"]]:
-        raise Refused(f"It is approved, and did not land: {stuck[0]}", "See `make todo`.")
+        fix = Fix("See ", Call("todo", by_person=True), ".")
+        raise Refused(f"It is approved, and did not land: {stuck[0]}", fix)
     return {**decision.summary(), "acts": ["approved", *(each["outcome"] for each in results)]}
 
 
 def _require_closable(studio: Studio, task: Entry) -> None:
     """Asked first, so that no check runs and no receipt is written in vain."""
-    if task.status == "done" and worklog.story(studio, task).status == "cancelled":
-        fix = f"To take it up again, run `transition {task.uid} accepted`."
+    story = worklog.story(studio, task)
+    if task.status == "done" and story.closing:
+        fix: str = Fix("See what waits with ", Call("accept", by_person=True), ".")
+        raise Refused(f"{task.label} is already done.", fix)
+    if task.status == "done" and story.status == "cancelled":
+        fix = Fix("To take it up again, run ", Call("transition", task.uid, "accepted"), ".")
         raise Refused(f"{task.label} was cancelled before `done` was typed.", fix)
     onward = studio.capsule(task.type).moves.get(task.status)
     if onward and task.status in ("blocked", "cancelled") and "done" not in onward:
@@ -189,26 +194,29 @@ def _require_passing_checks(studio: Studio, task: Entry) -> None:
     """Work that nobody claimed looks like a person's own, even if an agent handed it in by hand."""
     if failed := list(filter(checks.has_failed, checks.try_checks(studio, task))):
         causes = "; ".join(f"`{each['command']}` ({checks.ending(each)})" for each in failed)
+        close = Call("transition", task.uid, "done", by_person=True)
         raise Refused(
             f"{task.label} was not accepted, as its checks fail: {causes}.",
-            f"To close it on your word all the same, run `make done ID={task.uid}`.",
+            Fix("To close it on your word all the same, run ", close, "."),
         )
 
 
 def _verify(studio: Studio, actor: Actor, task: Entry, args: Arguments) -> None:
     verifier = independence.resolve(studio, actor.uid, task)
-    evidence = args.evidence or f"{actor.name} accepted it, and gave no further account."
-    outcome = verifying.verify(studio, verifier, task, "pass", evidence, key=args.key)
+    seen = args.evidence or f"{actor.name} accepted it, and gave no further account."
+    outcome = verifying.verify(
+        studio, verifier, task, verifying.Judgment("pass", seen), key=args.key
+    )
     if outcome["verdict"] != "pass":
         account = reports.describe_verification(plain_text.inert(outcome))
-        raise Refused(
-            f"{task.label} was not accepted.\n{account}",
-            f'Send it back with `make reject ID={task.uid} TEXT="why"`.',
-        )
+        reject = Call("approve", task.uid, "--reject", "why", by_person=True)
+        fix = Fix("Send it back with ", reject, ".")
+        raise Refused(f"{task.label} was not accepted.\n{account}", fix)
 
 
 def _facts(studio: Studio, entry: Entry) -> Result:
-    return {**entry.summary(), "evidence": attention.evidence(studio, entry)}
+    points = [(label, worded(text)) for label, text in evidence.of_entry(studio, entry)]
+    return {**entry.summary(), "evidence": points}
 
 
 def _account(facts: Result) -> str:
@@ -218,11 +226,11 @@ def _account(facts: Result) -> str:
 
 
 def describe(result: Result) -> str:
-    lines = [
-        '{0}: {uid} "{title}"'.format(", ".join(item["acts"]).capitalize(), **item)
-        + (", on your word alone: it has no checks" if item.get("on_your_word") else "")
-        for item in result["settled"]
-    ]
+    lines = []
+    for item in result["settled"]:
+        acts = ", ".join(item["acts"]).capitalize()
+        caveat = ", on your word alone: it has no checks" if item.get("on_your_word") else ""
+        lines.append(f'{acts}: {item["uid"]} "{item["title"]}"{caveat}')
     lines += (f"{_account(facts)}\n" for facts in result["waiting"])
     if result["total"]:
         how = '`make accept ID=…`, `make accept ALL=yes` or `make reject ID=… TEXT="why"`'

@@ -17,25 +17,26 @@ hub: governance
 """
 
 import json
-from typing import Any
 
 from common import terminal
 from common.changes import edited, written
 from common.cli import Arguments, Parser, Result, Tool, declare_key, failure
 from common.commit import commit
 from common.studio import Studio
-from errors import BadInput, Refused, refuse_if
+from errors import BadInput, Call, Fix, Refused, as_lines, refuse_if
 from formats import plain_text
 from host.files import contents
 from ops.signing import commit_act
 from rules.authority import adoption, principals
 from rules.authority.adoption import HandEdit
-from store.entry import Entry, content_hash
+from store.entry import Entry, Fields, content_hash
 from store.events import Actor, Event, Logged, as_recorded
 from store.journal import Change
 
 MOST_LINES = 200
 _WHOLE_FILE = {"uid": "a new file, with no uid yet", adoption.REMOVAL: "this contract is gone"}
+
+_LIST = Call("adopt", by_person=True)
 
 Item = HandEdit | Logged
 
@@ -53,7 +54,7 @@ def run(studio: Studio, args: Arguments) -> Result:
         raise BadInput("Nothing was named to dismiss.", "Give the id that `adopt` lists.")
     asks = not (args.uid or args.all or args.json) and terminal.is_interactive()
     # What `guard` reverted was most likely an agent's, so it is never adopted wholesale.
-    items = [_named(studio, args.uid)] if args.uid else _waiting(studio, not args.all)
+    items = [_named(studio, args.uid)] if args.uid else _waiting(studio, with_reverted=not args.all)
     adopted, refused = [], []
     if args.uid or args.all or asks:
         actor = studio.actors.acting(args.actor)
@@ -75,12 +76,15 @@ def run(studio: Studio, args: Arguments) -> Result:
         "total": len(left),
     }
     if refused:
-        result |= failure("\n".join(r.message for r in refused), "\n".join(r.fix for r in refused))
+        result |= failure("\n".join(r.message for r in refused), as_lines(r.fix for r in refused))
     return result
 
 
 def _waiting(studio: Studio, with_reverted: bool = True) -> list[Item]:
-    return [*adoption.pending(studio), *(adoption.reverted(studio) if with_reverted else ())]
+    items: list[Item] = [*adoption.pending(studio)]
+    if with_reverted:
+        items += adoption.reverted(studio)
+    return items
 
 
 def _named(studio: Studio, reference: str) -> Item:
@@ -94,7 +98,8 @@ def _named(studio: Studio, reference: str) -> Item:
     for edit in adoption.pending(studio):
         if edit.entry.path == entry.path:
             return edit
-    raise Refused(f"No hand edit of {entry.label} waits.", "Run `make adopt` to see those that do.")
+    fix = Fix("Run ", _LIST, " to see those that do.")
+    raise Refused(f"No hand edit of {entry.label} waits.", fix)
 
 
 def _settle(studio: Studio, actor: Actor, item: Item, args: Arguments) -> None:
@@ -117,7 +122,9 @@ def adopt(studio: Studio, actor: Actor, edit: HandEdit, key: str | None = None) 
         return
     entry = studio.peek_path(edit.entry.path)
     if entry is None or entry.hash != edit.entry.hash:
-        raise Refused(f"{edit.entry.label} changed after it was shown.", "Run `make adopt` again.")
+        raise Refused(
+            f"{edit.entry.label} changed after it was shown.", Fix("Run ", _LIST, " again.")
+        )
     refuse_if(adoption.objections(studio, edit))
     names = [name for name in edit.fields if name != "uid"]
     if adoption.needs_verifying(studio, edit):
@@ -132,14 +139,14 @@ def adopt(studio: Studio, actor: Actor, edit: HandEdit, key: str | None = None) 
 
 def _adopt_removal(studio: Studio, actor: Actor, gone: Entry, key: str | None) -> None:
     if gone not in adoption.removed_contracts(studio):
-        raise Refused(f"{gone.label} changed after it was shown.", "Run `make adopt` again.")
+        raise Refused(f"{gone.label} changed after it was shown.", Fix("Run ", _LIST, " again."))
     data = {"type": gone.type, adoption.REMOVAL: gone.path}
     commit_act(studio, [], Event(principals.ADOPTED, actor, gone.uid, data), key=key)
 
 
 def _with_uid(studio: Studio, actor: Actor, entry: Entry) -> Entry:
     """It keeps the uid that it was known by. Nothing else in it is recorded by this."""
-    fields: dict[str, Any] = {"uid": entry.uid, "type": entry.type, "title": entry.title}
+    fields: Fields = {"uid": entry.uid, "type": entry.type, "title": entry.title}
     if not entry.status and (start := studio.capsule(entry.type).start):
         fields["status"] = start
     change = edited(studio, entry, fields)
@@ -190,7 +197,9 @@ def _facts(studio: Studio, item: Item) -> Result:
     sides = (contents(studio.root / data["path"]), _saved(studio, item))
     now, saved = ((side or b"").decode(errors="replace").splitlines() for side in sides)
     diff = [] if data.get("fields") else list(difflib.unified_diff(now, saved, n=0, lineterm=""))
-    shown = diff[2:MOST_LINES] + [f"The rest is in {data['saved']}."] * (len(diff) > MOST_LINES)
+    shown = diff[2:MOST_LINES]
+    if len(diff) > MOST_LINES:
+        shown.append(f"The rest is in {data['saved']}.")
     edits = [{"field": n, "was": None, "now": v} for n, v in (data.get("fields") or {}).items()]
     facts = {"id": item["id"], "title": data["path"], "path": data["path"], "reverted": True}
     return {**facts, "fields": edits, "diff": "\n".join(shown)}
@@ -199,7 +208,7 @@ def _facts(studio: Studio, item: Item) -> Result:
 def _account(facts: Result) -> str:
     facts = plain_text.inert(facts)
     origin = ", which `guard` reverted" if facts["reverted"] else ""
-    lines = ['{id} "{title}"{0}'.format(origin, **facts)]
+    lines = [f'{facts["id"]} "{facts["title"]}"{origin}']
     for edit in facts["fields"]:
         was, now = (json.dumps(edit[side], ensure_ascii=False) for side in ("was", "now"))
         change = _WHOLE_FILE.get(edit["field"], f"{was} -> {now}")

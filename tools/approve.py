@@ -15,17 +15,17 @@ hub: work
 ---
 """
 
-from typing import Any
-
 from common import terminal
 from common.changes import edited, preview
 from common.cli import Arguments, Parser, Result, Tool, declare_key, text_or_stdin
 from common.studio import Studio
-from errors import BadInput, Refused
+from common.verbs import worded
+from errors import BadInput, Call, Refused
 from ops.approving import allowed_changes, approve, reject
 from ops.signing import commit_act
-from rules.authority import locks, principals, signatures
-from store.entry import OWN, VAULT, Entry
+from rules.authority import adoption, locks, principals, signatures
+from rules.vault import evolution
+from store.entry import OWN, VAULT, Entry, Fields
 from store.events import Actor, Event
 from views import attention
 
@@ -44,7 +44,7 @@ def run(studio: Studio, args: Arguments) -> Result:
     if args.uid is None:
         if args.lock or args.unlock or args.reject is not None:
             raise BadInput("No entry was named.", "Give its uid.")
-        found = attention.waiting(studio)
+        found = _waiting(studio)
         return {"waiting": found[args.offset : args.offset + args.limit], "total": len(found)}
     with studio.locked():
         actor = studio.actors.acting(args.actor)
@@ -66,19 +66,27 @@ def run(studio: Studio, args: Arguments) -> Result:
     return {**after.summary(), "act": act, "locked": after.locked, "signed": signed}
 
 
+def _waiting(studio: Studio) -> list[Result]:
+    unapproved = (*attention.awaiting_approval(studio), *evolution.unapproved(studio))
+    rows = [_row(entry, "approve", []) for entry in unapproved]
+    rows += [_row(entry, "adopt", names) for entry, names in adoption.awaiting_adoption(studio)]
+    return rows
+
+
+def _row(entry: Entry, tool: str, names: list[str]) -> Result:
+    command = worded(Call(tool, entry.uid, by_person=True))
+    return {**entry.summary(), "needs": tool, "fields": names, "command": command}
+
+
 def lock(studio: Studio, actor: Actor, entry: Entry, key: str | None = None) -> Entry:
     changes, after = allowed_changes(studio, actor, entry, {} if entry.locked else {"locked": True})
-    commit_act(
-        studio,
-        changes,
-        Event(principals.LOCKED, actor, entry.uid, {"locked_at": after.hash}),
-        key=key,
-    )
+    event = Event(principals.LOCKED, actor, entry.uid, {"locked_at": after.hash})
+    commit_act(studio, changes, event, key=key)
     return after
 
 
 def unlock(studio: Studio, actor: Actor, entry: Entry, key: str | None = None) -> Entry:
-    fields: dict[str, Any] = {"locked": None}
+    fields: Fields = {"locked": None}
     if entry.status == "locked":
         capsule = studio.capsule(entry.type)
         fields["status"] = next(iter(capsule.moves.get("locked", ())), capsule.start or "active")
@@ -101,9 +109,8 @@ def describe(result: Result) -> str:
         return terminal.table(rows) or "Nothing waits for a principal."
     facts = [result["status"], *(word for word in ("locked", "signed") if result[word])]
     state = ", ".join(dict.fromkeys(filter(None, facts)))
-    return '{0} {uid} "{title}"{1}'.format(
-        result["act"].capitalize(), f" ({state})" if state else "", **result
-    )
+    line = f'{result["act"].capitalize()} {result["uid"]} "{result["title"]}"'
+    return f"{line} ({state})" if state else line
 
 
 TOOL = Tool(__file__, __doc__, declare, run, describe)

@@ -15,6 +15,7 @@ hub: governance
 
 from common.cli import Arguments, Parser, Result, Tool
 from common.studio import Studio
+from common.verbs import worded
 from errors import BadInput
 from rules.work import grants, worklog
 
@@ -28,14 +29,15 @@ def run(studio: Studio, args: Arguments) -> Result:
     if not worklog.is_work(studio, task):
         raise BadInput(f"{task.label} is a {task.type}.", "Name a task: its tags choose its grant.")
     grant = grants.of_task(studio, task)
-    facts = {name: grant.project and grant.project.text(name) for name in ("start", "tracker")}
+    project = grant.project
+    facts = {name: project.text(name) if project else "" for name in ("start", "tracker")}
     return {
         "uid": task.uid,
         "title": task.title,
         "level": grant.level,
-        "reason": grant.reason,
+        "reason": worded(grant.reason),
         "blocked": grant.blocked,
-        "project": grant.project and grant.project.uid,
+        "project": project.uid if project else None,
         "repos": [str(repo) for repo in grant.repos],
         **{name: value or None for name, value in facts.items()},
     }

@@ -18,6 +18,7 @@ from common.studio import Studio
 from ops.assignments import typed_fields
 from ops.entries import creatable, create
 from rules import writes
+from store.queries.work import namesakes
 
 
 def declare(parser: Parser) -> None:
@@ -39,16 +40,14 @@ def run(studio: Studio, args: Arguments) -> Result:
         fields = typed_fields(studio, capsule, args.set)
         writes.require_settable(studio, capsule.name, fields)
         entry = create(studio, actor, capsule.name, args.title, fields, args.body, args.key)
-        same = "type = 'project' AND area = 'vault' AND uid != ? AND lower(title) = lower(?)"
-        namesakes = (
-            studio.index.select(same, entry.uid, entry.title) if entry.type == "project" else []
-        )
-    return {**entry.summary(), "namesakes": [each.uid for each in namesakes]}
+        others = namesakes(studio.index, entry) if entry.type == "project" else []
+    return {**entry.summary(), "namesakes": [each.uid for each in others]}
 
 
 def describe(result: Result) -> str:
     lines = ['Created {type} {uid} "{title}" in {path}'.format(**result)]
-    for other in result["namesakes"][:1]:
+    if result["namesakes"]:
+        other = result["namesakes"][0]
         lines.append(
             f"Project {other} has that title too. If you meant to change that one, run"
             f" `recycle {result['uid']} --reason twice` and `make project ID={other} …`."

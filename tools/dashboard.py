@@ -38,7 +38,7 @@ from rules.work import claims
 from store.entry import VAULT, Entry, sha256
 from store.events import Logged
 from store.log import NEWEST_FIRST
-from views import attention, boards, crew_figures, findings, run_progress
+from views import attention, boards, crew_figures, evidence, findings, run_progress
 from views.findings import Finding, all_findings, reworded
 from views.navigation import Map
 
@@ -161,10 +161,11 @@ def _needs(studio: Studio, needs: list[attention.Need]) -> Iterator[Result]:
         of_kind, items = [need for need in needs if need.kind == kind], []
         for need in of_kind[:NEEDS_A_KIND]:
             entry = studio.index.find(need.id) if need.path else None
-            evidence = attention.evidence(studio, entry) if entry else []
-            lines = [(label, _excerpt(text)) for label, text in evidence]
+            points = evidence.of_entry(studio, entry) if entry else []
+            lines = [(label, _excerpt(worded(text))) for label, text in points]
             says = "\n\n".join(text for label, text in lines if label == "Says")
             shown = {
+                "command": worded(need.command),
                 "uid": entry and entry.uid,
                 "evidence": [line for line in lines if line[0] != "Says"],
                 "says": entry and _html(entry, says),

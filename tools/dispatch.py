@@ -21,9 +21,10 @@ from contextlib import suppress
 
 from common.cli import Arguments, Parser, Result, Tool, failure, natural
 from common.studio import Studio
+from common.verbs import worded
 from crew import harnesses, places, roles
 from crew.branches import Repository
-from crew.dispatcher import dispatch, plan, recover
+from crew.dispatcher import Planned, dispatch, plan, recover
 from errors import Refused
 from host import bubblewrap
 from host.spool import read_untrusted
@@ -52,7 +53,8 @@ def run(studio: Studio, args: Arguments) -> Result:
     caller = studio.actors.acting(args.actor)
     principals.require_principal(caller, "start a run that spends")
     runs = list(recover(studio))  # first, since a run that crashed may have changed the settings
-    harnesses.chosen(studio), harnesses.chosen(studio, reviewing=True)
+    harnesses.chosen(studio)
+    harnesses.chosen(studio, reviewing=True)
     roles.enlist(studio, caller)
     if args.smoke:
         return _smoke(studio)
@@ -62,11 +64,7 @@ def run(studio: Studio, args: Arguments) -> Result:
 
 
 def _preview(studio: Studio, only: str | None, limit: int, has_run: bool = False) -> Result:
-    rows = [
-        {"uid": task.uid, "title": task.title, "level": grant.level, "reason": grant.reason}
-        | {"repos": [str(repo) for repo in grant.repos]}
-        for task, grant in plan(studio, only)
-    ]
+    rows = [_row(planned) for planned in plan(studio, only)]
     if only and not (rows or has_run):
         fix = f"It must be ready, and have `owner: {EXECUTOR}`."
         raise Refused(f"{studio.index.get(only).label} is not for dispatch.", fix)
@@ -77,6 +75,17 @@ def _preview(studio: Studio, only: str | None, limit: int, has_run: bool = False
         "waiting": len(runnable[limit:]),
         "skipped": [row for row in rows if row["level"] == grants.NONE][:50],
         "unconfined": bubblewrap.why_not() or None,
+    }
+
+
+def _row(planned: Planned) -> Result:
+    task, grant = planned
+    return {
+        "uid": task.uid,
+        "title": task.title,
+        "level": grant.level,
+        "reason": worded(grant.reason),
+        "repos": [str(repo) for repo in grant.repos],
     }
 
 
@@ -116,18 +125,19 @@ def describe(result: Result) -> str:
     lines = [f"{'ok  ' if ok else 'FAIL'}  {step}" for step, ok in result.get("steps", {}).items()]
     for done in result.get("runs", ()):
         lines.append('{uid} "{title}": {outcome}. {why}'.format(**done))
-        lines += [f"  Decide with `make accept ID={done['decision']}`."] * bool(done["decision"])
+        if done["decision"]:
+            lines.append(f"  Decide with `make accept ID={done['decision']}`.")
     for row in result.get("plan", ()):
         where = ", ".join(row["repos"]) or "the vault only"
-        lines.append('Would run {uid} "{title}": {level}, in {0}'.format(where, **row))
+        lines.append(f'Would run {row["uid"]} "{row["title"]}": {row["level"]}, in {where}')
     lines += ('Skipped {uid} "{title}": {reason}'.format(**r) for r in result.get("skipped", ()))
     if result.get("waiting"):
         lines.append(f"{result['waiting']} more ready, for a later dispatch.")
     if not lines:
         return f"No task of the {EXECUTOR}'s is ready. Delegate one with `OWNER={EXECUTOR}`."
-    return "\n".join(
-        lines + [f"Not confined: {result['unconfined']}."] * bool(result["unconfined"])
-    )
+    if result["unconfined"]:
+        lines.append(f"Not confined: {result['unconfined']}.")
+    return "\n".join(lines)
 
 
 TOOL = Tool(__file__, __doc__, declare, run, describe)

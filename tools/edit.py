@@ -21,7 +21,7 @@ from errors import BadInput
 from ops.assignments import typed_fields
 from ops.entries import edit
 from rules import Write, writes
-from store.entry import Entry
+from store.entry import Entry, Fields
 
 
 def declare(parser: Parser) -> None:
@@ -50,7 +50,7 @@ def run(studio: Studio, args: Arguments) -> Result:
     return {**after.summary(), "changed": after.hash != entry.hash, "changed_fields": changed}
 
 
-def _requested_fields(studio: Studio, entry: Entry, args: Arguments) -> dict[str, Any]:
+def _requested_fields(studio: Studio, entry: Entry, args: Arguments) -> Fields:
     capsule = studio.capsule(entry.type)
     fields = typed_fields(studio, capsule, args.set)
     for pairs, adding in ((args.add, True), (args.remove, False)):
@@ -66,14 +66,16 @@ def _requested_fields(studio: Studio, entry: Entry, args: Arguments) -> dict[str
 
 
 def _items(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 def describe(result: Result) -> str:
     if not result["changed"]:
         return '{uid} "{title}" was already so.'.format(**result)
     what = ", ".join(result["changed_fields"]) or "the body"
-    return 'Changed {0} of {uid} "{title}"'.format(what, **result)
+    return f'Changed {what} of {result["uid"]} "{result["title"]}"'
 
 
 TOOL = Tool(__file__, __doc__, declare, run, describe)

@@ -19,7 +19,7 @@ from itertools import islice
 from common import terminal
 from common.cli import Arguments, Parser, Result, Tool
 from common.studio import Studio
-from errors import Refused, refuse_if
+from errors import Call, Fix, Refused, refuse_if
 from rules.proof import standing
 from rules.vault import inboxes
 from rules.work import claims, worklog
@@ -73,14 +73,12 @@ def _named(studio: Studio, actor: Actor | None, reference: str) -> Entry:
         raise Refused(f"{task.label} is a {task.type}, not work to claim.", "Name a task.")
     if task.meta_status == "Done" or task.status == "review":
         back = "active" if task.status == "review" else "accepted"
-        fix = f"To take it up again, run `transition {task.uid} {back}`."
+        fix = Fix("To take it up again, run ", Call("transition", task.uid, back), ".")
         raise Refused(f"{task.label} is {task.status}.", fix)
-    refuse_if(
-        [
-            *standing.waits_for(studio, task),
-            *(claims.may_claim(studio, actor, task) if actor else ()),
-        ]
-    )
+    objections = list(standing.waits_for(studio, task))
+    if actor:
+        objections += claims.may_claim(studio, actor, task)
+    refuse_if(objections)
     return task
 
 
@@ -91,9 +89,8 @@ def _claim(studio: Studio, actor: Actor, page: list[Entry]) -> Entry:
         return transition(studio, actor, page[0], "active", holder=actor)
     held = claims.holds(studio, worklog.in_status(studio, "active"))
     taken = "".join(f" {uid} is claimed by {hold.name}." for uid, hold in islice(held.items(), 5))
-    raise Refused(
-        f"No task is ready for {actor.name}.{taken}", "See what waits with `board`.", uid=None
-    )
+    fix = Fix("See what waits with ", Call("board"), ".")
+    raise Refused(f"No task is ready for {actor.name}.{taken}", fix, uid=None)
 
 
 def describe(result: Result) -> str:

@@ -22,9 +22,9 @@ from common.changes import entry_path
 from common.cli import Arguments, Parser, Result, Tool
 from common.commit import commit
 from common.studio import Studio
-from errors import BadInput, Objection, Refused, refuse_if
+from errors import BadInput, Call, Fix, Objection, Refused, refuse_if
 from host import clock
-from rules import Write
+from rules import Write, writes
 from rules.authority import principals, protection
 from rules.vault import files
 from rules.work import claims
@@ -48,11 +48,10 @@ def run(studio: Studio, args: Arguments) -> Result:
         if not args.restore and (last := _vanished(studio, args.uid)):
             return write_off(studio, actor, last, args.reason)
         entry = studio.index.get(args.uid)
-        path = (
-            restore(studio, actor, entry)
-            if args.restore
-            else recycle(studio, actor, entry, args.reason)
-        )
+        if args.restore:
+            path = restore(studio, actor, entry)
+        else:
+            path = recycle(studio, actor, entry, args.reason)
         citing = [other.summary() for other in studio.index.citing(entry.uid)]
     return {
         **entry.summary(),
@@ -112,7 +111,8 @@ def _moved(studio: Studio, entry: Entry, path: str) -> list[Change]:
 
 
 def _objections(studio: Studio, entry: Entry) -> Iterator[Objection]:
-    archive = f"To hide it from lists, run `edit {entry.uid} --set state=archived`."
+    hide = Call("edit", entry.uid, "--set", "state=archived")
+    archive = Fix("To hide it from lists, run ", hide, ".")
     if entry.area == RECYCLED:
         yield Objection(f"{entry.label} is already recycled.", f"It is at {entry.path}.")
     elif entry.area != VAULT:
@@ -122,12 +122,11 @@ def _objections(studio: Studio, entry: Entry) -> Iterator[Objection]:
     elif studio.capsule(entry.type).definition.get("permanent") and studio.log.history(entry.uid):
         yield Objection(f"{entry.label} is a record that others rest on ({entry.type}).", archive)
     if entry.locked:
-        fix = f"Ask the principal to run `approve {entry.uid} --unlock`."
-        yield Objection(f"{entry.label} is locked.", fix)
+        yield writes.while_locked(entry)
     if members := studio.index.citing(entry.uid, "member_of"):
         some = ", ".join(member.label for member in members[:5])
         message = f"{entry.label} holds {terminal.count(len(members), 'member')}: {some}."
-        yield Objection(message, f"Move or recycle them first. {archive}")
+        yield Objection(message, Fix("Move or recycle them first. ", archive))
 
 
 def _not_theirs(studio: Studio, actor: Actor, entry: Entry) -> Iterator[Objection]:

@@ -32,9 +32,11 @@ def run(studio: Studio, args: Arguments) -> Result:
     principals.require_principal(caller, "start a run that spends")
     harnesses.chosen(studio)
     enlist(studio, caller)
-    result = run_role(studio, args.role, args.query)
-    fix = f"Its transcript is {result['transcript']}."
-    return result | (failure(f"The run failed: {result['fault']}.", fix) if result["fault"] else {})
+    ran = run_role(studio, args.role, args.query)
+    if ran["fault"]:
+        fix = f"Its transcript is {ran['transcript']}."
+        return {**ran, **failure(f"The run failed: {ran['fault']}.", fix)}
+    return {**ran}
 
 
 def describe(result: Result) -> str:

@@ -18,7 +18,6 @@ hub: link
 """
 
 import os
-import shlex
 import sys
 import tempfile
 from functools import partial
@@ -29,19 +28,19 @@ from common.commit import commit
 from common.studio import Studio
 from common.verbs import worded
 from crew import concurrency, dispatcher, harnesses, roles
-from crew.branches import GitFailed, Repository
-from errors import BadInput, explain
+from crew.branches import Repository
+from errors import BadInput, Call, Fix, explain
+from formats import scheduler_entries
 from formats.credentials import redacted
 from host import clock, processes
+from host.git import GitFailed
 from ops.entries import create, edit
 from rules.authority import principals
 from rules.process import jobs
 from rules.work import unattended
 from store.entry import Entry
-from store.events import Event
+from store.events import Actor, Event
 from views import attention
-
-SYSTEMS = ("cron", "launchd", "systemd")
 
 
 def declare(parser: Parser) -> None:
@@ -56,7 +55,8 @@ def declare(parser: Parser) -> None:
         switch.add_argument("jobs", nargs="+", metavar="JOB", help="a name, a uid, or `all`")
         cli.declare_key(switch)
     config = actions.add_parser("config", help="print the configuration that runs `tick`")
-    config.add_argument("system", choices=SYSTEMS, help="the scheduler of this machine")
+    systems = tuple(scheduler_entries.WRITERS)
+    config.add_argument("system", choices=systems, help="the scheduler of this machine")
 
 
 def run(studio: Studio, args: Arguments) -> Result:
@@ -66,7 +66,13 @@ def run(studio: Studio, args: Arguments) -> Result:
         return {"system": args.system, "config": _config(studio, args.system)}
     if args.action in ("setup", "enable", "disable"):
         with studio.locked():
-            _change(studio, args)
+            actor = studio.actors.acting(args.actor)
+            principals.require_principal(actor, "decide what runs unattended")
+            roles.enlist(studio, actor)
+            if args.action == "setup":
+                _set_up(studio, actor, args.harness, args.key)
+            else:
+                _switch(studio, actor, args.jobs, args.action == "enable", args.key)
     return {"jobs": [_row(studio, job) for job in _jobs(studio)]}
 
 
@@ -78,34 +84,32 @@ def _name(job: Entry) -> str:
     return job.text("name") or job.title
 
 
-def _change(studio: Studio, args: Arguments) -> None:
-    actor = studio.actors.acting(args.actor)
-    principals.require_principal(actor, "decide what runs unattended")
-    roles.enlist(studio, actor)
-    if args.action == "setup":
-        known = [*unattended.presets(studio)["harnesses"], *(studio.settings["harnesses"] or ())]
-        if args.harness not in (None, *known):
-            raise BadInput(f"There is no harness {args.harness!r}.", f"Use {', '.join(known)}.")
-        if args.harness:
-            settings = studio.index.get(studio.settings["uid"])
-            edit(studio, actor, settings, {"harness": args.harness}, key=args.key)
-        for job in unattended.presets(studio)["jobs"]:
-            if job["name"] not in map(_name, _jobs(studio)):
-                fields = {**job, "role": job["name"]}
-                create(studio, actor, "job", job["name"].capitalize(), fields, key=args.key)
-        return
-    for job in [job for reference in args.jobs for job in _named(studio, reference)]:
-        if args.action == "enable" and job.text("role"):
+def _set_up(studio: Studio, actor: Actor, harness: str | None, key: str | None) -> None:
+    known = [*unattended.presets(studio)["harnesses"], *(studio.settings["harnesses"] or ())]
+    if harness not in (None, *known):
+        raise BadInput(f"There is no harness {harness!r}.", f"Use {', '.join(known)}.")
+    if harness:
+        settings = studio.index.get(studio.settings["uid"])
+        edit(studio, actor, settings, {"harness": harness}, key=key)
+    for job in unattended.presets(studio)["jobs"]:
+        if job["name"] not in map(_name, _jobs(studio)):
+            fields = {**job, "role": job["name"]}
+            create(studio, actor, "job", job["name"].capitalize(), fields, key=key)
+
+
+def _switch(studio: Studio, actor: Actor, references: list[str], on: bool, key: str | None) -> None:
+    for job in [job for reference in references for job in _named(studio, reference)]:
+        if on and job.text("role"):
             harnesses.chosen(studio)
-        fields = {"enabled": args.action == "enable" or None}
-        edit(studio, actor, studio.index.get(job.uid), fields, key=args.key)
+        edit(studio, actor, studio.index.get(job.uid), {"enabled": True if on else None}, key=key)
 
 
 def _named(studio: Studio, reference: str) -> list[Entry]:
     wanted = reference.lower()
     found = [job for job in _jobs(studio) if wanted in ("all", _name(job).lower(), job.uid)]
     if not found:
-        raise BadInput(f"There is no job {reference!r}.", "`make crew` adds and lists the jobs.")
+        fix = Fix(Call("schedule", "list", by_person=True), " lists the jobs.")
+        raise BadInput(f"There is no job {reference!r}.", fix)
     return found
 
 
@@ -118,8 +122,8 @@ def _row(studio: Studio, job: Entry) -> Result:
         "cron": job.text("cron"),
         "enabled": not off,
         "why_off": worded(off) or None,
-        "next": due and due.astimezone(jobs.zone_of(job)).isoformat(timespec="minutes"),
-        "last": ended and {"time": ended["time"], **ended["data"]},
+        "next": due.astimezone(jobs.zone_of(job)).isoformat(timespec="minutes") if due else None,
+        "last": {"time": ended["time"], **ended["data"]} if ended else None,
     }
 
 
@@ -130,7 +134,8 @@ def tick(studio: Studio) -> Result:
     concurrency.side_by_side(studio, [partial(_run_if_due, uid=uid, ran=ran) for uid in due])
     result = {"ran": sorted(ran, key=lambda each: each["name"]), "recovered": recovered}
     if failed := [each["name"] for each in ran if each["outcome"] == "failed"]:
-        result |= failure(f"Failed: {', '.join(failed)}.", "`schedule list` says why.")
+        fix = Fix(Call("schedule", "list"), " says why.")
+        result |= failure(f"Failed: {', '.join(failed)}.", fix)
     return result
 
 
@@ -188,10 +193,14 @@ def _carry_out(studio: Studio, job: Entry) -> Result:
         query += "\n\nThese wait:\n" + "\n".join(unguessed[:20])
     elif role == "maintenance":
         query += f"\n\nCI status:\n{_ci_status(studio)}"
-    session = roles.run_role(studio, role, query)
-    facts = {name: session[name] for name in ("cost", "transcript", "unconfined")}
-    detail = session["fault"] or session["response"][:500]
-    return {"outcome": "failed" if session["fault"] else "done", "detail": detail, **facts}
+    ran = roles.run_role(studio, role, query)
+    return {
+        "outcome": "failed" if ran["fault"] else "done",
+        "detail": ran["fault"] or (ran["response"] or "")[:500],
+        "cost": ran["cost"],
+        "transcript": ran["transcript"],
+        "unconfined": ran["unconfined"],
+    }
 
 
 def _run_command(studio: Studio, command: str) -> Result:
@@ -201,8 +210,8 @@ def _run_command(studio: Studio, command: str) -> Result:
         "TROPO_STUDIO": str(studio.root),
     }
     with tempfile.TemporaryFile() as output:
-        limit = harnesses.time_limit(studio)
-        ending = processes.supervise(["sh", "-c", command], studio.root, environment, output, limit)
+        shell, limit = processes.shell_command(command), harnesses.time_limit(studio)
+        ending = processes.supervise(shell, studio.root, environment, output, limit)
         output.seek(max(0, output.seek(0, os.SEEK_END) - 2000))
         detail = ending.stopped or output.read().decode(errors="replace").strip()
     return {"outcome": "failed" if ending.exit_code else "done", "detail": detail}
@@ -212,10 +221,9 @@ def _ci_status(studio: Studio) -> str:
     """Read here, because a run has no credentials."""
     lines = []
     for project in studio.index.entries("project"):
-        is_live = project.meta_status != "Done" and principals.is_authorised(
-            studio, project, "repo"
-        )
-        for repo in project.texts("repo") if is_live else ():
+        if project.meta_status == "Done" or not principals.is_authorised(studio, project, "repo"):
+            continue
+        for repo in project.texts("repo"):
             try:
                 listed = Repository(studio.root / os.path.expanduser(repo)).gh("run", "list", "-L5")
             except GitFailed as error:
@@ -225,31 +233,13 @@ def _ci_status(studio: Studio) -> str:
 
 
 def _config(studio: Studio, system: str) -> str:
-    """A scheduler's PATH is bare, so this one is written in, or the harness would not be found."""
-    command = [sys.executable, str(studio.kernel / "tools/schedule.py"), "tick"]
-    path, name = os.environ.get("PATH", ""), f"tropo-{studio.settings['uid']}"
-    log = studio.root / ".tropo-local/tick.log"
-    if system == "cron":
-        line = f"PATH={shlex.quote(path)} {shlex.join(command)} >>{shlex.quote(str(log))} 2>&1"
-        return "# Add this with `crontab -e`.\n* * * * * " + line.replace("%", r"\%")
-    if system == "launchd":
-        import plistlib
-
-        agent = {"Label": name, "ProgramArguments": command, "StartInterval": 60}
-        agent |= {"EnvironmentVariables": {"PATH": path}, "StandardErrorPath": str(log)}
-        how = f"<!-- Save as ~/Library/LaunchAgents/{name}.plist, and `launchctl load` it. -->"
-        return f"{plistlib.dumps(agent).decode()}{how}"
-
-    def quoted(word: str) -> str:
-        return '"' + word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%") + '"'
-
-    started = " ".join(quoted(word).replace("$", "$$") for word in command)
-    return (
-        f"# ~/.config/systemd/user/{name}.service\n[Service]\nType=oneshot\n"
-        f"Environment={quoted(f'PATH={path}')}\nExecStart={started}\n\n"
-        f"# ~/.config/systemd/user/{name}.timer\n[Timer]\nOnCalendar=minutely\n\n"
-        f"[Install]\nWantedBy=timers.target\n\n# systemctl --user enable --now {name}.timer"
+    routine = scheduler_entries.Routine(
+        name=f"tropo-{studio.settings['uid']}",
+        command=[sys.executable, str(studio.kernel / "tools/schedule.py"), "tick"],
+        search_path=os.environ.get("PATH", ""),  # or the harness would not be found
+        log=str(studio.root / ".tropo-local/tick.log"),
     )
+    return scheduler_entries.WRITERS[system](routine)
 
 
 def describe(result: Result) -> str:
@@ -257,21 +247,14 @@ def describe(result: Result) -> str:
         return str(result["config"])
     if "ran" in result:  # silent when nothing was due, as cron likes it
         return "\n".join("{name}: {outcome}. {detail}".format(**job) for job in result["ran"])
-    rows = [("Job", "When", "Next", "Last")]
-    for job in result["jobs"]:
-        last = job["last"] and "{0} {outcome} {detail}".format(
-            job["last"]["time"][:16], **job["last"]
-        )
-        rows.append(
-            (
-                job["name"],
-                job["cron"],
-                job["why_off"] or job["next"],
-                terminal.shorten(last or "", 70),
-            )
-        )
     if not result["jobs"]:
         return "There are no jobs. Add the crew's with `make crew HARNESS=NAME`."
+    rows = [("Job", "When", "Next", "Last")]
+    for job in result["jobs"]:
+        last = job["last"]
+        ended = f"{last['time'][:16]} {last['outcome']} {last['detail']}" if last else ""
+        upcoming = job["why_off"] or job["next"]
+        rows.append((job["name"], job["cron"], upcoming, terminal.shorten(ended, 70)))
     lines = [terminal.table(rows)]
     if not any(job["enabled"] for job in result["jobs"]):
         lines.append(

@@ -53,7 +53,7 @@ def describe(result: Result) -> str:
     rests_on = f" ({standing.LABELS[result['proof']]})" if result["proof"] else ""
     told = f" Told {', '.join(result['notified'])}." if result["notified"] else ""
     status = "in review" if result["status"] == "review" else result["status"]
-    line = '{uid} "{title}" is {0}{1}.{2}'.format(status, rests_on, told, **result)
+    line = f'{result["uid"]} "{result["title"]}" is {status}{rests_on}.{told}'
     if result["type"] == "task" and result["status"] == "review":
         line += f"\nNext, someone else runs `verify {result['uid']}`."
     return line

@@ -19,8 +19,9 @@ from common import cli
 from common.cli import Arguments, Parser, Result, Tool, failure, seconds, text_or_stdin
 from common.studio import Studio
 from ops.checks import has_failed, try_checks
-from ops.verifying import verify
+from ops.verifying import Judgment, verify
 from rules.proof import independence, receipts
+from store.entry import Entry
 from views.reports import describe_verification
 
 
@@ -41,32 +42,24 @@ def declare(parser: Parser) -> None:
 def run(studio: Studio, args: Arguments) -> Result:
     entry = studio.index.get(args.uid)
     if args.dry_run:
-        outcomes = try_checks(studio, entry, args.timeout)
-        verdict = "fail" if any(map(has_failed, outcomes)) else "pass" if outcomes else None
-        result = {
-            "uid": entry.uid,
-            "title": entry.title,
-            "receipt": None,
-            "verdict": verdict,
-            "checks": outcomes,
-        }
+        result = _dry_run(studio, entry, args.timeout)
     else:
         verifier = independence.resolve(studio, args.actor, entry)
-        result = verify(
-            studio,
-            verifier,
-            entry,
-            args.verdict,
-            args.evidence,
-            args.instrument,
-            args.timeout,
-            args.key,
-        )
+        judgment = Judgment(args.verdict, args.evidence, args.instrument)
+        result = {**verify(studio, verifier, entry, judgment, args.timeout, args.key)}
     if result["verdict"] == "fail":
-        result |= failure(
-            f"{entry.label} did not pass.", "Mend the work, then have it verified again."
-        )
+        fix = "Mend the work, then have it verified again."
+        result |= failure(f"{entry.label} did not pass.", fix)
     return result
+
+
+def _dry_run(studio: Studio, entry: Entry, timeout: float | None) -> Result:
+    outcomes = try_checks(studio, entry, timeout)
+    verdict = None
+    if outcomes:
+        verdict = "fail" if any(map(has_failed, outcomes)) else "pass"
+    facts = {"uid": entry.uid, "title": entry.title}
+    return {**facts, "receipt": None, "verdict": verdict, "checks": outcomes}
 
 
 TOOL = Tool(__file__, __doc__, declare, run, describe_verification)

@@ -1,35 +1,30 @@
 """Git for an unattended run: a private clone out, a branch back, and a merge that can land.
 
-No git command runs unconfined in a clone that a run has had, since its settings can name programs.
+Nothing here runs in a clone that a run has had: `packing` does that, confined.
 """
 
 import os
-import shutil
-import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
-from errors import Refused
+from host import git, processes
+from host.git import GitFailed
 
-_SAFE = (
-    "-c",
-    "core.hooksPath=/dev/null",
-    "-c",
-    "core.fsmonitor=false",
-    "-c",
-    "commit.gpgsign=false",
-)
 _NETWORK_SECONDS = 120
-
-
-class GitFailed(Refused):
-    """Git said no, and changed nothing."""
 
 
 class Conflict(GitFailed):
     """A branch cannot be merged onto the tip."""
+
+
+class Base(TypedDict):
+    """Where a branch starts in one repository."""
+
+    path: str
+    onto: str  # the branch that was checked out, on which it would land
+    commit: str
 
 
 class Candidate(NamedTuple):
@@ -44,7 +39,7 @@ class Candidate(NamedTuple):
     def diff(self) -> str:
         plain = ("--no-color", "--no-ext-diff", "--no-textconv", "--text")
         diff = self.repo.git("diff", *plain, self.tip, self.commit)
-        return diff and f"=== {self.repo.path.name}: git diff {self.tip} HEAD\n{diff}"
+        return f"=== {self.repo.path.name}: git diff {self.tip} HEAD\n{diff}" if diff else ""
 
 
 def identity(name: str) -> dict[str, str]:
@@ -52,36 +47,14 @@ def identity(name: str) -> dict[str, str]:
     return {f"GIT_{who}_{k}": v for who in ("AUTHOR", "COMMITTER") for k, v in facts.items()}
 
 
-def packing(branch: str, base: str, message: str, bundle: Path) -> list[str]:
-    """A command for inside the run's clone: commit what is left over, and bundle the branch.
-
-    The branch follows HEAD, unless the run ended on a commit that adds nothing to it.
-    """
-    script = """set -e; git add -A
-        git diff --cached --quiet || git -c commit.gpgsign=false commit -qn -m "$3"
-        git merge-base --is-ancestor HEAD "refs/heads/$1" || git update-ref "refs/heads/$1" HEAD
-        rm -f "$4"
-        [ -z "$(git rev-list "$2..$1")" ] || git bundle create -q "$4" "$2..$1" """
-    return ["sh", "-c", script, "pack", branch, base, message, str(bundle)]
-
-
 class Repository:
     def __init__(self, path: Path) -> None:
         self.path = path
 
     def git(self, *arguments: str | Path, timeout: float | None = None) -> str:
-        environment = {**os.environ, **identity("dispatcher"), "GIT_TERMINAL_PROMPT": "0"}
-        command = ["git", "-C", str(self.path), *_SAFE, *map(str, arguments)]
-        try:
-            done = subprocess.run(
-                command, env=environment, input=b"", capture_output=True, timeout=timeout
-            )
-        except subprocess.TimeoutExpired:
-            raise GitFailed(f"`git {arguments[0]}` timed out.", "Check the remote.") from None
-        if done.returncode:
-            said = " ".join((done.stderr or done.stdout).decode(errors="replace").split())
-            raise GitFailed(f"`git {arguments[0]}` failed: {said[:400]}", f"Look at {self.path}.")
-        return done.stdout.decode(errors="replace").rstrip("\n")
+        return git.output(
+            self.path, *arguments, environment=identity("dispatcher"), timeout=timeout
+        )
 
     def tip(self) -> str:
         return self.git("rev-parse", "--verify", "HEAD")
@@ -93,7 +66,8 @@ class Repository:
         try:
             if Path(self.git("rev-parse", "--show-toplevel")) != self.path.resolve():
                 return f"{self.path} is not the top of a git repository"
-            self.tip(), self.branch()
+            self.tip()
+            self.branch()
         except GitFailed:
             return f"{self.path} is not a git repository with a commit on a branch"
         return ""
@@ -137,7 +111,7 @@ class Repository:
 
     def open_pull_request(self, branch: str, base: str, title: str, body: str) -> str:
         """Push this one branch, and return the address of its pull request."""
-        if not shutil.which("gh"):
+        if not processes.find_program("gh"):
             raise GitFailed("`gh` is not installed, so no pull request was opened.", "Install it.")
         pushed = f"refs/heads/{branch}:refs/heads/{branch}"
         alone = ("--no-follow-tags", "--recurse-submodules=no")
@@ -146,35 +120,32 @@ class Repository:
         return self.gh("pr", "create", *flags, given=body).rpartition("\n")[2]
 
     def gh(self, *arguments: str, given: str = "") -> str:
+        command = ["gh", *arguments]
         try:
-            done = subprocess.run(
-                ["gh", *arguments],
-                cwd=self.path,
-                input=given.encode(),
-                capture_output=True,
-                timeout=_NETWORK_SECONDS,
-            )
-        except (FileNotFoundError, subprocess.TimeoutExpired):
-            raise GitFailed("`gh` is not installed, or did not answer.", "Check it.") from None
-        if done.returncode:
-            said = " ".join(done.stderr.decode(errors="replace").split())
+            done = processes.run(command, self.path, given=given.encode(), timeout=_NETWORK_SECONDS)
+        except FileNotFoundError:
+            raise GitFailed("`gh` is not installed.", "Install it.") from None
+        if done.timed_out:
+            raise GitFailed("`gh` did not answer.", "Check the network.")
+        if not done.ok:
+            said = " ".join(done.complaint.split())
             raise GitFailed(f"`gh {arguments[0]}` failed: {said[:400]}", "Run `gh auth status`.")
-        return done.stdout.decode(errors="replace").strip()
+        return done.text.strip()
 
 
 class Branch:
     """A branch of one name in each of some repositories."""
 
-    def __init__(self, name: str, bases: list[dict[str, str]]) -> None:
+    def __init__(self, name: str, bases: list[Base]) -> None:
         self.name, self.bases = name, bases
         self.repos = [Repository(Path(base["path"])) for base in bases]
         self.commits: list[str | None] = [None] * len(bases)  # None where it adds nothing
 
     @staticmethod
-    def bases_in(paths: Sequence[Path]) -> list[dict[str, str]]:
+    def bases_in(paths: Sequence[Path]) -> list[Base]:
         """Where a branch that began now would start from."""
         repos = map(Repository, paths)
-        return [{"path": str(r.path), "onto": r.branch(), "commit": r.tip()} for r in repos]
+        return [Base(path=str(r.path), onto=r.branch(), commit=r.tip()) for r in repos]
 
     def folders(self, parent: Path) -> list[Path]:
         """Under their own names, so that one finds another at ../name."""

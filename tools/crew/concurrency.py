@@ -1,10 +1,11 @@
 """Several runs at once on one machine."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, closing
 from threading import Thread
 
 from common.studio import Studio
+from host import locks
 from store import journal
 
 
@@ -29,15 +30,6 @@ def side_by_side(studio: Studio, jobs: Sequence[Callable[[Studio], None]]) -> No
         raise failures[0]
 
 
-@contextmanager
-def holding(studio: Studio, name: str) -> Iterator[bool]:
+def holding(studio: Studio, name: str) -> AbstractContextManager[bool]:
     """Whether this machine's lock of that name was free. It goes with its process."""
-    from filelock import FileLock, Timeout
-
-    with ExitStack() as held:
-        try:
-            lock = FileLock(journal.local_folder(studio.root) / "locks" / name, blocking=False)
-            is_held = bool(held.enter_context(lock))
-        except Timeout:
-            is_held = False
-        yield is_held
+    return locks.holding(journal.local_folder(studio.root) / "locks" / name)

@@ -2,26 +2,33 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
+from typing import NamedTuple
 
 from common.changes import edited
-from common.cli import Result
 from common.commit import commit
 from common.studio import Studio
-from crew import concurrency, places
+from crew import attempts, building, concurrency, landing, places, recording
 from crew.attempts import Attempt, run_event
 from crew.branches import Repository
 from crew.concurrency import holding
-from errors import Refused, TropoError
+from crew.recording import RunResult
+from errors import Fix, Refused, TropoError
 from ops import moves
 from rules.work import dispatching, grants, ready_work, unattended, worklog
 from rules.work.grants import Grant
 from rules.work.unattended import EXECUTOR
 from store.entry import Entry
+from store.events import Logged
 
 AT_ONCE = 3
 
 
-def dispatch(studio: Studio, only: str | None = None, limit: int = 10) -> list[Result]:
+class Planned(NamedTuple):
+    task: Entry
+    grant: Grant
+
+
+def dispatch(studio: Studio, only: str | None = None, limit: int = 10) -> list[RunResult]:
     results, budget = [*recover(studio), *settle(studio)], iter(range(limit))
 
     def work_through(own: Studio) -> None:
@@ -32,7 +39,7 @@ def dispatch(studio: Studio, only: str | None = None, limit: int = 10) -> list[R
     return results + settle(studio)  # what was decided while a run held its project
 
 
-def plan(studio: Studio, only: str | None = None) -> Iterator[tuple[Entry, Grant]]:
+def plan(studio: Studio, only: str | None = None) -> Iterator[Planned]:
     """The executor's ready tasks, best first. One that cannot run has the level none."""
     sent_back = [t for t in worklog.in_status(studio, "active") if unattended.unlanded(studio, t)]
     ready = ready_work.ready(studio, ready_work.candidates(studio, studio.actors.find(EXECUTOR)))
@@ -41,7 +48,7 @@ def plan(studio: Studio, only: str | None = None) -> Iterator[tuple[Entry, Grant
             grant = dispatching.grant_of(studio, task)
             if grant.level != grants.NONE and (cause := _obstacle(studio, task, grant)):
                 grant = grant._replace(level=grants.NONE, reason=cause)
-            yield task, grant
+            yield Planned(task, grant)
 
 
 def _obstacle(studio: Studio, task: Entry, grant: Grant) -> str:
@@ -49,21 +56,22 @@ def _obstacle(studio: Studio, task: Entry, grant: Grant) -> str:
         if executor := studio.actors.find(EXECUTOR):
             moves.prepare(studio, executor, task, "active", holder=executor)
     except TropoError as refusal:
-        return f"{refusal.message} {refusal.fix}"
+        return Fix(refusal.message, " ", refusal.fix)
     return next(filter(None, (Repository(repo).why_unusable() for repo in grant.repos)), "")
 
 
-def _one_run(studio: Studio, only: str | None, budget: Iterator[int]) -> Result | None:
+def _one_run(studio: Studio, only: str | None, budget: Iterator[int]) -> RunResult | None:
     with ExitStack() as held:
         with studio.locked():
             if not any(held.enter_context(holding(studio, f"slot-{n}")) for n in range(AT_ONCE)):
                 return None
-            runnable = (pair for pair in plan(studio, only) if pair[1].level != grants.NONE)
-            chosen = next((p for p in runnable if _reserve(studio, held, p[0])), None)
+            runnable = (each for each in plan(studio, only) if each.grant.level != grants.NONE)
+            chosen = next((each for each in runnable if _reserve(studio, held, each.task)), None)
             if chosen is None or next(budget, None) is None:
                 return None
-            attempt = Attempt.start(held.enter_context(places.place_for(studio)), *chosen)
-        return attempt.finish(attempt.build)
+            place = held.enter_context(places.place_for(studio))
+            attempt = attempts.start(place, chosen.task, chosen.grant)
+        return recording.finish(attempt, building.build)
 
 
 def _reserve(studio: Studio, held: ExitStack, task: Entry) -> bool:
@@ -76,16 +84,15 @@ def _reserve(studio: Studio, held: ExitStack, task: Entry) -> bool:
     return True
 
 
-def recover(studio: Studio) -> Iterator[Result]:
+def recover(studio: Studio) -> Iterator[RunResult]:
     """Finish the runs whose dispatcher died, keeping what they had done."""
     for place in places.abandoned(studio):
         for started in unattended.unfinished(studio):
             if started["data"]["run"] == place.run:
-                attempt = Attempt(place, started)
-                yield attempt.finish(attempt.salvage)
+                yield recording.finish(Attempt(place, started), building.salvage)
 
 
-def settle(studio: Studio, only: str | None = None) -> list[Result]:
+def settle(studio: Studio, only: str | None = None) -> list[RunResult]:
     """Carry out the principal's answers to queued decisions."""
     with studio.locked():
         _archive_overtaken(studio)
@@ -97,15 +104,21 @@ def settle(studio: Studio, only: str | None = None) -> list[Result]:
                 if not (answer := dispatching.answer(studio, uid)):
                     continue
                 is_free = _reserve(studio, held, studio.index.get(finished["subject"]))
+            started = studio.log.get(finished["causationid"])
             if is_free:
-                place = held.enter_context(places.place_for(studio))
-                attempt = Attempt(place, studio.log.get(finished["causationid"]), finished)
+                attempt = Attempt(held.enter_context(places.place_for(studio)), started, finished)
                 with suppress(Refused):  # as when the task is locked; the next dispatch tries again
-                    results.append(attempt.settle(finished, answer))
+                    results.append(_carry_out(attempt, finished, answer))
                     continue
             if only:
-                results.append({"outcome": "deferred", "decision": None})
+                results.append(recording.deferred(started))
     return results
+
+
+def _carry_out(attempt: Attempt, finished: Logged, answer: dispatching.Answer) -> RunResult:
+    if answer.is_yes and finished["data"]["outcome"] == unattended.QUEUED:
+        return recording.finish(attempt, landing.land)
+    return recording.settle_unlanded(attempt, finished, answer)
 
 
 def _archive_overtaken(studio: Studio) -> None:
@@ -114,8 +127,5 @@ def _archive_overtaken(studio: Studio) -> None:
         note = "Its task has moved on, so there is nothing left to decide."
         waits = decision.status == "proposed" and not decision.locked
         changes = [edited(studio, decision, {"state": "archived"}, append=note)] if waits else []
-        commit(
-            studio,
-            changes,
-            run_event(studio, unattended.SETTLED, {"outcome": "overtaken"}, finished),
-        )
+        settled = run_event(studio, unattended.SETTLED, {"outcome": "overtaken"}, finished)
+        commit(studio, changes, settled)

@@ -1,10 +1,12 @@
 """The program in which an unattended run happens, as the settings give it."""
 
 import os
+import shlex
 from typing import Any, NamedTuple
 
 from common.studio import Studio
-from errors import BadInput, Refused
+from errors import BadInput, Call, Fix, Refused
+from host import processes
 from rules.authority import principals
 from rules.work.unattended import presets
 
@@ -18,24 +20,26 @@ class Harness(NamedTuple):
 
 def chosen(studio: Studio, reviewing: bool = False) -> Harness:
     """A harness is a command that runs as the owner, so only a principal's setting counts."""
-    import shutil
-
     settings, stored = studio.settings, studio.peek_path("STUDIO.md")
     for name in ("harness", "review_harness", "harnesses", "hidden"):
         if stored and not principals.is_authorised(studio, stored, name):
-            raise Refused(f"No principal recorded `{name}` in STUDIO.md.", "Run `make adopt`.")
+            fix: str = Fix("Run ", Call("adopt", by_person=True), ".")
+            raise Refused(f"No principal recorded `{name}` in STUDIO.md.", fix)
     time_limit(studio)
     own = settings["harnesses"] if isinstance(settings["harnesses"], dict) else {}
     known = presets(studio)["harnesses"] | own
-    name = str((reviewing and settings["review_harness"]) or settings["harness"] or "")
+    name = str(settings["harness"] or "")
+    if reviewing and settings["review_harness"]:
+        name = str(settings["review_harness"])
     if name not in known:
         cause = f"There is no harness called {name!r}." if name else "No harness is chosen."
-        raise Refused(cause, f"Run `make crew HARNESS=NAME` with one of: {', '.join(known)}.")
+        choose = Call("schedule", "setup", "--harness", "NAME", by_person=True)
+        raise Refused(cause, Fix("Run ", choose, f" with one of: {', '.join(known)}."))
     given = known[name] if isinstance(known[name], dict) else {"command": known[name]}
     stated = {**presets(studio)["harnesses"].get(name, {}), **given}
     try:
         command, state = _words(stated.get("command")), _words(stated.get("state", []))
-        program = shutil.which(os.path.expanduser(command[0]))
+        program = processes.find_program(os.path.expanduser(command[0]))
     except (ValueError, IndexError):
         fix = "In STUDIO.md, give it a `command` and perhaps `state`, each a list of words."
         raise BadInput(f"The harness {name} cannot be read.", fix) from None
@@ -53,8 +57,6 @@ def time_limit(studio: Studio) -> int:
 
 
 def _words(value: Any) -> list[str]:
-    import shlex
-
     words = shlex.split(value) if isinstance(value, str) else value
     if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
         raise ValueError(value)

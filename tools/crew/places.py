@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from common.studio import Studio
 from crew import branches, harnesses, prompts, reviews
 from crew.concurrency import holding
+from crew.packing import UsedClone
 from crew.relay import WITHHELD, Relay
 from errors import Refused, TropoError, explain
 from formats.credentials import redacted
@@ -33,6 +34,7 @@ class Session(NamedTuple):
     transcript: str
     cost: float | None
     response: str | None
+    timed_out: bool  # whether that is the fault
 
 
 @contextmanager
@@ -52,16 +54,13 @@ def abandoned(studio: Studio) -> Iterator["Place"]:
         with holding(studio, f"run-{marker.parent.name}") as is_free:
             if is_free and (stored := files.contents(marker)):
                 place = Place(studio, marker.parent.name, Path(os.fsdecode(stored)))
-                guarding.end(
-                    studio, guarding.named_in_log(studio, unattended.DISPATCHER), place.run
-                )
+                dispatcher = guarding.named_in_log(studio, unattended.DISPATCHER)
+                guarding.end(studio, dispatcher, place.run)
                 yield place
                 place.clear()
 
 
 class Place:
-    """One run's private folder, and the programs that run in it."""
-
     def __init__(self, studio: Studio, run: str, root: Path) -> None:
         self.studio, self.run, self.root = studio, run, root
         self.record, self.work = studio.root / RUNS / run, root / "work"
@@ -71,10 +70,8 @@ class Place:
         return Path(tempfile.mkdtemp(prefix=f"{purpose}-", dir=self.root))
 
     def commission(self, by: str, role: str, query: str, about: Sequence[str] = ()) -> Actor:
-        studio, harness = (
-            self.studio,
-            harnesses.chosen(self.studio, role == unattended.REVIEWER).name,
-        )
+        studio = self.studio
+        harness = harnesses.chosen(studio, reviewing=role == unattended.REVIEWER).name
         with studio.locked():
             actor = commissioning.start(
                 studio, studio.actors.party(by), role, query, about, None, harness
@@ -118,16 +115,9 @@ class Place:
     def _bring_back(self, branch: branches.Branch, number: int, folder: Path, message: str) -> str:
         """Returns what went wrong."""
         bundle = self.folder("bundle") / "branch.bundle"
-        packing = branches.packing(branch.name, branch.bases[number]["commit"], message, bundle)
-        environment = {**os.environ, **branches.identity(unattended.EXECUTOR)}
+        clone = UsedClone(folder, self.wrapper([folder, bundle.parent]))
         try:
-            with tempfile.TemporaryFile() as output:
-                confined = [*self.wrapper([folder, bundle.parent]), *packing]
-                ending = processes.supervise(confined, folder, environment, output, 600)
-                output.seek(0)
-                said = output.read(400).decode(errors="replace").strip()
-            if ending.exit_code:
-                return ending.stopped or said or "it failed"
+            clone.pack(branch.name, branch.bases[number]["commit"], message, bundle)
             branch.take(number, bundle)
         except (TropoError, OSError) as error:
             return explain(error).message
@@ -142,9 +132,11 @@ class Place:
             unattended.DISPATCHER, unattended.REVIEWER, task.partition("\n")[0]
         )
         prompt = prompts.review_prompt(studio, reviewer.name, task, diff, checks, out)
-        session, review = self.converse(reviewer, prompt, folders, out.parent), None
-        with suppress(OSError):
-            review = None if session.fault else reviews.read(read_untrusted(out))
+        session = self.converse(reviewer, prompt, folders, out.parent)
+        review = None
+        if not session.fault:
+            with suppress(OSError):
+                review = reviews.read(read_untrusted(out))
         if review:
             with studio.locked():
                 verdict = "PASS" if review.passed else "FAIL"
@@ -213,13 +205,17 @@ class Place:
                 given,
                 lambda: spool.serve(relay.reply_to),
             )
-        fault = ending.stopped or (f"it exited with {ending.exit_code}" if ending.exit_code else "")
+        fault, timed_out = "", False
         if reverted:
             fault = f"it changed {', '.join(each['path'] for each in reverted)}, which was reverted"
-        place = transcript.relative_to(self.studio.root).as_posix()
+        elif ending.stopped:
+            fault, timed_out = ending.stopped, ending.exceeded == "time"
+        elif ending.exit_code:
+            fault = f"it exited with {ending.exit_code}"
+        kept_at = transcript.relative_to(self.studio.root).as_posix()
         said = (e for e in self.studio.log.history(actor.uid) if e["type"] == commissions.RESPONDED)
         response = next((event["data"]["body"] for event in said), None)
-        return Session(fault, place, _cost(transcript, harness.cost), response)
+        return Session(fault, kept_at, _cost(transcript, harness.cost), response, timed_out)
 
 
 def _filled(word: str, paths: dict[str, Path]) -> str:
@@ -230,9 +226,11 @@ def _filled(word: str, paths: dict[str, Path]) -> str:
 
 def _cost(transcript: Path, key: str) -> float | None:
     """From the last line of JSON that gives it."""
+    if not key:
+        return None
     with open(transcript, "rb") as file:
         file.seek(max(0, transcript.stat().st_size - 2**20))
-        for line in reversed(file.readlines()) if key else ():
+        for line in reversed(file.readlines()):
             with suppress(ValueError, TypeError, KeyError, RecursionError):
                 cost: Any = json.loads(line)[key]
                 return float(cost) if 0 <= cost < 10**6 else None

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from common.studio import Studio
+from ops.checks import Outcome, ending, has_failed
 from rules.agents import commissions, memories
 from rules.authority import principals
 from rules.work import grants, unattended
@@ -42,7 +43,8 @@ def author_query(
         parts += [f"{label}: {p.text(name)}" for p in projects if p.text(name)]
     vetoes = (e for e in studio.log.history(task.uid) if e["type"] == principals.REJECTED)
     parts += [f"The principal sent it back: {event['data']['reason']}" for event in vetoes]
-    parts += [f"Your work so far is in place. Mend this:\n\n{findings}"] if findings else []
+    if findings:
+        parts.append(f"Your work so far is in place. Mend this:\n\n{findings}")
     return "\n\n".join(parts)
 
 
@@ -62,12 +64,21 @@ def review_prompt(studio: Studio, name: str, task: str, diff: str, checks: str, 
     )
 
 
+def checks_account(outcomes: Sequence[Outcome]) -> str:
+    lines = []
+    for outcome in outcomes:
+        lines.append(f"- `{outcome['command']}`: {ending(outcome)}")
+        if has_failed(outcome):
+            lines += (f"      {line}" for line in outcome["tail"].splitlines())
+    return "\n".join(lines)
+
+
 def written_entries(studio: Studio, authors: Sequence[str], task: str) -> Iterator[str]:
     """What the authors wrote in the vault, but for their own records and the task."""
     written = {
         change.get("uid")
         for author in authors
-        for event in studio.log.select("actor = ?", author)
+        for event in studio.log.matching(actor=author)
         for change in event["data"].get("changes", ())
     }
     for uid in sorted(filter(None, written - {task, *authors})):

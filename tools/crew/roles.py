@@ -1,6 +1,7 @@
 """Run one role unattended."""
 
-from common.cli import Result
+from typing import TypedDict
+
 from common.commit import commit
 from common.studio import Studio
 from crew import harnesses
@@ -20,7 +21,17 @@ _AGENTS = {
 }
 
 
+class RoleRun(TypedDict):
+    name: str  # of the commission
+    fault: str  # empty when it responded and ended well
+    response: str | None
+    transcript: str
+    cost: float | None
+    unconfined: str | None  # why
+
+
 def enlist(studio: Studio, principal: Actor) -> None:
+    """Register the two agents through which runs are recorded, unless they already are."""
     with studio.locked():
         for name, role in _AGENTS.items():
             if not studio.actors.find(name):
@@ -28,17 +39,24 @@ def enlist(studio: Studio, principal: Actor) -> None:
                 commit(studio, changes, event)
 
 
-def run_role(studio: Studio, role: str, query: str) -> Result:
-    harnesses.chosen(studio), commissions.role(studio, role)
+def run_role(studio: Studio, role: str, query: str) -> RoleRun:
+    # These refuse before anything is started.
+    harnesses.chosen(studio)
+    commissions.role(studio, role)
     with place_for(studio) as place:
         projects = studio.index.entries("project")
         granted = (p for p in projects if principals.is_authorised(studio, p, "repo"))
         place.context = [repo for project in granted for repo in grants.repos_of(studio, project)]
         actor = place.commission(unattended.DISPATCHER, role, query)
         session = place.converse(actor, commissioning.prompt(studio, actor), [place.folder("work")])
-    return {
-        **session._asdict(),
-        "name": actor.name,
-        "fault": session.fault or ("" if session.response else "it ended without a response"),
-        "unconfined": bubblewrap.why_not() or None,
-    }
+    fault = session.fault
+    if not (fault or session.response):
+        fault = "it ended without a response"
+    return RoleRun(
+        name=actor.name,
+        fault=fault,
+        response=session.response,
+        transcript=session.transcript,
+        cost=session.cost,
+        unconfined=bubblewrap.why_not() or None,
+    )

@@ -5,7 +5,7 @@ import os
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TypedDict
 
 from common.studio import Studio
 from errors import BadInput, Refused, refuse_if
@@ -17,7 +17,16 @@ from store.entry import Entry
 
 TAIL_BYTES = 2000
 
-Outcome = dict[str, Any]  # of one check: command, exit_code, stopped, seconds, tail, digest
+
+class Outcome(TypedDict):
+    """Of one check."""
+
+    command: str
+    exit_code: int
+    stopped: str | None  # why it was ended
+    seconds: float
+    tail: str  # the end of what it printed, safe to show
+    digest: str  # of all that it printed
 
 
 def try_checks(studio: Studio, entry: Entry, timeout: float | None = None) -> list[Outcome]:
@@ -50,18 +59,19 @@ def run_checks(
     limit = timeout or studio.settings["check_timeout_seconds"]
     if not isinstance(limit, int | float):
         raise BadInput("`check_timeout_seconds` is not a number.", "Correct it in STUDIO.md.")
-    return [_run_check([*wrapper, "sh", "-c", c], folder, environment, limit) for c in commands]
+    return [_run_check(command, wrapper, folder, environment, limit) for command in commands]
 
 
 def _run_check(
-    command: list[str], folder: Path, environment: Mapping[str, str], limit: float
+    command: str, wrapper: Sequence[str], folder: Path, environment: Mapping[str, str], limit: float
 ) -> Outcome:
     with tempfile.TemporaryFile() as output:
-        end = processes.supervise(command, folder, environment, output, limit)
+        shell = [*wrapper, *processes.shell_command(command)]
+        end = processes.supervise(shell, folder, environment, output, limit)
         output.seek(0)
         digest = hashlib.file_digest(output, "sha256").hexdigest()
         return {
-            "command": command[-1],
+            "command": command,
             "exit_code": end.exit_code,
             "stopped": end.stopped,
             "seconds": end.seconds,
@@ -81,8 +91,6 @@ def has_failed(outcome: Outcome) -> bool:
 
 
 def ending(outcome: Outcome) -> str:
-    return (
-        f"stopped, as {outcome['stopped']}"
-        if outcome["stopped"]
-        else f"exit {outcome['exit_code']}"
-    )
+    if outcome["stopped"]:
+        return f"stopped, as {outcome['stopped']}"
+    return f"exit {outcome['exit_code']}"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from common import terminal
 from common.cli import Result
 from common.studio import Studio
+from common.verbs import worded
 from errors import Refused, TropoError
 from formats.markdown_text import escaped, link
 from host.files import contents, replace_file
@@ -53,7 +54,7 @@ def refresh(studio: Studio, actor_name: str | None) -> Result:
         "changed": text != before,
         "closed": [uid for uid, answer in answers.items() if not answer],
         "not_done": [{"id": uid, "reason": answer} for uid, answer in answers.items() if answer],
-        "needs": [need._asdict() for need in needs],
+        "needs": [need._asdict() | {"command": worded(need.command)} for need in needs],
         "total": len(needs),
         "unreadable": unreadable,
     }
@@ -112,12 +113,13 @@ def left_out_line(unreadable: int) -> str:
 
 def _item(need: Need, answer: str | None) -> list[str]:
     title = link(need.title, need.path) if need.path else escaped(need.title)
-    facts = (title, escaped(need.detail), "" if need.kind == "task" else f"`{need.command}`")
+    command = worded(need.command)
+    facts = (title, escaped(need.detail), "" if need.kind == "task" else f"`{command}`")
     # Only a task's tick waits for its owner's `make todo`; any other would promise too much.
     box = "- [x] " if answer and need.kind == "task" else "- [ ] "
     lines = [box + _marked(" · ".join(filter(None, facts)), need.kind, need.id)]
     if answer:
-        lines.append("  " + _marked(f"- {escaped(answer)} Run `{need.command}`.", "note", need.id))
+        lines.append("  " + _marked(f"- {escaped(answer)} Run `{command}`.", "note", need.id))
     return lines
 
 

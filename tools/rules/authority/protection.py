@@ -25,7 +25,9 @@ def objection(path: str, protected: Iterable[str], removing: bool = False) -> Ob
     """Why an agent may not write, or remove, this path of the Studio directly."""
     if is_protected(path, [".tropo"]):
         update = Call("update_kernel", by_person=True)
-        fix = Fix("Put your own version under vault/, or ask the principal to run ", update, ".")
+        fix: str = Fix(
+            "Put your own version under vault/, or ask the principal to run ", update, "."
+        )
         return Objection(f"{path} is part of the kernel.", fix)
     if is_protected(path, ["vault/events"]):
         return Objection(f"{path} is the log, which only tools append to.", "Use `emit_event`.")

@@ -133,9 +133,9 @@ def _granted_by(studio: Studio, project: Entry, task: Entry) -> Grant:
     level = level_for(clauses, task.texts("tags"))
     for name in ("autonomy", "repo"):
         if not principals.is_authorised(studio, project, name):
-            cause = f"no principal recorded the `{name}` of {project.label}."
+            why = f"no principal recorded the `{name}` of {project.label}."
             adopt = Call("adopt", project.uid, by_person=True)
-            return closed(Fix(cause, " If it is theirs, they run ", adopt))
+            return closed(Fix(why, " If it is theirs, they run ", adopt))
     repos = repos_of(studio, project)
     for repo in repos:
         if not os.path.isdir(repo):

@@ -1,0 +1,84 @@
+"""Try what a run has made: merge it, run its checks, have it reviewed, and write the receipt."""
+
+from typing import NamedTuple
+
+from common.commit import commit
+from crew import branches, prompts
+from crew.attempts import Attempt, Stop, run_event
+from crew.branches import Candidate
+from crew.reviews import Review
+from formats.credentials import redacted
+from ops import checks, verifying
+from rules.work import dispatching, unattended
+from rules.work.unattended import CONFLICT, DISPATCHER, FAILED, FORBIDDEN, UNREVIEWED
+
+
+class Checked(NamedTuple):
+    subject: verifying.Subject
+    outcomes: list[checks.Outcome]
+
+
+def merge(attempt: Attempt) -> list[Candidate]:
+    """What would land now. The run stops if that is nothing that ever could."""
+    attempt.current_task()
+    try:
+        candidates = attempt.branch.candidates(attempt.title, attempt.place.folder("merge"))
+    except branches.Conflict as conflict:
+        raise Stop(CONFLICT, conflict.message) from None
+    for each in candidates:
+        barred = dispatching.barred(attempt.studio, attempt.started, each.repo.path, each.touched)
+        if barred:
+            raise Stop(FORBIDDEN, f"It touches {', '.join(barred[:5])}, so it can never land.")
+    return candidates
+
+
+def check(attempt: Attempt, candidates: list[Candidate]) -> Checked:
+    studio, place = attempt.studio, attempt.place
+    folders = attempt.branch.clones(place.folder("checks"), candidates)
+    task, verifier = attempt.current_task(), studio.actors.party(DISPATCHER)
+    subject = verifying.look_at(studio, verifier, task, folders[0] if candidates else None)
+    # Git reads these afterwards, outside the sandbox.
+    wrapper = place.wrapper(folders, [folder / ".git" for folder in folders])
+    with place.guarded() as reverted:
+        outcomes = checks.run_checks(studio, task.texts("checks"), subject.folder, wrapper=wrapper)
+    if reverted:
+        raise Stop(FAILED, f"A check changed {reverted[0]['path']}, which was reverted.")
+    return Checked(subject, outcomes)
+
+
+def review(attempt: Attempt, candidates: list[Candidate], checked: Checked, body: str) -> Review:
+    """`body` is the task's, from before any author added to it."""
+    studio, place, task = attempt.studio, attempt.place, checked.subject.entry
+    folders = attempt.branch.clones(place.folder("review"), candidates)
+    entries = prompts.written_entries(studio, attempt.authors, attempt.uid)
+    diff = "\n".join(filter(None, [*(each.diff() for each in candidates), *entries]))
+    # With a repository, what the author has added to the task is its own account.
+    text = prompts.task_text(studio, task, body if candidates else studio.body(task))
+    session, found = place.review(folders, text, diff, prompts.checks_account(checked.outcomes))
+    attempt.sessions.append(session)
+    if found is None:
+        cause = session.fault or "it left no review that could be read"
+        raise Stop(UNREVIEWED, f"It was not reviewed: {cause}.")
+    attempt.progress["review"] = redacted(found.account)
+    attempt.progress["criteria"] = dispatching.criteria_digest(task)
+    data = {"passed": found.passed, "severities": [each.severity for each in found.findings]}
+    with studio.locked():
+        commit(studio, [], run_event(studio, unattended.REVIEWED, data, attempt.started))
+    return found
+
+
+def require_as_reviewed(attempt: Attempt) -> None:
+    if dispatching.criteria_digest(attempt.current_task()) != attempt.progress["criteria"]:
+        raise Stop(UNREVIEWED, "Its criteria changed after it was reviewed.")
+
+
+def write_receipt(attempt: Attempt, checked: Checked, passed: bool) -> bool:
+    """Whether it is a pass, which a failed check or a missing deliverable prevents."""
+    require_as_reviewed(attempt)
+    studio = attempt.studio
+    evidence = f"A reviewer in a fresh process said: {attempt.progress['review']}"
+    judgment = verifying.Judgment("pass" if passed else "fail", evidence)
+    verifier = studio.actors.party(DISPATCHER)
+    written = verifying.record(studio, verifier, checked.subject, checked.outcomes, judgment)
+    attempt.progress["receipt"] = written["receipt"]
+    return written["verdict"] == "pass"

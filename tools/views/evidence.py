@@ -1,0 +1,85 @@
+"""What a person should see before they accept or approve an entry."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from common import terminal
+from common.studio import Studio
+from errors import Call, Fix
+from rules.process import releases
+from rules.proof import receipts
+from rules.work import unattended, worklog
+from store.entry import Entry
+from store.events import Logged
+
+_SHOWN = {
+    "Must": "acceptance_criteria",
+    "Shown by": "behaviours",
+    "Check": "checks",
+    "Delivers": "deliverables",
+    "Action": "action",
+    "Command": "command",
+    "Cost": "cost",
+}
+
+
+class Point(NamedTuple):
+    label: str
+    text: str  # it may be a `Fix`, which names what a person can run
+
+
+def of_entry(studio: Studio, entry: Entry) -> list[Point]:
+    story, points = worklog.story(studio, entry), []
+    if makers := story.workers or story.authors:
+        points.append(Point("By", ", ".join(sorted(map(studio.actors.name_of, makers)))))
+    for label, name in _SHOWN.items():
+        points += [Point(label, text) for text in entry.texts(name)]
+    if story.receipts:
+        points += _of_receipt(studio, entry, story.receipts[-1])
+    if entry.type == "release":
+        points += _of_release(studio, entry)
+    if worklog.is_work(studio, entry) and not story.receipts:
+        points.append(Point("Receipt", "none yet"))
+    if prediction := unattended.prediction(studio, entry.uid):
+        guess = prediction["data"]
+        points.append(Point("Ghost", f"would {guess['call']}. {guess.get('body', '')}"))
+    return [*points, *_of_body(studio, entry, is_worked_on=bool(story.workers))]
+
+
+def _of_receipt(studio: Studio, entry: Entry, written: Logged) -> Iterator[Point]:
+    receipt = studio.index.find(written["data"]["receipt"])
+    if receipt is None or not receipts.is_genuine(studio, written):
+        return
+    verdict = f"{receipt.text('verdict')} by {written['actorname']}, {written['time'][:10]}"
+    if written["data"]["verdict"] == "pass" and any(receipts.shortfalls(studio, entry)):
+        verdict += "; it does not suffice now"
+    yield Point("Receipt", verdict)
+    for text in receipt.texts("evidence"):
+        yield Point("Evidence", text)
+    for result in receipt.fields.get("results") or ():
+        yield Point("Ran", f"{result['command']} (exit {result['exit_code']})")
+
+
+def _of_release(studio: Studio, release: Entry) -> Iterator[Point]:
+    held = releases.contents(studio, release)
+    for entry in held.entries[:20]:
+        yield Point("Holds", entry.title)
+    for run in held.runs:
+        yield Point("Run", f"{run.title}: {run.status}")
+    for names in releases.changed_since(studio, held).values():
+        yield Point("Changed", f"{', '.join(names)}, since it was verified")
+    for objection in releases.unfinished(studio, held):
+        yield Point("Lacks", objection.message)
+
+
+def _of_body(studio: Studio, entry: Entry, is_worked_on: bool) -> Iterator[Point]:
+    """Of work, the last thing said. Of anything else the opening, as an approval covers it all."""
+    parts = re.sub(r"(?m)^(#+ .*|---+)$", "", studio.body(entry)).split("\n\n")
+    paragraphs = [part.strip() for part in parts if part.strip()]
+    shown = paragraphs[-1:] if is_worked_on else paragraphs[:4]
+    for paragraph in shown:
+        yield Point("Says", paragraph)
+    if not is_worked_on and len(paragraphs) > len(shown):
+        more = terminal.count(len(paragraphs) - len(shown), "more paragraph")
+        yield Point("Also", Fix(f"{more}: ", Call("show", entry.uid, by_person=True)))
