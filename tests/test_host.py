@@ -9,6 +9,7 @@ import pytest
 
 from harness import REPO
 from host import files, git, locks, processes
+from store.survey import Survey
 
 
 def test_threads_that_replace_files_in_one_folder_each_leave_their_own_bytes(tmp_path):
@@ -101,3 +102,9 @@ def test_importing_host_is_cheap():
     loaded = processes.run([sys.executable, "-c", script], REPO / "tools").text.split()
     assert "host.git" in loaded
     assert {"subprocess", "filelock", "tempfile"}.isdisjoint(loaded)
+
+
+def test_a_survey_by_paths_finds_what_one_by_descriptors_does(studio, monkeypatch):
+    by_descriptors = Survey(str(studio.root)).stamps()
+    monkeypatch.setattr("host.folders._HAS_DESCRIPTORS", False)
+    assert Survey(str(studio.root)).stamps() == by_descriptors

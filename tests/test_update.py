@@ -303,3 +303,20 @@ def test_the_installed_command_updates_from_its_own_package(studio, tmp_path):
     ]
     subprocess.run(command, cwd=studio.root, check=True)
     assert studio.findings() == []
+
+
+IMPORT_AFTER_THE_UPDATE = """
+import sys, update_kernel
+assert "formats.word.compare" not in sys.modules
+assert update_kernel.TOOL.execute(sys.argv[1:]) == 0
+from formats.word.compare import differences
+"""
+
+
+def test_the_updating_process_goes_on_importing_the_kernel_that_it_began_with(studio, source):
+    source.write("tools/formats/word/compare.py", "")
+    _, _, *arguments = studio.command("update_kernel", source.root, "--yes")
+    script = [sys.executable, "-c", IMPORT_AFTER_THE_UPDATE, *arguments]
+    done = subprocess.run(script, cwd=studio.root / ".tropo/tools", capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert (studio.root / ".tropo/tools/formats/word/compare.py").read_text() == ""

@@ -26,7 +26,7 @@ from common.commit import commit
 from common.studio import Studio
 from common.verbs import worded
 from errors import BadInput, Call, Fix, Refused, TropoError, as_lines
-from host import clock
+from host import clock, git
 from ops.word_files import (
     Version,
     drift_refusal,
@@ -204,9 +204,7 @@ def _update(
 
 
 def _merged(copy: Entry, base: str, ours: str, version: Version) -> str:
-    from formats.word.compare import merge
-
-    text = merge(base, ours, version.markdown)
+    text = git.merge_texts(base, ours, version.markdown)
     if text is None:
         take_word = Call("import_docx", copy.uid, "--take", "word")
         raise Refused(

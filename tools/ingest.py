@@ -25,8 +25,7 @@ from common.studio import Studio
 from common.verbs import worded
 from errors import BadInput, Call, Fix, Refused, TropoError
 from formats.records import Skip, refused
-from formats.sources import origins
-from ops import sources
+from ops import origins, sources
 from ops.filing import Conflict, Filing
 from ops.importing import commit_planned
 from ops.sources import Source

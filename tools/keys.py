@@ -18,12 +18,13 @@ hub: governance
 from common import terminal
 from common.cli import Arguments, Parser, Result, Tool
 from common.studio import Studio
-from errors import BadInput, Refused
-from ops.signing import commit_signed, public_key_of, write_pin
+from errors import BadInput, Call, Fix, Refused
+from host.ssh import public_key_of
+from ops.signing import commit_signed, write_pin
 from rules.authority import principals, signatures
-from rules.authority.principals import stands
-from rules.authority.signatures import NO_KEY, Ring, fingerprint, live, trust
+from rules.authority.signatures import LIST_KEYS, fingerprint, is_live, trust
 from store.events import Actor, Event
+from store.pins import NO_KEY, Ring
 
 
 def declare(parser: Parser) -> None:
@@ -58,7 +59,7 @@ def run(studio: Studio, args: Arguments) -> Result:
         public = public_key_of(args.key)
         with studio.locked():
             _introduce(studio, _principal(studio, args.actor or args.name), public, args)
-    return status(studio)
+    return _status(studio)
 
 
 def _principal(studio: Studio, name: str | None) -> Actor:
@@ -69,12 +70,13 @@ def _principal(studio: Studio, name: str | None) -> Actor:
 
 def _introduce(studio: Studio, actor: Actor, public: str, args: Arguments) -> None:
     trusted, holder = trust(studio), _principal(studio, args.name)
-    old, new = trusted.keys_of(holder.uid), {public: {"party": holder.uid}}
+    old = trusted.keys_of(holder.uid)
+    new: Ring = {public: {"party": holder.uid}}
     if public in trusted.ring:
         fix = "Make a new one with `ssh-keygen -t ed25519 -f FILE`."
         raise Refused(f"{fingerprint(public)} is, or once was, a key of this Studio.", fix)
     if args.action != "add" and not trusted.is_signed:
-        raise Refused("This Studio has no key yet.", f"Run `keys add {holder.name} --key FILE`.")
+        raise Refused("This Studio has no key yet.", _add_a_key(holder.name))
     if holder != actor and (args.action != "add" or not trusted.is_signed):
         raise Refused(
             f"Only {holder.name} can sign with this key.", f"Ask {holder.name} to run it."
@@ -83,28 +85,36 @@ def _introduce(studio: Studio, actor: Actor, public: str, args: Arguments) -> No
         if trusted.pin:
             fix = f"If every key is lost, delete {trusted.source} yourself and run this again."
             raise Refused("No command replaces a pin.", fix)
-        ring = _retired(studio, [key for key, about in trusted.ring.items() if live(about)]) | new
-        _change(studio, actor, signatures.KEYS_RESET, public, ring, ring, args.key)
+        ring = (
+            _retired(studio, [key for key, holding in trusted.ring.items() if is_live(holding)])
+            | new
+        )
+        _record(studio, actor, signatures.KEYS_RESET, public, ring, ring, args.key)
     elif not trusted.is_signed:
         ring = _retired(studio, [NO_KEY]) | new
-        _change(studio, actor, signatures.KEY_ADDED, public, ring, ring, args.key)
+        _record(studio, actor, signatures.KEY_ADDED, public, ring, ring, args.key)
     else:
         ring = trusted.ring | new
-        _change(studio, actor, signatures.KEY_ADDED, public, ring, trusted.ring, args.present)
+        _record(studio, actor, signatures.KEY_ADDED, public, ring, trusted.ring, args.present)
         if args.action == "rotate":  # the new key signs, which proves that its owner has it
             _revoke(studio, actor, old, args.key)
+
+
+def _add_a_key(name: str) -> Fix:
+    return Fix("Run ", Call("keys", "add", name, "--key", "FILE"), ".")
 
 
 def _revoke(studio: Studio, actor: Actor, publics: list[str], key: str | None) -> None:
     for public in publics:
         before, ring = trust(studio).ring, _retired(studio, [public])
-        if not any(map(live, ring.values())):
-            fix = "Use `keys rotate NAME --key FILE`, which adds a new one first."
+        if not any(map(is_live, ring.values())):
+            rotate = Call("keys", "rotate", "NAME", "--key", "FILE")
+            fix = Fix("Use ", rotate, ", which adds a new one first.")
             raise Refused("That is the Studio's last key, and a signed Studio stays signed.", fix)
-        _change(studio, actor, signatures.KEY_REVOKED, public, ring, before, key)
+        _record(studio, actor, signatures.KEY_REVOKED, public, ring, before, key)
 
 
-def _change(
+def _record(
     studio: Studio, actor: Actor, kind: str, public: str, ring: Ring, signers: Ring, key: str | None
 ) -> None:
     was_unchecked = trust(studio).level == signatures.UNCHECKED
@@ -117,12 +127,12 @@ def _change(
 def _retired(studio: Studio, publics: list[str]) -> Ring:
     """The ring with these keys closed. Each lists its acts, so that none can be backdated."""
     ring = dict(trust(studio).ring)
-    principals = [actor.uid for actor in studio.actors.registered.values() if actor.principal]
-    mine = f"actor IN ({', '.join('?' * len(principals))}) AND type NOT LIKE 'tropo.message.%'"
-    events = studio.log.select(mine, *principals)
+    everyone = studio.actors.registered.values()
+    by_principals = studio.log.matching(actor=[actor.uid for actor in everyone if actor.principal])
+    events = [event for event in by_principals if not event["type"].startswith("tropo.message.")]
     for public in publics:
         made = (e for e in events if signatures.signature_of(e).get("key", NO_KEY) == public)
-        kept = " ".join(signatures.act_id(e) for e in made if stands(studio, e))
+        kept = " ".join(signatures.act_id(e) for e in made if principals.stands(studio, e))
         ring[public] = {**ring.get(public, {}), "kept": kept}
     return ring
 
@@ -130,18 +140,20 @@ def _retired(studio: Studio, publics: list[str]) -> Ring:
 def _named(studio: Studio, name: str) -> list[str]:
     trusted = trust(studio)
     if name.startswith("SHA256:"):
-        found = [k for k, about in trusted.ring.items() if live(about) and fingerprint(k) == name]
+        found = [
+            k for k, holding in trusted.ring.items() if is_live(holding) and fingerprint(k) == name
+        ]
     else:
         found = trusted.keys_of(studio.actors.resolve(name).uid)
     if not found:
-        raise BadInput(f"No current key is, or belongs to, {name}.", "See `keys list`.")
+        raise BadInput(f"No current key is, or belongs to, {name}.", Fix("See ", LIST_KEYS, "."))
     return found
 
 
 def _trust(studio: Studio) -> None:
     trusted = trust(studio)
-    if not any(map(live, trusted.ring.values())):
-        raise Refused("This Studio has no key to trust.", "Run `keys add NAME --key FILE`.")
+    if not any(map(is_live, trusted.ring.values())):
+        raise Refused("This Studio has no key to trust.", _add_a_key("NAME"))
     resets = studio.log.of_type(signatures.KEYS_RESET)
     if trusted.pin and resets and not principals.stands(studio, resets[-1]):
         fix = f"If the principal confirms the reset, delete {trusted.source} and run this again."
@@ -149,15 +161,15 @@ def _trust(studio: Studio) -> None:
     write_pin(studio, trusted.ring)
 
 
-def status(studio: Studio) -> Result:
+def _status(studio: Studio) -> Result:
     trusted = trust(studio)
     keys = [
         {
-            "name": studio.actors.name_of(about.get("party")),
+            "name": studio.actors.name_of(holding.get("party")),
             "fingerprint": fingerprint(public),
-            "status": "current" if live(about) else "revoked",
+            "status": "current" if is_live(holding) else "revoked",
         }
-        for public, about in trusted.ring.items()
+        for public, holding in trusted.ring.items()
         if public != NO_KEY
     ]
     changes = [
@@ -168,12 +180,12 @@ def status(studio: Studio) -> Result:
 
 
 def describe(result: Result) -> str:
-    lines = ["Trust level: {level}.".format(**result)]
+    lines = [f"Trust level: {result['level']}."]
     if result["level"] == signatures.RECORDED:
         return f"{lines[0]} Names are taken at their word until `keys add NAME --key FILE`."
     lines.append(terminal.table((key.values() for key in result["keys"]), "  "))
     if result["pin"]:
-        lines.append("Pinned by {pin}. For CI, set TROPO_PIN={ci_pin}".format(**result))
+        lines.append(f"Pinned by {result['pin']}. For CI, set TROPO_PIN={result['ci_pin']}")
     else:
         lines.append("Compare these fingerprints with their owners', then run `keys trust`.")
     return "\n".join(lines)

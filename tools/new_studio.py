@@ -14,8 +14,6 @@ hub: governance
 """
 
 import os
-import shutil
-import subprocess
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,11 +21,11 @@ from common.changes import mint_uid, written
 from common.cli import Arguments, Parser, Result, Tool
 from common.commit import FORMAT, commit
 from common.studio import Studio
-from errors import BadInput, Refused
+from errors import BadInput, Call, Fix, Refused
 from formats import editing
-from host import environment, files, installing
+from host import environment, git, installing
 from host.files import contents, replace_file
-from ops.kernels import SOURCE, files_below, kernel_files, precompile
+from ops.kernels import RUNNING_KERNEL, files_below, kernel_files, precompile
 from ops.mirrors import mirror_new_files
 from ops.registering import registration
 from rules.authority import registry
@@ -54,8 +52,9 @@ def run(studio: Studio, args: Arguments) -> Result:
         registry.require_usable_name(args.agent, "agent")
         if args.agent.casefold() == principal.casefold():
             raise BadInput("The agent and the principal have one name.", "Give the agent another.")
-    if files.contents(root / LOG) or (root / "STUDIO.md").exists():
-        fix = "Choose another folder. To renew a Studio's kernel, run `make update` there."
+    if contents(root / LOG) or (root / "STUDIO.md").exists():
+        update = Call("update_kernel", by_person=True)
+        fix = Fix("Choose another folder. To renew a Studio's kernel, run ", update, " there.")
         raise Refused(f"{root} already holds a Studio, or a STUDIO.md of its own.", fix)
     kept = _copy(root)
     if args.install:
@@ -63,8 +62,8 @@ def run(studio: Studio, args: Arguments) -> Result:
     with studio.locked():
         _found(studio, args.name or root.name, principal, args.agent)
     mirror_new_files(studio)
-    if args.install and shutil.which("git"):
-        subprocess.run(["git", "init", "--quiet", str(root)], check=False, capture_output=True)
+    if args.install:
+        git.run(root, "init", "--quiet")  # a Studio works without git, so this may fail
     return {
         "path": str(root),
         "principal": principal,
@@ -76,11 +75,10 @@ def run(studio: Studio, args: Arguments) -> Result:
 
 def _copy(root: Path) -> list[str]:
     """Returns the owner's files that stand where one of ours would go."""
-    kernel = kernel_files(SOURCE)
-    files = kernel | dict(files_below(SOURCE / "vault_template", ""))
-    del files[
-        "STUDIO.md"
-    ]  # written last, with the first event, so an interrupted run can be repeated
+    kernel = kernel_files(RUNNING_KERNEL)
+    files = kernel | dict(files_below(RUNNING_KERNEL / "vault_template", ""))
+    # It is written last, with the first event, so that an interrupted run can be repeated.
+    del files["STUDIO.md"]
     kept = [
         p for p, source in files.items() if contents(root / p) not in (None, source.read_bytes())
     ]
@@ -103,10 +101,12 @@ def _install(root: Path) -> None:
 def _found(studio: Studio, name: str, principal: str, agent: str | None) -> None:
     founder, changes, registered = registration(studio, None, principal, "human", principal=True)
     uid = mint_uid(studio)
-    template = (SOURCE / "vault_template/STUDIO.md").read_text(encoding="utf-8")
+    template = (RUNNING_KERNEL / "vault_template/STUDIO.md").read_text(encoding="utf-8")
     settings = editing.with_fields(template, {"uid": uid, "title": name, "format": FORMAT})
     created = Event("tropo.studio.created", founder, uid, {"name": name, "format": FORMAT})
-    manifest = manifest_of({path: file.read_bytes() for path, file in kernel_files(SOURCE).items()})
+    manifest = manifest_of(
+        {path: file.read_bytes() for path, file in kernel_files(RUNNING_KERNEL).items()}
+    )
     changes = [
         written(studio, "STUDIO.md", settings),
         written(studio, MANIFEST, manifest),
@@ -122,9 +122,9 @@ def _own_name() -> str:
     """The first name that git knows, since a login is often `root` or `user`."""
     import getpass
 
-    with suppress(OSError, BadInput, IndexError):
-        asked = subprocess.run(["git", "config", "user.name"], capture_output=True, text=True)
-        registry.require_usable_name(name := asked.stdout.split()[0].lower(), "human")
+    with suppress(BadInput, IndexError):
+        name = git.run(Path(), "config", "user.name").text.split()[0].lower()
+        registry.require_usable_name(name, "human")
         return name
     return getpass.getuser()
 
@@ -132,11 +132,12 @@ def _own_name() -> str:
 def describe(result: Result) -> str:
     import shlex
 
-    lines = ["Made a Studio in {path}, with {principal} as its principal.".format(**result)]
+    lines = [f"Made a Studio in {result['path']}, with {result['principal']} as its principal."]
     for path in result["kept"]:
         lines.append(f"Kept your {path}. Merge in .tropo/vault_template/{path} when you can.")
     steps = [f"cd {shlex.quote(result['path'])}"]
-    steps += [] if result["installed"] else ["make setup    # gives it its own Python environment"]
+    if not result["installed"]:
+        steps.append("make setup    # gives it its own Python environment")
     steps.append("make help     # what you can do here")
     if not result["agent"]:
         steps.append("make agent NAME=navigator")

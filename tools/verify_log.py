@@ -22,7 +22,7 @@ from contextlib import closing
 from common import cli, terminal
 from common.cli import Arguments, Parser, Result, Tool, failure
 from common.studio import Studio
-from errors import BadInput, Refused
+from errors import BadInput, Call, Fix, Refused, as_lines
 from ops import signing
 from rules.authority import integrity, signatures
 from rules.authority.integrity import Fault
@@ -68,13 +68,13 @@ def _audit(studio: Studio, args: Arguments) -> Result:
         "total": len(problems),
         "acknowledged": known[page],
         "acknowledged_total": len(known),
-        "events": studio.log.database.value("SELECT count(*) FROM events"),
+        "events": studio.log.count(),
         "heads": studio.log.heads(),
         "against": args.against,
     }
     if problems:
         message = f"The log has {terminal.count(len(problems), 'problem')}."
-        result |= failure(message, "\n".join(dict.fromkeys(each["fix"] for each in problems)))
+        result |= failure(message, as_lines(each["fix"] for each in problems))
     return result
 
 
@@ -100,7 +100,7 @@ def _acknowledge(studio: Studio, args: Arguments) -> int:
     with studio.locked():
         actor = studio.actors.acting(args.actor)
         if not actor.principal:
-            fix = "Ask a principal to run `verify_log --acknowledge --reason TEXT`."
+            fix = Fix("Ask a principal to run ", integrity.ACKNOWLEDGE, ".")
             raise Refused("Only a principal may acknowledge damage to the log.", fix)
         accepted = integrity.accepted(studio)
         found = [f for f in integrity.faults(studio, args.against) if f.key not in accepted]
@@ -116,15 +116,19 @@ def _seal(studio: Studio, args: Arguments) -> str:
     with studio.locked():
         actor = studio.actors.acting(args.actor)
         if not signatures.trust(studio).is_signed:
-            raise Refused(
-                "A seal needs a key, and this Studio has none.", "Run `make key KEY=FILE`."
-            )
+            add = Call("keys", "add", actor.name, "--key", "FILE", by_person=True)
+            raise Refused("A seal needs a key, and this Studio has none.", Fix("Run ", add, "."))
         if any(fault.key not in integrity.accepted(studio) for fault in integrity.faults(studio)):
-            raise Refused("A damaged log is not sealed.", "Run `verify_log`, and do as it says.")
+            fix = Fix("Run ", Call("verify_log"), ", and do as it says.")
+            raise Refused("A damaged log is not sealed.", fix)
         seal = signing.commit_act(studio, [], Event(integrity.SEALED, actor), key=args.key)
         if signatures.trust(studio).pin:
-            signing.write_pin(studio, signatures.trust(studio).ring, sealed=[seal["digest"]])
-    return str(seal["digest"])
+            signing.write_pin(studio, signatures.trust(studio).ring, sealed=seal["digest"])
+    return seal["digest"]
+
+
+def _located(problem: Result) -> str:
+    return f"{LOG}:{problem['line']}: {problem['message']}"
 
 
 def describe(result: Result) -> str:
@@ -134,9 +138,9 @@ def describe(result: Result) -> str:
     if "restored" in result:
         lines.append(f"Restored {terminal.count(result['restored'], 'event')}.")
     for known in result["acknowledged"]:
-        text = "{0}:{line}: {message}; acknowledged by {by}: {reason}".format(LOG, **known)
+        text = f"{_located(known)}; acknowledged by {known['by']}: {known['reason']}"
         lines.append(terminal.style(" ".join(text.split()), "dim"))
-    lines += ("{0}:{line}: {message}".format(LOG, **problem) for problem in result["problems"])
+    lines += map(_located, result["problems"])
     if not result["total"]:
         verdict = (
             "no problem that is not acknowledged" if result["acknowledged_total"] else "intact"

@@ -23,7 +23,7 @@ from ops import commissioning, guarding
 from rules.agents import commissions
 from rules.authority import signatures
 from rules.work import unattended
-from store import journal
+from store import journal, pins
 from store.events import Actor
 
 RUNS = f"{journal.LOCAL}/runs"
@@ -153,7 +153,7 @@ class Place:
         paths = [studio.root / os.path.expanduser(name) for name in named if name]
         return [
             *paths,
-            signatures.pin_folder(),
+            pins.folder(),
             studio.root / RUNS,
             studio.root / guarding.SNAPSHOTS,
         ]

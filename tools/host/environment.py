@@ -7,7 +7,8 @@ import os
 import sys
 from importlib.machinery import PathFinder
 
-INTERPRETER = ".tropo-local/venv/bin/python"
+_IS_WINDOWS = sys.platform == "win32"
+INTERPRETER = ".tropo-local/venv/" + ("Scripts/python.exe" if _IS_WINDOWS else "bin/python")
 _PACKAGES = ("yaml", "jsonschema", "filelock", "docx", "markdown_it", "jinja2", "cronsim", "tqdm")
 
 
@@ -22,9 +23,15 @@ def has_packages() -> bool:
 def hand_over(root: str, if_lacking: bool = False) -> None:
     """Restart this command in the Studio's environment, if there is one and we are outside it."""
     interpreter = os.path.join(root, INTERPRETER)
-    inside = os.path.realpath(sys.prefix) == os.path.realpath(interpreter[: -len("/bin/python")])
-    if not inside and os.path.exists(interpreter) and not (if_lacking and has_packages()):
-        os.execv(interpreter, [interpreter, *sys.argv])
+    venv = os.path.dirname(os.path.dirname(interpreter))
+    inside = os.path.realpath(sys.prefix) == os.path.realpath(venv)
+    if inside or not os.path.exists(interpreter) or (if_lacking and has_packages()):
+        return
+    if _IS_WINDOWS:  # whose `exec` would return to our caller at once
+        import subprocess
+
+        sys.exit(subprocess.call([interpreter, *sys.argv]))
+    os.execv(interpreter, [interpreter, *sys.argv])
 
 
 def leave_old_python() -> None:

@@ -9,7 +9,7 @@ from operator import attrgetter
 from pathlib import Path
 
 STAMPED = attrgetter("st_size", "st_ino", "st_mtime_ns", "st_ctime_ns")
-_READ_AT_ONCE = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+READ_AT_ONCE = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
 def stamp(status: os.stat_result) -> int:
@@ -26,7 +26,7 @@ def contents(path: Path) -> bytes | None:
 
 def read_at_most(path: str, size: int) -> tuple[os.stat_result, bytes]:
     """It never waits, as opening a pipe otherwise would."""
-    with open(os.open(path, _READ_AT_ONCE), "rb") as file:
+    with open(os.open(path, READ_AT_ONCE), "rb") as file:
         status = os.fstat(file.fileno())
         return status, file.read(min(status.st_size, size))
 

@@ -9,15 +9,18 @@ _HAS_DESCRIPTORS = hasattr(os, "O_DIRECTORY")
 
 
 class Folder:
-    """An open folder. Where the system cannot open one, its path serves."""
+    """An open folder. Where the system cannot open one, its path serves.
+
+    Either way, a file in it is `prefix + name` with `dir_fd=descriptor`.
+    """
 
     def __init__(self, path: str) -> None:
         self.descriptor: int | None = None
-        self._prefix = ""
+        self.prefix = ""
         if _HAS_DESCRIPTORS:
             self.descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
         else:
-            self._prefix = os.path.join(path, "")
+            self.prefix = os.path.join(path, "")
             os.scandir(path).close()  # to fail as opening it would
 
     def close(self) -> None:
@@ -27,7 +30,7 @@ class Folder:
     def names(self) -> tuple[list[str], list[str]]:
         """Its subfolders, and all else. A link is never a subfolder."""
         subfolders, files = [], []
-        for item in os.scandir(self._prefix if self.descriptor is None else self.descriptor):
+        for item in os.scandir(self.prefix if self.descriptor is None else self.descriptor):
             if item.is_dir(follow_symlinks=False):
                 subfolders.append(item.name)
             else:
@@ -45,10 +48,10 @@ class Folder:
 
     def stamp_or_zero(self, name: str) -> int:
         try:
-            return hash(STAMPED(os.stat(self._prefix + name, dir_fd=self.descriptor)))
+            return hash(STAMPED(os.stat(self.prefix + name, dir_fd=self.descriptor)))
         except OSError:
             return 0
 
     def own_status(self, name: str) -> os.stat_result:
         """Of a link itself, not of what it leads to."""
-        return os.lstat(self._prefix + name, dir_fd=self.descriptor)
+        return os.lstat(self.prefix + name, dir_fd=self.descriptor)

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from errors import BadInput
+from host.files import READ_AT_ONCE
+from host.folders import Folder
 
 MAX_BYTES = 2**22
 PATIENCE_SECONDS = 300
@@ -29,7 +31,9 @@ class Reply(TypedDict):
 
 def read_untrusted(name: str | Path, folder: int | None = None) -> bytes:
     """A plain file of bounded size. A link could lead to what its writer may not read."""
-    descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+    if not hasattr(os, "O_NOFOLLOW") and os.path.islink(name):
+        raise OSError(f"{name} is a link")
+    descriptor = os.open(name, READ_AT_ONCE | getattr(os, "O_NOFOLLOW", 0), dir_fd=folder)
     try:
         is_plain = stat.S_ISREG(os.fstat(descriptor).st_mode)
         return os.read(descriptor, MAX_BYTES) if is_plain else b""
@@ -60,10 +64,10 @@ class Spool:
     """It keeps the folder open, so that swapping the folder for a link redirects nothing."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+        self.folder = Folder(str(folder))
 
     def close(self) -> None:
-        os.close(self.folder)
+        self.folder.close()
 
     def exchange(self, question: Question) -> Reply | None:
         """None if the reply was too large to pass."""
@@ -78,7 +82,8 @@ class Spool:
 
     def serve(self, reply_to: Callable[[Question], Reply]) -> None:
         """Answer what waits now. What is not a question is dropped."""
-        for name in os.listdir(self.folder):
+        _, names = self.folder.names()
+        for name in names:
             if name.endswith(".request"):
                 with suppress(OSError, ValueError, TypeError, KeyError, RecursionError):
                     sent = self._take(name)
@@ -89,13 +94,15 @@ class Spool:
                     self._put(place, reply if _fits(reply) else None)
 
     def _put(self, name: str, message: Question | Reply | None) -> None:
-        draft = os.urandom(8).hex()
+        prefix, inside = self.folder.prefix, self.folder.descriptor
+        draft = prefix + os.urandom(8).hex()
         flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
-        with open(os.open(draft, flags, 0o600, dir_fd=self.folder), "w") as file:
+        with open(os.open(draft, flags, 0o600, dir_fd=inside), "w") as file:
             json.dump(message, file)
-        os.rename(draft, name, src_dir_fd=self.folder, dst_dir_fd=self.folder)
+        os.rename(draft, prefix + name, src_dir_fd=inside, dst_dir_fd=inside)
 
     def _take(self, name: str) -> Any:
-        content = read_untrusted(name, self.folder)
-        os.unlink(name, dir_fd=self.folder)
+        path, inside = self.folder.prefix + name, self.folder.descriptor
+        content = read_untrusted(path, inside)
+        os.unlink(path, dir_fd=inside)
         return json.loads(content)

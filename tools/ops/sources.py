@@ -9,8 +9,8 @@ from common.commit import commit
 from common.studio import Studio
 from errors import BadInput, Call, Fix, Refused
 from formats.records import Record, Skip
-from formats.sources import origins
 from host import clock
+from ops import origins
 from ops.entries import create
 from rules import writes
 from store.entry import RECYCLED, Entry, Fields, is_uid

@@ -3,17 +3,18 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 from common.studio import Studio, remembered
-from errors import BadInput
+from errors import BadInput, Call, Fix
 from host import files
 from rules import ERROR, Check, Problem
 from rules.authority import principals, signatures
 from store import events
-from store.actors import REGISTERED, SUPERSEDED
+from store.actors import SUPERSEDED
 from store.entry import sha256
 from store.events import LOG, Logged
+from store.queries import chain
 
 ACKNOWLEDGED, SEALED = "tropo.log.acknowledged", "tropo.log.sealed"
 _PRINCIPALS_ACTS = (
@@ -21,7 +22,7 @@ _PRINCIPALS_ACTS = (
     *(principals.ADOPTED, ACKNOWLEDGED, SEALED, SUPERSEDED),
 )
 
-_OR_ACCEPT = "or have a principal run `verify_log --acknowledge --reason TEXT`."
+ACKNOWLEDGE = Call("verify_log", "--acknowledge", "--reason", "TEXT")
 
 
 class Fault(NamedTuple):
@@ -32,12 +33,22 @@ class Fault(NamedTuple):
     key: str  # what an acknowledgement names: the hash of a bad line, or the digest of an event
 
 
+class SkippedLine(TypedDict):
+    line: int
+    cause: str
+
+
+class SkippedLines(TypedDict):
+    damage: list[SkippedLine]
+    damage_total: int
+
+
 def faults(studio: Studio, revision: str | None = None) -> list[Fault]:
     """Everything wrong, acknowledged or not. With no revision, git's HEAD serves if it exists."""
     found = [*_damaged_lines(studio), *_gaps(studio), *_forgeries(studio), *_emptiness(studio)]
     found += (*_unsigned_acts(studio), *_rewrites(studio))
     explained = {fault.key for fault in found} | _claimed_digests(studio)
-    found += (fault for fault in losses(studio, revision) if fault.key not in explained)
+    found += (fault for fault in _losses(studio, revision) if fault.key not in explained)
     return sorted(found, key=lambda fault: fault.line)
 
 
@@ -52,18 +63,26 @@ def accepted(studio: Studio) -> dict[str, Logged]:
     }
 
 
-def skipped_lines(studio: Studio, limit: int = 20) -> dict[str, Any]:
+def skipped_lines(studio: Studio, limit: int = 20) -> SkippedLines:
     """What a reader of the log adds to its result: bad lines that nobody has acknowledged."""
     bad = [fault for fault in _damaged_lines(studio) if fault.key not in accepted(studio)]
-    listed = [{"line": fault.line, "cause": fault.message} for fault in bad[:limit]]
+    listed = [SkippedLine(line=fault.line, cause=fault.message) for fault in bad[:limit]]
     return {"damage": listed, "damage_total": len(bad)}
 
 
+def _or_accept(*remedy: str | Call) -> Fix:
+    return Fix(*remedy, ", or have a principal run ", ACKNOWLEDGE, ".")
+
+
+def _restore_from(revision: str) -> Fix:
+    return _or_accept("Bring it back with ", Call("verify_log", "--against", revision, "--restore"))
+
+
 def _damaged_lines(studio: Studio) -> Iterator[Fault]:
-    for line, cause, text in studio.log.database.rows("SELECT line, cause, text FROM damage"):
+    for line, cause, text in studio.log.damage():
         remedy = "Undo the edit (`git diff` shows it)" if _claim(text) else "Delete the line"
         message = f"this line is not an event: {cause}"
-        yield Fault("damaged", line, message, f"{remedy}, {_OR_ACCEPT}", sha256(text))
+        yield Fault("damaged", line, message, _or_accept(remedy), sha256(text))
 
 
 def _claim(text: bytes) -> list[str]:
@@ -73,31 +92,23 @@ def _claim(text: bytes) -> list[str]:
 def given_up(studio: Studio) -> set[str]:
     """Digests that a restore must leave out: a principal accepted the loss, or the edit."""
     known = accepted(studio)
-    rows = studio.log.database.rows("SELECT text FROM damage")
-    return {*known, *(d for (text,) in rows if sha256(text) in known for d in _claim(text))}
+    edited = (bad.text for bad in studio.log.damage() if sha256(bad.text) in known)
+    return {*known, *(digest for text in edited for digest in _claim(text))}
 
 
 def _claimed_digests(studio: Studio) -> set[str]:
     """Events that are missing because their line was edited, which is reported once, there."""
-    rows = studio.log.database.rows("SELECT text FROM damage")
-    return {digest for (text,) in rows for digest in _claim(text)}
+    return {digest for bad in studio.log.damage() for digest in _claim(bad.text)}
 
 
 def _gaps(studio: Studio) -> Iterator[Fault]:
-    database, claimed = studio.log.database, _claimed_digests(studio)
-    orphans = (
-        "SELECT parents.digest, min(position), clock FROM parents JOIN events ON number = event"
-        " WHERE parents.digest NOT IN (SELECT digest FROM events) GROUP BY parents.digest"
-    )
+    claimed = _claimed_digests(studio)
+    missing = [link for link in chain.missing_parents(studio.log) if link.digest not in claimed]
+    if not missing:
+        return
     # An event whose digest was worked out anew keeps its place and clock, and loses its child.
-    stand_ins = (
-        "SELECT position, clock FROM events AS e WHERE NOT EXISTS (SELECT 1 FROM parents JOIN"
-        " events AS child ON number = event WHERE parents.digest = e.digest"
-        " AND child.clock = e.clock + 1)"
-    )
-    missing = [row for row in database.rows(orphans) if row[0] not in claimed]
-    childless = set(database.rows(stand_ins)) if missing else set()
-    fix = f"Bring it back with `verify_log --against GIT_REV --restore`, {_OR_ACCEPT}"
+    childless = {(link.line, link.clock) for link in chain.childless(studio.log)}
+    fix = _restore_from("GIT_REV")
     for digest, line, tick in missing:
         message = f"the event before this one ({digest[:12]}) is gone"
         if (line - 1, tick - 1) in childless:
@@ -108,33 +119,21 @@ def _gaps(studio: Studio) -> Iterator[Fault]:
 
 def _forgeries(studio: Studio) -> Iterator[Fault]:
     """Lines with a sound digest that no tool of this Studio could have written."""
-    database, fix = studio.log.database, f"Delete the line, {_OR_ACCEPT}"
-    beginnings = (
-        "SELECT position, digest FROM events WHERE number NOT IN (SELECT event FROM parents)"
-        " ORDER BY type != 'tropo.studio.created', position LIMIT -1 OFFSET 1"
-    )
-    for line, digest in database.rows(beginnings):
+    fix = _or_accept("Delete the line")
+    for digest, line, _ in chain.further_beginnings(studio.log):
         yield Fault("forged", line, "this event begins another log", fix, digest)
-    backdated = (
-        "SELECT DISTINCT child.position, child.digest FROM parents"
-        " JOIN events AS child ON child.number = parents.event"
-        " JOIN events AS parent ON parent.digest = parents.digest"
-        " WHERE child.clock <= parent.clock AND child.clock < ?"
-    )
-    for line, digest in database.rows(backdated, [events.MAX_CLOCK]):
+    for digest, line, _ in chain.backdated(studio.log):
         yield Fault("forged", line, "this event's clock is not after its parent's", fix, digest)
 
 
 def _unsigned_acts(studio: Studio) -> Iterator[Fault]:
     if not signatures.trust(studio).is_signed:
         return
-    appointing = "type = ? AND json_extract(line, '$.data.principal')"
-    acts = studio.log.of_type(*_PRINCIPALS_ACTS) + studio.log.select(appointing, REGISTERED)
-    for event in acts:
+    for event in studio.log.of_type(*_PRINCIPALS_ACTS) + chain.appointments(studio.log):
         if cause := signatures.fault(studio, event):
             message = f"{event['type']} in the name of {event['actorname']} is void: {cause}"
-            fix = f"If it was meant, do it again with the key. Then delete the line, {_OR_ACCEPT}"
-            yield Fault("unsigned", _line_of(studio, event), message, fix, event["digest"])
+            fix = _or_accept("If it was meant, do it again with the key. Then delete the line")
+            yield Fault("unsigned", studio.log.line_of(event), message, fix, event["digest"])
 
 
 def _rewrites(studio: Studio) -> Iterator[Fault]:
@@ -146,30 +145,25 @@ def _rewrites(studio: Studio) -> Iterator[Fault]:
     vouched = {str(digest): 1 for digest in trusted.pin.get("sealed", ())}
     for event in studio.log.of_type(*_PRINCIPALS_ACTS, *signatures.KEY_EVENTS):
         heads = signatures.signature_of(event).get("heads", ())
-        vouched |= dict.fromkeys(map(str, heads), _line_of(studio, event))
-    sql = "SELECT 1 FROM events WHERE digest = ?1 UNION SELECT 1 FROM parents WHERE digest = ?1"
+        vouched |= dict.fromkeys(map(str, heads), studio.log.line_of(event))
     for digest, line in vouched.items():
-        if not studio.log.database.value(sql, [digest]):
+        if not chain.mentions(studio.log, digest):
             message = f"a principal signed a log that held {digest[:12]}, and this one does not"
-            fix = f"The log was cut or rewritten. Restore it from git, {_OR_ACCEPT}"
+            fix = _or_accept("The log was cut or rewritten. Restore it from git")
             yield Fault("rewritten", line, message, fix, digest)
-
-
-def _line_of(studio: Studio, event: Logged) -> int:
-    return int(studio.log.database.value("SELECT position FROM events WHERE id = ?", [event["id"]]))
 
 
 def _emptiness(studio: Studio) -> Iterator[Fault]:
     if not studio.log.clock():
-        fix = "Bring it back with `verify_log --restore`, or from a backup."
+        fix = Fix("Bring it back with ", Call("verify_log", "--restore"), ", or from a backup.")
         yield Fault("empty", 1, "the log is missing or holds no event", fix, "")
 
 
-def losses(studio: Studio, revision: str | None) -> Iterator[Fault]:
+def _losses(studio: Studio, revision: str | None) -> Iterator[Fault]:
     name = revision or "HEAD"
-    fix = f"Bring it back with `verify_log --against {name} --restore`, {_OR_ACCEPT}"
+    fix = _restore_from(name)
     for line, event, _ in lost_lines(studio, revision):
-        what = "{type} {id} by {actorname}".format(**event)
+        what = f"{event['type']} {event['id']} by {event['actorname']}"
         yield Fault("lost", line, f"{what}, on this line in {name}, is gone", fix, event["digest"])
 
 
@@ -190,19 +184,15 @@ def _log_at(studio: Studio, revision: str | None) -> bytes:
     folders = (studio.root, *studio.root.parents)
     if revision is None and not any((folder / ".git").exists() for folder in folders):
         return b""
-    import subprocess
+    from host import git
 
     name = "HEAD" if revision is None else revision
-    command = ["git", "cat-file", "blob", "--end-of-options", f"{name}:./{LOG}"]
-    try:
-        shown = subprocess.run(command, cwd=studio.root, capture_output=True, check=False)
-        cause = shown.stderr.decode(errors="replace").strip()
-    except FileNotFoundError:
-        shown, cause = None, "git is not installed"
-    if name and shown and shown.returncode == 0:
+    shown = git.run(studio.root, "cat-file", "blob", "--end-of-options", f"{name}:./{LOG}")
+    if name and shown.ok:
         return shown.stdout
     if revision is None:
         return b""
+    cause = "" if shown.ok else shown.complaint
     fix = "Name a commit, tag or branch that holds the log; `git log` lists them."
     raise BadInput(f"The log cannot be read at {revision!r}. {cause}".strip(), fix)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from common.studio import Studio, remembered
+from errors import Call, Fix
 from host import files
 from rules import ERROR, WARNING, Check, Problem
 from store.entry import content_hash
@@ -12,15 +13,16 @@ from store.entry import content_hash
 MANIFEST = ".tropo/MANIFEST.json"
 UPDATED, ROLLED_BACK = "tropo.kernel.updated", "tropo.kernel.rolled-back"
 
-_RESTORE = "Restore it from git, or have a principal run `make update FROM=SOURCE REPLACE=1`."
+_REPLACE = Call("update_kernel", "SOURCE", "--replace-edited", by_person=True)
+_RESTORE = Fix("Restore it from git, or have a principal run ", _REPLACE, ".")
 
 
-def manifest_of(files: Mapping[str, bytes]) -> bytes:
-    hashes = {path: content_hash(content) for path, content in sorted(files.items())}
+def manifest_of(contents: Mapping[str, bytes]) -> bytes:
+    hashes = {path: content_hash(content) for path, content in sorted(contents.items())}
     return json.dumps({"files": hashes}, indent=1).encode() + b"\n"
 
 
-def listed(manifest: bytes | None) -> dict[str, str]:
+def hashes_in(manifest: bytes | None) -> dict[str, str]:
     """Each path's hash. Empty when there is no such manifest as we write."""
     try:
         hashes = dict(json.loads(manifest or b"")["files"])
@@ -41,32 +43,25 @@ def shipped(studio: Studio) -> dict[str, str]:
         if change.get("path") == MANIFEST
     }
     # A log that has lost those events is reported by its own checks.
-    return {} if recorded and content_hash(manifest or b"") not in recorded else listed(manifest)
+    return {} if recorded and content_hash(manifest or b"") not in recorded else hashes_in(manifest)
 
 
-def file_hash(file: Path) -> str | None:
+def _file_hash(file: Path) -> str | None:
     return content_hash(file.read_bytes()) if file.is_file() else None
 
 
-@remembered
-def _indexed(studio: Studio) -> dict[str, str]:
-    return dict(
-        studio.index.database.rows("SELECT path, raw FROM files WHERE path GLOB '.tropo/*'")
-    )
-
-
 def edited_files(studio: Studio) -> Iterator[Problem]:
-    indexed = _indexed(studio)
+    indexed = studio.index.kernel_hashes()
     for path, expected in shipped(studio).items():
         # Only hidden files, and those whose bytes differ, have to be read.
-        if indexed.get(path) != expected and (found := file_hash(studio.root / path)) != expected:
+        if indexed.get(path) != expected and (found := _file_hash(studio.root / path)) != expected:
             message = "was changed after it was shipped" if found else "is missing"
             yield Problem(path, f"this kernel file {message}", _RESTORE)
 
 
 def foreign_files(studio: Studio) -> Iterator[Problem]:
     if ours := shipped(studio):
-        for path in _indexed(studio).keys() - ours.keys() - {MANIFEST}:
+        for path in studio.index.kernel_hashes().keys() - ours.keys() - {MANIFEST}:
             fix = "Move it under vault/ (capsules, tools, playbooks, roles, skills), or delete it."
             yield Problem(path, "this file is in the kernel's folder and was not shipped", fix)
 

@@ -2,6 +2,7 @@
 
 import http.client
 import re
+import tempfile
 import urllib.request
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
@@ -11,6 +12,7 @@ from errors import BadInput
 from formats import records
 from formats.records import Record, Skip
 from formats.sources import documents, notion, repository
+from host import git
 
 KINDS = ("folder", "git", "html", "feed", "notion", "transcript", "document")
 REMOTE = re.compile(r"[a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+:", re.IGNORECASE)
@@ -22,7 +24,7 @@ BY_SUFFIX = {
     ".zip": "notion",
     ".git": "git",
 }
-TIME_LIMIT_SECONDS = 30
+DOWNLOAD_SECONDS, GIT_SECONDS = 30, 300
 
 
 def is_remote(location: str) -> bool:
@@ -40,7 +42,7 @@ def read(location: str, kind: str | None) -> tuple[str, Iterator[Record | Skip]]
     if kind == "notion":
         return kind, notion.read(path)
     if path.is_dir():
-        return kind, repository.read(path) if kind == "git" else documents.read_folder(path)
+        return kind, _read_checkout(path) if kind == "git" else documents.read_folder(path)
     if kind in ("folder", "git"):
         raise BadInput(f"a file, and --kind {kind} reads a folder", "Leave --kind out.")
     return kind, _read_data(path.name, records.read_bytes(path), kind)
@@ -59,7 +61,7 @@ def _kind_of(path: Path) -> str:
 
 def _read_remote(url: str, kind: str | None) -> tuple[str, Iterator[Record | Skip]]:
     if kind == "git" or (kind is None and url.endswith(".git")):
-        return "git", repository.read_remote(url)
+        return "git", _read_clone(url)
     if not url.lower().startswith(("http://", "https://")) or kind in ("folder", "notion"):
         raise BadInput("not a web page, feed or git repository", "Download it and give the path.")
     data, media_type, charset = _download(url)
@@ -70,10 +72,36 @@ def _read_remote(url: str, kind: str | None) -> tuple[str, Iterator[Record | Ski
     return kind, _read_data(name, data, kind, url, charset)
 
 
+def _read_checkout(root: Path) -> Iterator[Record | Skip]:
+    revision = _git(root, "rev-parse", "HEAD").strip()
+    tracked = set(_git(root, "ls-files", "-z").split("\0"))
+    edited = set(_git(root, "diff-index", "--name-only", "--relative", "-z", "HEAD").split("\0"))
+    yield from repository.read(repository.Checkout(root, revision, tracked, edited))
+
+
+def _read_clone(url: str) -> Iterator[Record | Skip]:
+    with tempfile.TemporaryDirectory() as folder:
+        # As the user, so that ssh can ask for the passphrase of their key.
+        _git(Path(folder), "clone", "--quiet", "--depth=1", "--", url, ".", as_user=True)
+        yield from _read_checkout(Path(folder))
+
+
+def _git(folder: Path, *arguments: str, as_user: bool = False) -> str:
+    fix = "Check the repository and that it has a commit, or read it with --kind folder."
+    silent = {"GIT_TERMINAL_PROMPT": "0"}
+    done = git.run(folder, *arguments, environment=silent, timeout=GIT_SECONDS, as_user=as_user)
+    if done.timed_out:
+        raise BadInput(f"git {arguments[0]} did not finish in {GIT_SECONDS} seconds", fix)
+    if not done.ok:
+        cause = done.complaint.partition("\n")[0]
+        raise BadInput(f"git {arguments[0]} failed: {cause}", fix)
+    return done.text
+
+
 def _download(url: str) -> tuple[bytes, str, str | None]:
     try:
         request = urllib.request.Request(url, headers={"User-Agent": "tropo-studio"})
-        with urllib.request.urlopen(request, timeout=TIME_LIMIT_SECONDS) as response:
+        with urllib.request.urlopen(request, timeout=DOWNLOAD_SECONDS) as response:
             data, headers = response.read(records.MAX_FILE_BYTES + 1), response.headers
     except (OSError, ValueError, http.client.HTTPException) as error:
         raise BadInput(f"could not be fetched: {error}", "Check the address.") from error

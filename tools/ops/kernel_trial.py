@@ -1,0 +1,104 @@
+"""Try a new kernel and its migrations in a scratch Studio, before anything of the real one goes."""
+
+import json
+import os
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from errors import Refused
+from formats import editing, frontmatter
+from host import files, processes
+from ops.kernels import RECEIPTS, REQUIREMENTS, Kernel, kernel_files
+from store.database import DATABASE
+from store.events import LOG
+from store.journal import Change
+
+MIGRATED_FOLDERS = ("vault", "agents", "recycle")
+TRIAL_SECONDS = 600
+MAX_MIGRATED = 4000  # one event must list them all
+
+_TOOL_PATH = r"\.tropo/tools/\w+\.py"
+_REPORT_IT = "Use another source, or report this to the kernel's maintainers."
+
+
+def owned_files(root: Path) -> dict[str, bytes]:
+    """What a migration may change."""
+    found = [root / "STUDIO.md"]
+    for name in MIGRATED_FOLDERS:
+        found += (root / name).rglob("*")
+    paths = (f.relative_to(root).as_posix() for f in found if f.is_file() and not f.is_symlink())
+    skipped = (DATABASE, "vault/attachments/", f"{RECEIPTS}/")
+    return {
+        path: (root / path).read_bytes()
+        for path in paths
+        if not path.startswith(skipped) and "/__pycache__/" not in path
+    }
+
+
+def try_out(
+    root: Path, source: Kernel, migrations: list[str], owned: dict[str, bytes]
+) -> list[Change]:
+    """Returns what the migrations changed of the `owned` files."""
+    settings = (root / "STUDIO.md").read_bytes()
+    with tempfile.TemporaryDirectory(prefix="tropo-update-") as scratch:
+        trial = Path(scratch)
+        (trial / "vault/files").mkdir(parents=True)
+        for path, content in {"STUDIO.md": settings, **owned, **source.files}.items():
+            files.replace_file(trial / path, content, durable=False)
+        tools = [Path(path).stem for path in source.files if re.fullmatch(_TOOL_PATH, path)]
+        _run_in(trial, source, "The new kernel does not start", "-c", f"import {', '.join(tools)}")
+        for number, script in enumerate(migrations, source.format - len(migrations) + 1):
+            _run_in(trial, source, f"The migration {script} failed", script)
+            _set_format(trial / "STUDIO.md", number)
+        _require_readable(trial, source)
+        migrated = owned_files(trial) if migrations else {}
+    if migrated.get(LOG) != owned.get(LOG):
+        fix = "Tell the kernel's maintainers: a migration changes files and never history."
+        raise Refused("A migration changed the log, so nothing was updated.", fix)
+    paths = sorted(path for path in {*owned, *migrated} if owned.get(path) != migrated.get(path))
+    if len(paths) > MAX_MIGRATED:
+        raise Refused(
+            f"The migration changes {len(paths):,} files; this updater can land {MAX_MIGRATED:,}.",
+            f"Try the source's own: `python3 {source.folder}/tools/update_kernel.py --studio DIR`.",
+        )
+    return [Change(path, owned.get(path), migrated.get(path)) for path in paths]
+
+
+def _set_format(settings: Path, number: int) -> None:
+    text = frontmatter.decode(settings.read_bytes())
+    settings.write_bytes(editing.with_fields(text, {"format": number}).encode())
+
+
+def _require_readable(trial: Path, source: Kernel) -> None:
+    """A capsule that cannot be read takes the gates of its type with it."""
+    _run_in(trial, source, "The new validate fails", ".tropo/tools/validate.py", "--list")
+    query = ".tropo/tools/query.py"
+    answer = _run_in(trial, source, "The new query fails", query, "--limit=1", "--json")
+    for broken in json.loads(answer)["unreadable"]:
+        if (path := broken["path"]) in source.files:
+            message = f"The new {path} cannot be read, so nothing was updated: {broken['message']}."
+            raise Refused(message, _REPORT_IT)
+
+
+def _run_in(trial: Path, source: Kernel, failure: str, *arguments: str) -> str:
+    places = {"TROPO_STUDIO": str(trial), "PYTHONPATH": str(trial / ".tropo/tools")}
+    command = [sys.executable, *arguments]
+    done = processes.run(command, trial, os.environ | places, timeout=TRIAL_SECONDS)
+    if done.ok:
+        return done.text
+    cause, fix = _cause(done), _REPORT_IT
+    if "ModuleNotFoundError" in cause or "Python package" in cause:
+        wanted = kernel_files(source.folder).get(REQUIREMENTS)
+        fix = f"If it needs a new package: `{sys.executable} -m pip install -r {wanted}`."
+    raise Refused(f"{failure}, so nothing was updated: {cause}", fix)
+
+
+def _cause(done: processes.Finished) -> str:
+    if done.timed_out:
+        return f"it took over {TRIAL_SECONDS} seconds"
+    for line in reversed(done.stderr.decode(errors="replace").splitlines()):
+        if line and not line.startswith("Fix:"):
+            return line
+    return done.text[-300:].strip() or f"exit code {done.exit_code}"
