@@ -254,11 +254,9 @@ def killed(studio, step, *arguments):
 @pytest.mark.parametrize("direction", ["update", "rollback"])
 def test_a_kill_at_any_step_leaves_a_working_studio(studio, source, tmp_path, direction):
     # Neither half of this release can be imported with the other half of the old one.
-    for name in ("cli", "errors", "studio", "journal"):
-        file = source.root / f"tools/common/{name}.py"
-        file.write_text(file.read_text().replace("Refused", "Denied"))
-    append(source.root / "tools/common/errors.py", "\nRefused = Denied\n")
-    append(source.root / "tools/common/cli.py", "\nfrom common.studio import Denied\n")
+    append(source.root / "tools/errors/__init__.py", "\nDenied = Refused\n")
+    for name in ("common/cli", "common/studio", "store/journal"):
+        append(source.root / f"tools/{name}.py", "\nfrom errors import Denied\n")
     studio.write("SOUL.md", "Mine.\r\n")
     mine, old = owners(studio), files(studio)
     updated = StudioFolder(shutil.copytree(studio.root, tmp_path / "updated"))
