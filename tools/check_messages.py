@@ -21,7 +21,7 @@ from common.cli import Arguments, Parser, Result, Tool, seconds
 from common.studio import Studio
 from rules import messaging
 from rules.agents import mail
-from rules.authority import integrity
+from rules.authority import damage
 from views.conversations import as_conversation, damage_notice
 
 
@@ -51,7 +51,7 @@ def run(studio: Studio, args: Arguments) -> Result:
             "acknowledged": len(lists["unread"].messages) if args.ack else 0,
             "timed_out": timed_out,
             "quiet": args.quiet,
-            **integrity.skipped_lines(studio),
+            **damage.skipped_lines(studio),
         }
         if result["acknowledged"]:
             from common.commit import commit

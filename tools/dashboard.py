@@ -31,7 +31,7 @@ from host import bubblewrap, clock, progress
 from host.files import contents, replace_file
 from rules import ERROR, messaging
 from rules.agents import lineage, mail
-from rules.authority import integrity, signatures
+from rules.authority import damage, integrity, signatures
 from rules.process import runs
 from rules.proof import standing
 from rules.work import claims
@@ -180,7 +180,7 @@ def _excerpt(text: str) -> str:
 
 
 def _health(studio: Studio, found: list[findings.Finding]) -> Result:
-    accepted = integrity.accepted(studio)
+    accepted = damage.accepted(studio)
     summaries = {check.id: check.summary for check in findings.all_checks()}
     groups: dict[tuple[str, str], list[findings.Finding]] = {}
     for finding in found:

@@ -26,7 +26,7 @@ from errors import BadInput
 from formats import plain_text
 from host import clock
 from rules.agents import mail
-from rules.authority import integrity
+from rules.authority import damage
 from store.entry import is_uid
 from store.events import Logged
 from store.log import NEWEST_FIRST
@@ -118,7 +118,7 @@ def _result(studio: Studio, args: Arguments, events: list[Logged], total: int) -
         "events": events,
         "names": {uid: studio.actors.name_of(uid) for uid in sorted(recipients)},
         "following": args.follow is not None,
-        **integrity.skipped_lines(studio),
+        **damage.skipped_lines(studio),
     }
     if args.thread:
         result["conversation"] = [mail.summary(studio, event) for event in events]

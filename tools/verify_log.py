@@ -24,8 +24,8 @@ from common.cli import Arguments, Parser, Result, Tool, failure
 from common.studio import Studio
 from errors import BadInput, Call, Fix, Refused, as_lines
 from ops import signing
-from rules.authority import integrity, signatures
-from rules.authority.integrity import Fault
+from rules.authority import damage, integrity, signatures
+from rules.authority.damage import Fault
 from store import journal
 from store.events import LOG, Event
 
@@ -55,7 +55,7 @@ def run(studio: Studio, args: Arguments) -> Result:
 
 
 def _audit(studio: Studio, args: Arguments) -> Result:
-    found, accepted = integrity.faults(studio, args.against), integrity.accepted(studio)
+    found, accepted = integrity.faults(studio, args.against), damage.accepted(studio)
     problems = [_facts(fault) for fault in found if fault.key not in accepted]
     known = [
         _facts(fault) | {"by": event["actorname"], "reason": event["data"].get("reason")}
@@ -85,7 +85,7 @@ def _facts(fault: Fault) -> Result:
 def _restore(studio: Studio, revision: str | None) -> int:
     """Needs no actor, since the registrations may be what was lost."""
     with studio.locked():
-        given_up = integrity.given_up(studio)
+        given_up = damage.given_up(studio)
         lost = integrity.lost_lines(studio, revision)
         lines = [line for _, event, line in lost if event["digest"] not in given_up]
         if lines:
@@ -100,14 +100,14 @@ def _acknowledge(studio: Studio, args: Arguments) -> int:
     with studio.locked():
         actor = studio.actors.acting(args.actor)
         if not actor.principal:
-            fix = Fix("Ask a principal to run ", integrity.ACKNOWLEDGE, ".")
+            fix = Fix("Ask a principal to run ", damage.ACKNOWLEDGE, ".")
             raise Refused("Only a principal may acknowledge damage to the log.", fix)
-        accepted = integrity.accepted(studio)
+        accepted = damage.accepted(studio)
         found = [f for f in integrity.faults(studio, args.against) if f.key not in accepted]
         if found:
             data = {"reason": args.reason, "faults": sorted({fault.key for fault in found})}
             signing.commit_act(
-                studio, [], Event(integrity.ACKNOWLEDGED, actor, data=data), key=args.key
+                studio, [], Event(damage.ACKNOWLEDGED, actor, data=data), key=args.key
             )
     return len(found)
 
@@ -118,7 +118,7 @@ def _seal(studio: Studio, args: Arguments) -> str:
         if not signatures.trust(studio).is_signed:
             add = Call("keys", "add", actor.name, "--key", "FILE", by_person=True)
             raise Refused("A seal needs a key, and this Studio has none.", Fix("Run ", add, "."))
-        if any(fault.key not in integrity.accepted(studio) for fault in integrity.faults(studio)):
+        if any(fault.key not in damage.accepted(studio) for fault in integrity.faults(studio)):
             fix = Fix("Run ", Call("verify_log"), ", and do as it says.")
             raise Refused("A damaged log is not sealed.", fix)
         seal = signing.commit_act(studio, [], Event(integrity.SEALED, actor), key=args.key)

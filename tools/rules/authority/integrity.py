@@ -1,108 +1,48 @@
 """The log is as it was written: every line matches its digest, and no event has gone."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import NamedTuple, TypedDict
 
 from common.studio import Studio, remembered
 from errors import BadInput, Call, Fix
 from host import files
 from rules import ERROR, Check, Problem
 from rules.authority import principals, signatures
+from rules.authority.damage import (
+    ACKNOWLEDGED,
+    Fault,
+    accepted,
+    claimed_digests,
+    damaged_lines,
+    or_accept,
+)
 from store import events
 from store.actors import SUPERSEDED
-from store.entry import sha256
 from store.events import LOG, Logged
 from store.queries import chain
 
-ACKNOWLEDGED, SEALED = "tropo.log.acknowledged", "tropo.log.sealed"
+SEALED = "tropo.log.sealed"
 _PRINCIPALS_ACTS = (
     *(principals.APPROVED, principals.REJECTED, principals.LOCKED, principals.UNLOCKED),
     *(principals.ADOPTED, ACKNOWLEDGED, SEALED, SUPERSEDED),
 )
 
-ACKNOWLEDGE = Call("verify_log", "--acknowledge", "--reason", "TEXT")
-
-
-class Fault(NamedTuple):
-    kind: str  # damaged, gap, forged, lost, empty, unsigned or rewritten
-    line: int
-    message: str
-    fix: str
-    key: str  # what an acknowledgement names: the hash of a bad line, or the digest of an event
-
-
-class SkippedLine(TypedDict):
-    line: int
-    cause: str
-
-
-class SkippedLines(TypedDict):
-    damage: list[SkippedLine]
-    damage_total: int
-
 
 def faults(studio: Studio, revision: str | None = None) -> list[Fault]:
     """Everything wrong, acknowledged or not. With no revision, git's HEAD serves if it exists."""
-    found = [*_damaged_lines(studio), *_gaps(studio), *_forgeries(studio), *_emptiness(studio)]
+    found = [*damaged_lines(studio), *_gaps(studio), *_forgeries(studio), *_emptiness(studio)]
     found += (*_unsigned_acts(studio), *_rewrites(studio))
-    explained = {fault.key for fault in found} | _claimed_digests(studio)
+    explained = {fault.key for fault in found} | claimed_digests(studio)
     found += (fault for fault in _losses(studio, revision) if fault.key not in explained)
     return sorted(found, key=lambda fault: fault.line)
 
 
-@remembered
-def accepted(studio: Studio) -> dict[str, Logged]:
-    """The key of each fault that a principal has acknowledged, with the event that says so."""
-    return {
-        str(key): event
-        for event in studio.log.of_type(ACKNOWLEDGED)
-        if principals.stands(studio, event) and isinstance(event["data"].get("faults"), list)
-        for key in event["data"]["faults"]
-    }
-
-
-def skipped_lines(studio: Studio, limit: int = 20) -> SkippedLines:
-    """What a reader of the log adds to its result: bad lines that nobody has acknowledged."""
-    bad = [fault for fault in _damaged_lines(studio) if fault.key not in accepted(studio)]
-    listed = [SkippedLine(line=fault.line, cause=fault.message) for fault in bad[:limit]]
-    return {"damage": listed, "damage_total": len(bad)}
-
-
-def _or_accept(*remedy: str | Call) -> Fix:
-    return Fix(*remedy, ", or have a principal run ", ACKNOWLEDGE, ".")
-
-
 def _restore_from(revision: str) -> Fix:
-    return _or_accept("Bring it back with ", Call("verify_log", "--against", revision, "--restore"))
-
-
-def _damaged_lines(studio: Studio) -> Iterator[Fault]:
-    for line, cause, text in studio.log.damage():
-        remedy = "Undo the edit (`git diff` shows it)" if _claim(text) else "Delete the line"
-        message = f"this line is not an event: {cause}"
-        yield Fault("damaged", line, message, _or_accept(remedy), sha256(text))
-
-
-def _claim(text: bytes) -> list[str]:
-    return [digest.decode() for digest in re.findall(rb'"digest": ?"([0-9a-f]{64})"', text)]
-
-
-def given_up(studio: Studio) -> set[str]:
-    """Digests that a restore must leave out: a principal accepted the loss, or the edit."""
-    known = accepted(studio)
-    edited = (bad.text for bad in studio.log.damage() if sha256(bad.text) in known)
-    return {*known, *(digest for text in edited for digest in _claim(text))}
-
-
-def _claimed_digests(studio: Studio) -> set[str]:
-    """Events that are missing because their line was edited, which is reported once, there."""
-    return {digest for bad in studio.log.damage() for digest in _claim(bad.text)}
+    return or_accept("Bring it back with ", Call("verify_log", "--against", revision, "--restore"))
 
 
 def _gaps(studio: Studio) -> Iterator[Fault]:
-    claimed = _claimed_digests(studio)
+    claimed = claimed_digests(studio)
     missing = [link for link in chain.missing_parents(studio.log) if link.digest not in claimed]
     if not missing:
         return
@@ -119,7 +59,7 @@ def _gaps(studio: Studio) -> Iterator[Fault]:
 
 def _forgeries(studio: Studio) -> Iterator[Fault]:
     """Lines with a sound digest that no tool of this Studio could have written."""
-    fix = _or_accept("Delete the line")
+    fix = or_accept("Delete the line")
     for digest, line, _ in chain.further_beginnings(studio.log):
         yield Fault("forged", line, "this event begins another log", fix, digest)
     for digest, line, _ in chain.backdated(studio.log):
@@ -132,7 +72,7 @@ def _unsigned_acts(studio: Studio) -> Iterator[Fault]:
     for event in studio.log.of_type(*_PRINCIPALS_ACTS) + chain.appointments(studio.log):
         if cause := signatures.fault(studio, event):
             message = f"{event['type']} in the name of {event['actorname']} is void: {cause}"
-            fix = _or_accept("If it was meant, do it again with the key. Then delete the line")
+            fix = or_accept("If it was meant, do it again with the key. Then delete the line")
             yield Fault("unsigned", studio.log.line_of(event), message, fix, event["digest"])
 
 
@@ -149,7 +89,7 @@ def _rewrites(studio: Studio) -> Iterator[Fault]:
     for digest, line in vouched.items():
         if not chain.mentions(studio.log, digest):
             message = f"a principal signed a log that held {digest[:12]}, and this one does not"
-            fix = _or_accept("The log was cut or rewritten. Restore it from git")
+            fix = or_accept("The log was cut or rewritten. Restore it from git")
             yield Fault("rewritten", line, message, fix, digest)
 
 

@@ -109,9 +109,9 @@ def _identities(studio: Studio, actor: Actor) -> set[str]:
 
 def _unreadable_log(studio: Studio) -> Iterator[Objection]:
     """A spoilt line may be the claim that names an executor. A torn one never took effect."""
-    from rules.authority import integrity  # boards and queues have no use for it
+    from rules.authority import damage  # boards and queues have no use for it
 
-    unacknowledged = integrity.skipped_lines(studio, limit=10**6)["damage"]
+    unacknowledged = damage.skipped_lines(studio, limit=10**6)["damage"]
     spoilt = [line for line in unacknowledged if "torn" not in line["cause"]]
     if spoilt:
         yield Objection(

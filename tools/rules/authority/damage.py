@@ -1,0 +1,78 @@
+"""Lines of the log that are not events, and the faults that a principal has accepted."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple, TypedDict
+
+from common.studio import Studio, remembered
+from errors import Call, Fix
+from store.entry import sha256
+from store.events import Logged
+
+ACKNOWLEDGED = "tropo.log.acknowledged"
+ACKNOWLEDGE = Call("verify_log", "--acknowledge", "--reason", "TEXT")
+
+
+class Fault(NamedTuple):
+    kind: str  # damaged, gap, forged, lost, empty, unsigned or rewritten
+    line: int
+    message: str
+    fix: str
+    key: str  # what an acknowledgement names: the hash of a bad line, or the digest of an event
+
+
+class SkippedLine(TypedDict):
+    line: int
+    cause: str
+
+
+class SkippedLines(TypedDict):
+    damage: list[SkippedLine]
+    damage_total: int
+
+
+@remembered
+def accepted(studio: Studio) -> dict[str, Logged]:
+    """The key of each fault that a principal has acknowledged, with the event that says so."""
+    from rules.authority import principals  # reading a sound log has no use for it
+
+    return {
+        str(key): event
+        for event in studio.log.of_type(ACKNOWLEDGED)
+        if principals.stands(studio, event) and isinstance(event["data"].get("faults"), list)
+        for key in event["data"]["faults"]
+    }
+
+
+def skipped_lines(studio: Studio, limit: int = 20) -> SkippedLines:
+    """What a reader of the log adds to its result: bad lines that nobody has acknowledged."""
+    bad = [fault for fault in damaged_lines(studio) if fault.key not in accepted(studio)]
+    listed = [SkippedLine(line=fault.line, cause=fault.message) for fault in bad[:limit]]
+    return {"damage": listed, "damage_total": len(bad)}
+
+
+def or_accept(*remedy: str | Call) -> Fix:
+    return Fix(*remedy, ", or have a principal run ", ACKNOWLEDGE, ".")
+
+
+def damaged_lines(studio: Studio) -> Iterator[Fault]:
+    for line, cause, text in studio.log.damage():
+        remedy = "Undo the edit (`git diff` shows it)" if digests_in(text) else "Delete the line"
+        message = f"this line is not an event: {cause}"
+        yield Fault("damaged", line, message, or_accept(remedy), sha256(text))
+
+
+def digests_in(text: bytes) -> list[str]:
+    return [digest.decode() for digest in re.findall(rb'"digest": ?"([0-9a-f]{64})"', text)]
+
+
+def given_up(studio: Studio) -> set[str]:
+    """Digests that a restore must leave out: a principal accepted the loss, or the edit."""
+    known = accepted(studio)
+    edited = (bad.text for bad in studio.log.damage() if sha256(bad.text) in known)
+    return {*known, *(digest for text in edited for digest in digests_in(text))}
+
+
+def claimed_digests(studio: Studio) -> set[str]:
+    """Events that are missing because their line was edited, which is reported once, there."""
+    return {digest for bad in studio.log.damage() for digest in digests_in(bad.text)}
