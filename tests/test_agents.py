@@ -468,7 +468,7 @@ def test_a_hundred_generations_with_crashes_between_them(studio, monkeypatch):
             act(studio, "memory", "ratify", "--accept", "all")
         return outcome.code == 0
 
-    monkeypatch.setattr(journal, "land", land_or_crash)
+    monkeypatch.setattr(journal, "write_all", land_or_crash)
     for generation in range(1, 101):
         if not attempt("boot", "--model", ("opus", "gpt", "gemini")[generation // 2 % 3]):
             assert "--resume" in refused(studio, "boot", "--model", "opus")

@@ -34,7 +34,7 @@ def test_bad_usage_is_one_json_object_and_exit_2(name):
 
 def test_a_bug_exits_with_3_and_no_traceback(studio, monkeypatch):
     monkeypatch.delenv("TROPO_DEBUG")
-    monkeypatch.setattr("query._filters", None)
+    monkeypatch.setattr("query._search", None)
     assert "bug" in studio.refused("query", code=3)
 
 

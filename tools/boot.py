@@ -24,10 +24,11 @@ from common.changes import edited
 from common.cli import Arguments, Parser, Result, Tool, natural, text_or_stdin
 from common.commit import commit
 from common.studio import Studio
-from errors import BadInput, Refused
+from errors import BadInput, Call, Fix, Refused
 from formats import frontmatter
 from ops import folding, generations, milestones, registering
 from rules.agents import boot_tiers, lineage, memories
+from rules.agents.lineage import StatusCard
 from rules.process import playbooks
 from rules.process.playbooks import Run
 from store.entry import Entry
@@ -62,9 +63,10 @@ def declare(parser: Parser) -> None:
 
 def run(studio: Studio, args: Arguments) -> Result:
     if args.status:
-        crew = (
-            [lineage.parties(studio, args.name, None)[0]] if args.name else lineage.agents(studio)
-        )
+        crew = lineage.agents(studio)
+        if args.name:
+            agent, _ = lineage.parties(studio, args.name, None)
+            crew = [agent]
         return {"cards": [lineage.status_card(studio, agent) for agent in crew]}
     if args.size is not None and args.size < boot_tiers.SMALLEST_BRIEFING:
         fix = f"Give --size {boot_tiers.SMALLEST_BRIEFING} or more."
@@ -106,7 +108,7 @@ def _resume(studio: Studio, actor: Actor, agent: Actor, args: Arguments) -> Entr
     if args.generation not in (None, lineage.number(activation)):
         message = f"The live generation is {lineage.number(activation)}, not {args.generation}."
         raise Refused(message, "If yours was closed meanwhile, stop, and tell a principal.")
-    given = {name: generations.one_line(getattr(args, name)) for name in ("model", "harness")}
+    given = {name: generations.program_name(getattr(args, name)) for name in ("model", "harness")}
     fields = {
         name: value for name, value in given.items() if value not in ("", activation.text(name))
     }
@@ -121,7 +123,7 @@ def _finish(studio: Studio, actor: Actor, agent: Actor, diagnostic: str) -> Resu
     activation = lineage.require_live(studio, agent)
     current = playbooks.read_run(studio, PLAYBOOK, activation.uid)
     if current is None or GROUND not in current.reached:
-        fix = f"Run `boot {agent.name} --resume`, and read it."
+        fix = Fix("Run ", Call("boot", agent.name, "--resume"), ", and read it.")
         raise Refused(f"Generation {lineage.number(activation)} has had no briefing yet.", fix)
     if not lineage.says_something(diagnostic, QUESTION):
         raise Refused(
@@ -134,14 +136,14 @@ def _finish(studio: Studio, actor: Actor, agent: Actor, diagnostic: str) -> Resu
     change = generations.with_writing(studio, activation, lineage.DIAGNOSTIC, diagnostic)
     current = milestones.reach(studio, actor, current, DIAGNOSE, changes=[change])
     _signal(studio, actor, agent, activation, current)
-    return {**generations.generation_facts(activation), "ready": True}
+    return {**generations.summary(activation), "ready": True}
 
 
 def _signal(studio: Studio, actor: Actor, agent: Actor, activation: Entry, current: Run) -> None:
     if SIGNAL not in current.reached:
-        _, change, event = milestones.milestone(studio, actor, current, SIGNAL)
+        step = milestones.milestone(studio, actor, current, SIGNAL)
         data = {"agent": agent.uid, "generation": lineage.number(activation)}
-        commit(studio, [change], Event(lineage.READY, actor, activation.uid, data), event)
+        commit(studio, [step.change], Event(lineage.READY, actor, activation.uid, data), step.event)
 
 
 def _briefing(
@@ -164,7 +166,7 @@ def _briefing(
         size,
     )
     return {
-        **(generations.generation_facts(activation) if activation else {"agent": agent.name}),
+        **(generations.summary(activation) if activation else {"agent": agent.name}),
         "ready": card["state"] == "active",
         "briefing": text,
         "size": size,
@@ -182,7 +184,7 @@ def _files(studio: Studio, tiers: boot_tiers.Tiers, size: int) -> Iterator[tuple
             yield path, (frontmatter.split(text)[1] if path == "STUDIO.md" else text).strip()
 
 
-def _heading(agent: Actor, card: Result, activation: Entry | None) -> str:
+def _heading(agent: Actor, card: StatusCard, activation: Entry | None) -> str:
     lines = [f"# {agent.name}, generation {card['generation']} ({card['state']})"]
     if activation:
         model, before = activation.text("model")[:100], activation.text("previous_model")[:100]
@@ -192,7 +194,7 @@ def _heading(agent: Actor, card: Result, activation: Entry | None) -> str:
     return "\n".join(lines)
 
 
-def _next_step(studio: Studio, agent: Actor, card: Result) -> str:
+def _next_step(studio: Studio, agent: Actor, card: StatusCard) -> str:
     name, steps = agent.name, []
     if card["state"] == "booting":
         due = memories.load(studio, memories.of_agent(name)).fold_due(card["generation"])
@@ -208,25 +210,20 @@ def _next_step(studio: Studio, agent: Actor, card: Result) -> str:
     return "\n".join(["## Next", *steps])
 
 
+def _status_row(card: StatusCard) -> tuple[object, ...]:
+    seen = (card["last_seen"] or "")[:16]
+    return card["agent"], card["state"], card["generation"], card["model"], seen, card["role"]
+
+
 def describe(result: Result) -> str:
     if "cards" in result:
-        rows = [
-            (
-                c["agent"],
-                c["state"],
-                c["generation"],
-                c["model"],
-                (c["last_seen"] or "")[:16],
-                c["role"],
-            )
-            for c in result["cards"]
-        ]
-        return terminal.table(
-            [("Agent", "State", "Generation", "Model", "Last seen", "Role"), *rows]
-        )
-    return str(result.get("briefing") or "") or (
-        "{agent}, generation {generation}, is ready. Answer your messages (`check_messages`),"
-        " then take work (`next_task --claim`).".format(**result)
+        headings = ("Agent", "State", "Generation", "Model", "Last seen", "Role")
+        return terminal.table([headings, *map(_status_row, result["cards"])])
+    if "briefing" in result:
+        return str(result["briefing"])
+    return (
+        f"{result['agent']}, generation {result['generation']}, is ready. Answer your messages"
+        " (`check_messages`), then take work (`next_task --claim`)."
     )
 
 

@@ -20,12 +20,24 @@ from itertools import groupby
 
 from common.cli import Arguments, Parser, Result, Tool
 from common.studio import Studio
-from errors import BadInput
-from views.capabilities import KINDS, capabilities, capability, of_kind
+from errors import BadInput, Call, Fix
+from views import capabilities
+
+HEADINGS = {
+    "tool": "Tools: run as `python3 .tropo/tools/NAME.py`, or by the path shown; see --help",
+    "role": "Roles: start one with `commission start NAME QUERY`",
+    "action": "Actions: read one with `catalog action NAME`",
+    "skill": "Skills: read one with `catalog skill NAME`",
+    "playbook": "Playbooks: follow one with `run_playbook start NAME`",
+    "pipeline": "Pipelines: start one with `run_pipeline start NAME`",
+    "doctrine": "Doctrine: read one with `catalog doctrine NAME`",
+}
 
 
 def declare(parser: Parser) -> None:
-    parser.add_argument("kind", nargs="?", type=_singular, choices=KINDS, help="only these")
+    parser.add_argument(
+        "kind", nargs="?", type=_singular, choices=capabilities.KINDS, help="only these"
+    )
     parser.add_argument("name", nargs="?", help="print this one in full")
     parser.add_argument("--search", metavar="WORDS", help="only those that mention every word")
     parser.add_limit(150)
@@ -39,22 +51,25 @@ def run(studio: Studio, args: Arguments) -> Result:
     if args.name:
         return _one(studio, args.kind, args.name)
     words = (args.search or "").casefold().split()
-    found = [
-        item
-        for item in capabilities(studio, [args.kind] if args.kind else list(KINDS))
-        if all(word in "{name} {title} {description}".format(**item).casefold() for word in words)
-    ]
+    listed = capabilities.in_use(studio, [args.kind] if args.kind else capabilities.KINDS)
+    found = [item for item in listed if _mentions(item, words)]
     return {"total": len(found), "capabilities": found[args.offset :][: args.limit]}
 
 
+def _mentions(item: capabilities.Capability, words: list[str]) -> bool:
+    text = f"{item['name']} {item['title']} {item['description']}".casefold()
+    return all(word in text for word in words)
+
+
 def _one(studio: Studio, kind: str, wanted: str) -> Result:
-    for name, entry in of_kind(studio, kind).items():
+    for name, entry in capabilities.of_kind(studio, kind).items():
         if name.casefold() == wanted.casefold().removesuffix(".py"):
             text = studio.body(entry)
             if entry.path.endswith(".py"):  # its docstring, up to the header
                 text = text.partition('"""')[2].partition('"""')[0].partition("\n---")[0]
-            return {**capability(name, entry), "body": text.strip()}
-    raise BadInput(f"There is no {kind} named {wanted!r}.", f"`catalog {kind}` lists them.")
+            return {**capabilities.summary(name, entry), "body": text.strip()}
+    fix = Fix(Call("catalog", kind), " lists them.")
+    raise BadInput(f"There is no {kind} named {wanted!r}.", fix)
 
 
 def describe(result: Result) -> str:
@@ -62,10 +77,10 @@ def describe(result: Result) -> str:
         return "{path}\n\n{body}".format(**result)
     lines = []
     for kind, items in groupby(result["capabilities"], lambda item: item["kind"]):
-        lines.append(KINDS[kind])
+        lines.append(HEADINGS[kind])
         for item in items:
             own = f" ({item['path']})" if item["own"] else ""
-            lines.append("  {name:22} {description}{0}".format(own, **item))
+            lines.append(f"  {item['name']:22} {item['description']}{own}")
         lines.append("")
     shown, total = len(result["capabilities"]), result["total"]
     more = "; --offset N continues" if shown < total else ""

@@ -43,7 +43,7 @@ def run(studio: Studio, args: Arguments) -> Result:
         lists = {
             "unread": mail.unread(studio, actor, args.limit, args.offset),
             "owed": mail.owes(studio, actor, args.limit, args.offset),
-            "awaiting": mail.is_owed(studio, actor, args.limit, args.offset),
+            "awaiting": mail.awaits(studio, actor, args.limit, args.offset),
         }
         result = {name: page.messages for name, page in lists.items()} | {
             "actor": actor.name,
@@ -100,7 +100,7 @@ def _heading(title: str, name: str, result: Result) -> str:
     return terminal.style(f"{title} ({extent})", "bold")
 
 
-def _gist(message: Result) -> str:
+def _gist(message: mail.Message) -> str:
     return terminal.shorten(message["body"] or message["type"], 56)
 
 

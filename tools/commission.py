@@ -18,12 +18,13 @@ hub: agents
 
 from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
 from common.studio import Studio
-from errors import BadInput
-from ops.commissioning import close, events_of, prompt, record_of, respond, start
+from errors import BadInput, Call, Fix
+from ops import commissioning
 from rules.agents import commissions
 from store.actors import COMMISSION
 from store.entry import Entry
 from store.events import Actor
+from store.queries import agent_records
 
 
 def declare(parser: Parser) -> None:
@@ -56,22 +57,23 @@ def run(studio: Studio, args: Arguments) -> Result:
     with studio.locked():
         actor = studio.actors.acting(args.actor)
         if args.command == "start":
-            specialist = start(
+            specialist = commissioning.start(
                 studio, actor, args.role, args.query, args.about, args.model, args.harness
             )
         elif args.command == "respond":
             specialist = actor
-            respond(studio, specialist, args.response)
+            commissioning.respond(studio, specialist, args.response)
         else:
             specialist = _specialist(studio, args.name)
-            close(studio, actor, specialist, args.reason)
+            commissioning.close(studio, actor, specialist, args.reason)
         return _facts(studio, specialist)
 
 
 def _specialist(studio: Studio, reference: str) -> Actor:
     found = studio.actors.find(reference)
     if found is None or found.kind != COMMISSION:
-        raise BadInput(f"{reference!r} is not a commission.", "See `commission list --all`.")
+        fix = Fix("See ", Call("commission", "list", "--all"), ".")
+        raise BadInput(f"{reference!r} is not a commission.", fix)
     return found
 
 
@@ -81,19 +83,17 @@ def _row(studio: Studio, record: Entry) -> Result:
 
 
 def _facts(studio: Studio, specialist: Actor) -> Result:
-    facts = _row(studio, record_of(studio, specialist))
-    facts["query"] = events_of(studio, specialist, commissions.QUERIED)[0]["data"]["body"]
+    facts = _row(studio, commissioning.record_of(studio, specialist))
+    facts["query"] = commissioning.query_of(studio, specialist)["data"]["body"]
     if not studio.actors.is_tombstone(specialist):
-        return {**facts, "prompt": prompt(studio, specialist)}
-    answers = events_of(studio, specialist, commissions.RESPONDED)
+        return {**facts, "prompt": commissioning.prompt(studio, specialist)}
+    answers = [e for e in studio.log.history(specialist.uid) if e["type"] == commissions.RESPONDED]
     return {**facts, "response": answers[0]["data"]["body"] if answers else None}
 
 
 def _list(studio: Studio, args: Arguments) -> Result:
-    condition = "type = ? AND area = 'vault'" + ("" if args.all else " AND status = 'active'")
-    newest = f"json_extract(fields, '$.activated_at') DESC LIMIT {args.limit} OFFSET {args.offset}"
-    page = studio.index.select(condition, COMMISSION, order=newest)
-    total = studio.database.value(f"SELECT count(*) FROM entries WHERE {condition}", [COMMISSION])
+    page = agent_records.newest_commissions(studio.index, args.all, args.limit, args.offset)
+    total = agent_records.count_commissions(studio.index, args.all)
     return {"total": total, "commissions": [_row(studio, record) for record in page]}
 
 
@@ -104,12 +104,12 @@ def describe(result: Result) -> str:
         return "\n".join([*rows, f"{len(rows)} of {result['total']} commissions"])
     if "prompt" in result:
         return (
-            "{name} is commissioned. Give all that is below the line to a fresh context, such as"
-            " a subagent.\nIts response will show in `check_messages`.\n{0}\n{prompt}"
-        ).format("-" * 80, **result)
-    return "{name} has shut down ({status}).\n{0}".format(
-        result["response"] or "", **result
-    ).strip()
+            f"{result['name']} is commissioned. Give all that is below the line to a fresh context,"
+            " such as a subagent.\nIts response will show in `check_messages`.\n"
+            f"{'-' * 80}\n{result['prompt']}"
+        )
+    ending = f"{result['name']} has shut down ({result['status']})."
+    return f"{ending}\n{result['response'] or ''}".strip()
 
 
 TOOL = Tool(__file__, __doc__, declare, run, describe)

@@ -22,7 +22,7 @@ from typing import Any
 from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
 from common.commit import commit
 from common.studio import Studio
-from errors import BadInput
+from errors import BadInput, Call, Fix
 from rules import messaging
 from rules.agents import mail
 from store.entry import is_uid
@@ -46,7 +46,9 @@ def run(studio: Studio, args: Arguments) -> Result:
     messaging.require_open_type(args.type)
     if args.body is not None and not args.body.strip():
         raise BadInput("--body is empty.", "Give the text, or leave the flag out.")
-    data = _data(args.data) | ({"body": args.body} if args.body else {})
+    data = _data(args.data)
+    if args.body:
+        data["body"] = args.body
     with studio.locked():
         actor = studio.actors.acting(args.actor)
         event = Event(args.type, actor, _subject(studio, args.entry), data)
@@ -71,14 +73,20 @@ def _require_content(data: dict[str, Any]) -> None:
     if all(value is None or not str(value).strip() for value in data.values()):
         raise BadInput(
             "That message requires a reply, and this one says nothing.",
-            "Add --body, --data or --entry. To mark it as read only, run `check_messages --ack`.",
+            Fix(
+                "Add --body, --data or --entry. To mark it as read only, run ",
+                Call("check_messages", "--ack"),
+                ".",
+            ),
         )
 
 
 def _subject(studio: Studio, reference: str | None) -> str | None:
     if reference is None:
         return None
-    return ((is_uid(reference) and studio.peek(reference)) or studio.index.get(reference)).uid
+    if is_uid(reference) and studio.peek(reference):  # which spares a sweep of the vault
+        return reference
+    return studio.index.get(reference).uid
 
 
 def _recipient(studio: Studio, event: Event, named: str | None, cause: Logged | None) -> str | None:
@@ -116,9 +124,8 @@ def _is_deeper(value: object, levels: int) -> bool:
 
 
 def describe(result: Result) -> str:
-    return "Recorded {type} {id}".format(**result) + (
-        f" for {result['to']}" if result["to"] else ""
-    )
+    recorded = f"Recorded {result['type']} {result['id']}"
+    return f"{recorded} for {result['to']}" if result["to"] else recorded
 
 
 TOOL = Tool(__file__, __doc__, declare, run, describe)

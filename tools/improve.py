@@ -22,13 +22,12 @@ import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from common import terminal
 from common.cli import Arguments, Parser, Result, Tool
 from common.commit import commit
 from common.studio import Studio
-from errors import BadInput, Refused
+from errors import BadInput, Call, Fix, Refused
 from host import clock, files
 from host.files import contents
 from ops.mirrors import true_mirrors
@@ -38,8 +37,9 @@ from store import journal
 from store.entry import content_hash
 from store.events import Actor, Event
 from store.journal import Change
+from store.queries.hand_edits import events_after
 from views import knowledge
-from views.health import metrics
+from views.health import Metrics, metrics
 
 # History, what is derived, and what is not the Studio's.
 LEFT_ALONE = (
@@ -53,9 +53,8 @@ MAX_COPIED_BYTES = 2**30
 
 def declare(parser: Parser) -> None:
     actions = parser.add_subparsers(dest="action", required=True)
-    actions.add_parser("begin", help="record the metrics").add_argument(
-        "goal", help="what you will try"
-    )
+    begin = actions.add_parser("begin", help="record the metrics")
+    begin.add_argument("goal", help="what you will try")
     finish = actions.add_parser("finish", help="measure again; keep or revert")
     finish.add_argument("--revert", action="store_true", help="revert whatever the metrics say")
     gaps = actions.add_parser("gaps", help="list orphans, and thin or stale domains")
@@ -76,7 +75,8 @@ def run(studio: Studio, args: Arguments) -> Result:
 
 def _begin(studio: Studio, actor: Actor, trial: Path, goal: str) -> Result:
     if (trial / "trial.json").exists():
-        raise Refused("Your last improvement is still open.", "Run `improve finish` first.")
+        fix = Fix("Run ", Call("improve", "finish"), " first.")
+        raise Refused("Your last improvement is still open.", fix)
     paths = list(_files(studio.root))
     if sum((studio.root / path).stat().st_size for path in paths) > MAX_COPIED_BYTES:
         raise BadInput("The Studio holds more than 1 GiB to copy.", "Keep large files outside it.")
@@ -93,7 +93,8 @@ def _begin(studio: Studio, actor: Actor, trial: Path, goal: str) -> Result:
 
 def _finish(studio: Studio, actor: Actor, trial: Path, forced: bool) -> Result:
     if not (stored := contents(trial / "trial.json")):
-        raise Refused("You have no improvement open.", "Start one with `improve begin GOAL`.")
+        fix = Fix("Start one with ", Call("improve", "begin", "GOAL"), ".")
+        raise Refused("You have no improvement open.", fix)
     state, after = json.loads(stored), metrics(studio)
     undo, shared = _changes_since(studio, actor, trial / "files", state["clock"])
     allowed, forbidden = state["bounds"]
@@ -106,7 +107,9 @@ def _finish(studio: Studio, actor: Actor, trial: Path, forced: bool) -> Result:
         for path in touched
         if is_protected(path, forbidden) or not is_protected(path, allowed)
     ]
-    reasons += [*_worse(state["before"], after), *(["you asked for it"] if forced else [])]
+    reasons += _worse(state["before"], after)
+    if forced:
+        reasons.append("you asked for it")
     data = {"goal": state["goal"], "before": state["before"], "after": after, "kept": not reasons}
     data |= {
         "reasons": reasons[:50],
@@ -128,7 +131,7 @@ def _finish(studio: Studio, actor: Actor, trial: Path, forced: bool) -> Result:
     return data
 
 
-def _worse(before: dict[str, Any], after: dict[str, Any]) -> Iterator[str]:
+def _worse(before: Metrics, after: Metrics) -> Iterator[str]:
     for name in ("errors", "warnings", "pending"):
         if after[name] > before[name]:
             yield f"{name} rose from {before[name]} to {after[name]}"
@@ -141,18 +144,22 @@ def _changes_since(
     studio: Studio, actor: Actor, copy: Path, tick: int
 ) -> tuple[list[Change], list[str]]:
     """What undoes the trial, and the paths that it touched and that cannot be put back."""
-    writers: dict[str, set[bool]] = {}
-    for event in studio.log.select("clock > ?", tick):
-        for record in event["data"].get("changes", ()):
-            writers.setdefault(record["path"], set()).add(event["actor"] == actor.uid)
+    by_actor, by_others = set(), set()
+    for event in events_after(studio.log, tick):
+        paths = {record["path"] for record in event["data"].get("changes", ())}
+        if event["actor"] == actor.uid:
+            by_actor |= paths
+        else:
+            by_others |= paths
     undo, shared = [], []
     for path in sorted({*_files(copy), *_files(studio.root)}):
         was, now = contents(copy / path), contents(studio.root / path)
-        is_same = was is not None and now is not None and content_hash(was) == content_hash(now)
-        is_jotted = path == "INBOX.md" and path not in writers  # the owner writes there at any time
-        if is_same or is_jotted or writers.get(path) == {False}:
+        if was is not None and now is not None and content_hash(was) == content_hash(now):
             continue
-        if False in writers.get(path, ()) or (path in writers and _is_record(studio, path)):
+        # The owner writes in INBOX.md at any time.
+        if path not in by_actor and (path in by_others or path == "INBOX.md"):
+            continue
+        if path in by_actor and (path in by_others or _is_record(studio, path)):
             shared.append(path)
         else:
             undo.append(Change(path, now, was))
@@ -192,7 +199,8 @@ def _boundaries(studio: Studio) -> tuple[list[str], list[str]]:
     allowed: list[str] = []
     forbidden = [*studio.settings["protected"], ".tropo"]
     side = forbidden
-    for line in section[1].splitlines() if section else ():
+    lines = section[1].splitlines() if section else []
+    for line in lines:
         words = re.sub(r"`[^`]*`", "", line)
         if re.search(r"(?i)\b(not|never|don't|cannot)\b", words):
             side = forbidden

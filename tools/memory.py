@@ -18,28 +18,19 @@ hub: agents
 """
 
 from pathlib import Path
-from typing import Any
 
 from common import cli
 from common.changes import written
 from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
 from common.studio import Studio
-from errors import BadInput, Refused, refuse_if
+from errors import BadInput, Call, Fix, Refused, refuse_if
 from host import clock
-from ops import signing
-from ops.folding import (
-    fold_changes,
-    proposal_facts,
-    proposal_lines,
-    propose,
-    standing_proposal,
-    surface_text,
-    take_in,
-)
+from ops import folding, signing
 from ops.remembering import appending, generation_of, new_episode
 from rules.agents import commissions, curation, memories
 from rules.agents.memories import Episode, Memory, Owner, Pin
-from store.events import Actor, Event
+from store import ranking
+from store.events import Actor, Event, Logged
 
 
 def declare(parser: Parser) -> None:
@@ -150,7 +141,7 @@ def _recall(studio: Studio, owner: Owner, args: Arguments) -> Result:
     ]
     found.sort(key=lambda episode: episode["ts"], reverse=True)
     if words := " ".join(args.words).strip():
-        found = [each for each in found if each["id"] == words.lower()] or _ranked(found, words)
+        found = _matching(found, words)
     return {"total": len(found), "memories": found[args.offset :][: args.limit]}
 
 
@@ -161,22 +152,12 @@ def _recallable(studio: Studio, memory: Memory) -> list[Episode]:
     return memory.episodes + typed + list(memories.past_transfers(studio, memory.owner))
 
 
-def _ranked(found: list[dict[str, Any]], words: str) -> list[dict[str, Any]]:
-    """By BM25 over stemmed words. Any word may match; ties go to the newer memory."""
-    import sqlite3
-    from contextlib import closing
-
-    from formats.search_text import searchable
-
-    phrases = (
-        '"{}"'.format(searchable(w).replace('"', " ").replace("\0", " ")) for w in words.split()
-    )
-    with closing(sqlite3.connect(":memory:")) as search:
-        search.execute("CREATE VIRTUAL TABLE m USING fts5(text, tokenize='porter unicode61')")
-        rows = ((n, searchable(f"{e['text']} {e['about']}")) for n, e in enumerate(found))
-        search.executemany("INSERT INTO m (rowid, text) VALUES (?, ?)", rows)
-        sql = "SELECT rowid FROM m WHERE m MATCH ? ORDER BY rank, rowid"
-        return [found[number] for (number,) in search.execute(sql, [" OR ".join(phrases)])]
+def _matching(found: list[Result], words: str) -> list[Result]:
+    """The memory with this id, or else those with any of the words."""
+    if named := [each for each in found if each["id"] == words.lower()]:
+        return named
+    texts = (f"{each['text']} {each['about']}" for each in found)
+    return [found[position] for position in ranking.best_matches(texts, words)]
 
 
 def _fold(studio: Studio, actor: Actor, owner: Owner, args: Arguments) -> Result:
@@ -184,33 +165,44 @@ def _fold(studio: Studio, actor: Actor, owner: Owner, args: Arguments) -> Result
         if not actor.principal and owner != memories.of_agent(actor.name):
             fix = "Ask a principal to run this."
             raise Refused(f"Only a principal may add to the memory of {owner.label}.", fix)
-        take_in(studio, actor, owner, Path(args.source).expanduser())
+        folding.take_in(studio, actor, owner, Path(args.source).expanduser())
     actions = (curation.PIN, curation.DROP, curation.RAISE)
     asked = [(action, value) for action in actions for value in getattr(args, action)]
     if asked or args.source:
-        return proposal_facts(owner, propose(studio, actor, owner, asked))
-    return proposal_facts(owner, standing_proposal(studio, actor, owner))
+        return _proposal(owner, folding.propose(studio, actor, owner, asked))
+    return _proposal(owner, folding.standing_proposal(studio, actor, owner))
+
+
+def _proposal(owner: Owner, proposal: Logged) -> Result:
+    return {
+        "memory": owner.key,
+        "proposal": proposal["id"],
+        "curator": proposal["data"]["curator"],
+        "recommendations": curation.numbered(proposal),
+        "seen": len(proposal["data"]["seen"]),
+    }
 
 
 def _ratify(studio: Studio, actor: Actor, owner: Owner, args: Arguments) -> Result:
     refuse_if(curation.may_ratify(actor, owner))
     proposal = curation.open_proposal(studio, owner)
     if proposal is None:
-        fix = f"Run `memory fold --for {owner.key}` and read what it recommends."
+        fold = Call("memory", "fold", "--for", owner.key)
+        fix = Fix("Run ", fold, " and read what it recommends.")
         raise Refused(f"No fold is proposed for the memory of {owner.label}.", fix)
     listed = curation.recommendations(proposal)
-    numbers = curation.accepted_numbers(len(listed), args.accept, args.reject)
+    numbers = _accepted_numbers(len(listed), args.accept, args.reject)
     accepted = [listed[number - 1] for number in numbers]
     if memories.load(studio, owner).is_free_form:  # it may have been edited since the proposal
-        take_in(studio, actor, owner, studio.root / owner.surface)
+        folding.take_in(studio, actor, owner, studio.root / owner.surface)
     memory = memories.load(studio, owner)
     pins = curation.applied(curation.standing_pins(memory), accepted)
     if any(each.action == curation.PIN for each in accepted):
         curation.require_room(pins)
-    surface = surface_text(studio, memory, pins, memory.transfer)
+    surface = folding.surface_text(studio, memory, pins, memory.transfer)
     generation = generation_of(studio, owner)
     seen = proposal["data"]["seen"]
-    changes = fold_changes(studio, actor, memory, surface, seen, generation, accepted)
+    changes = folding.fold_changes(studio, actor, memory, surface, seen, generation, accepted)
     rejected = [number for number in range(1, len(listed) + 1) if number not in numbers]
     data: Result = {"memory": owner.key, "accepted": numbers, "rejected": rejected}
     if owner.tier != "agent":  # which has no generations, so each fold is frozen
@@ -221,8 +213,26 @@ def _ratify(studio: Studio, actor: Actor, owner: Owner, args: Arguments) -> Resu
     return {**data, "path": owner.surface, "pins": [pin._asdict() for pin in pins]}
 
 
-def _memory_line(episode: dict[str, Any]) -> str:
-    generation = episode["generation"] and f"generation {episode['generation']}"
+def _accepted_numbers(count: int, accept: list[str], reject: list[str]) -> list[int]:
+    """Every recommendation needs exactly one decision."""
+    yes, no = (set(" ".join(given).lower().replace(",", " ").split()) for given in (accept, reject))
+    numbers = [str(number) for number in range(1, count + 1)]
+    unknown, both = (yes | no) - {"all", *numbers}, yes & no
+    if wrong := sorted(unknown or both):
+        raise BadInput(
+            f"{', '.join(wrong)}: decided both ways, or not one of the {count} recommendations.",
+            Fix(Call("memory", "fold"), " lists them with their numbers."),
+        )
+    if "all" not in yes | no and (undecided := [n for n in numbers if n not in yes | no]):
+        raise Refused(
+            f"Nothing changed, because these are undecided: {', '.join(undecided)}.",
+            "Give each to --accept or --reject; `all` stands for the rest.",
+        )
+    return [int(n) for n in numbers if n in yes or ("all" in yes and n not in no)]
+
+
+def _memory_line(episode: Result) -> str:
+    generation = f"generation {episode['generation']}" if episode["generation"] else ""
     facts = [episode["kind"], episode["ts"][:10], episode["by"], generation, episode["about"]]
     text = episode["text"].replace("\n", "\n    ")
     return f"{episode['id']}  {text}  ({', '.join(filter(None, facts))})"
@@ -237,19 +247,18 @@ def describe(result: Result) -> str:
     if "recommendations" in result:
         ratify = f"memory ratify --for {result['memory']} --accept all"
         return (
-            f"{proposal_lines(result) or 'No pin needs to change.'}\n"
+            f"{curation.as_list(result['recommendations']) or 'No pin needs to change.'}\n"
             f"Unfolded memories read: {result['seen']}. Each stays in the log, pinned or not.\n"
             f"Next: `{ratify}`, adding `--reject N` for any that you disagree with."
         )
     if "accepted" in result:
-        counts = (len(result[key]) for key in ("accepted", "rejected", "pins"))
-        return "Accepted {} and rejected {}. {path} has {} pins.".format(*counts, **result)
+        accepted, rejected, pins = (len(result[key]) for key in ("accepted", "rejected", "pins"))
+        return f"Accepted {accepted} and rejected {rejected}. {result['path']} has {pins} pins."
+    unfolded = f"Unfolded ({result['unfolded_total']} of {result['total']} memories)"
     sections = {
         "Top of Mind": "".join(Pin(**pin).line for pin in result["pins"]).strip(),
         "Living Transfer": result["transfer"],
-        "Unfolded ({unfolded_total} of {total} memories)".format(**result): "\n".join(
-            map(_memory_line, result["unfolded"])
-        ),
+        unfolded: "\n".join(map(_memory_line, result["unfolded"])),
         "A fold is due": result["fold_due"],
     }
     shown = [f"{title}\n{text}" for title, text in sections.items() if text]

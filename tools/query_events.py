@@ -29,10 +29,9 @@ from rules.agents import mail
 from rules.authority import damage
 from store.entry import is_uid
 from store.events import Logged
-from store.log import NEWEST_FIRST
+from store.queries import event_search
+from store.queries.event_search import Filter
 from views.conversations import as_conversation, damage_notice, local_time
-
-Filter = tuple[str, list[str]]  # an SQL condition and its values
 
 AGES = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
@@ -63,27 +62,29 @@ def run(studio: Studio, args: Arguments) -> Result:
 
 
 def _filter(studio: Studio, args: Arguments) -> Filter:
-    filters: list[Filter] = []
-    if args.type:
-        types = [t for t in studio.log.types() if any(_covers(w, t) for w in args.type)]
-        filters.append((f"type IN ({', '.join('?' * len(types))})", types))
-    for column, name in (("actor", args.author), ("recipient", args.recipient)):
-        if name is not None:
-            filters.append((f"{column} = ?", [studio.actors.resolve(name).uid]))
-    if args.entry is not None:
-        # A whole uid is taken as it is, because the log outlives the entries that it speaks of.
-        uid = args.entry.lower() if is_uid(args.entry.lower()) else studio.index.get(args.entry).uid
-        filters.append(("number IN (SELECT event FROM touched WHERE uid = ?)", [uid]))
-    if args.thread is not None:
-        member = studio.log.get(args.thread)
-        first = str(member.get("correlationid", member["id"]))
-        filters.append(("id = ? OR thread = ?", [first, first]))
-    if args.since is not None:
-        filters.append(("time >= ?", [_moment(args.since, "T00:00")]))
-    if args.until is not None:
-        filters.append(("time <= ?", [_moment(args.until, "T23:59:59.999")]))
-    condition = " AND ".join(f"({sql})" for sql, _ in filters) or "1"
-    return condition, [value for _, values in filters for value in values]
+    return Filter(
+        types=None if args.type is None else _types(studio, args.type),
+        actor=None if args.author is None else studio.actors.resolve(args.author).uid,
+        recipient=None if args.recipient is None else studio.actors.resolve(args.recipient).uid,
+        entry=None if args.entry is None else _uid(studio, args.entry),
+        thread=None if args.thread is None else _thread(studio, args.thread),
+        since=None if args.since is None else _moment(args.since, "T00:00"),
+        until=None if args.until is None else _moment(args.until, "T23:59:59.999"),
+    )
+
+
+def _uid(studio: Studio, reference: str) -> str:
+    """A whole uid is taken as it is, because the log outlives the entries that it speaks of."""
+    return reference.lower() if is_uid(reference.lower()) else studio.index.get(reference).uid
+
+
+def _thread(studio: Studio, reference: str) -> str:
+    member = studio.log.get(reference)
+    return member.get("correlationid", member["id"])
+
+
+def _types(studio: Studio, wanted: list[str]) -> list[str]:
+    return [kind for kind in studio.log.types() if any(_covers(each, kind) for each in wanted)]
 
 
 def _covers(wanted: str, kind: str) -> bool:
@@ -104,11 +105,9 @@ def _moment(text: str, time_of_day: str) -> str:
 
 
 def _newest(studio: Studio, args: Arguments, wanted: Filter) -> Result:
-    log, (condition, values) = studio.log, wanted
-    matching = f"FROM events WHERE {condition}"
-    page = f"number IN (SELECT number {matching} ORDER BY {NEWEST_FIRST} LIMIT ? OFFSET ?)"
-    total = log.database.value(f"SELECT count(*) {matching}", values)
-    return _result(studio, args, log.select(page, *values, args.limit, args.offset), total)
+    total = event_search.count(studio.log, wanted)
+    events = event_search.newest(studio.log, wanted, args.limit, args.offset)
+    return _result(studio, args, events, total)
 
 
 def _result(studio: Studio, args: Arguments, events: list[Logged], total: int) -> Result:
@@ -128,14 +127,15 @@ def _result(studio: Studio, args: Arguments, events: list[Logged], total: int) -
 def _follow(studio: Studio, args: Arguments, wanted: Filter) -> Result:
     """Remembers ids and not a position, since a merge can put new events anywhere in the file."""
     with studio.log.database.transaction():
-        seen, first = set(_ids(studio, wanted)), _newest(studio, args, wanted)
+        seen, first = set(event_search.ids(studio.log, wanted)), _newest(studio, args, wanted)
     _print(first, args)
     damage = first["damage"]
     for _ in studio.log.watch(args.follow):
         studio.close()  # the index may have been deleted meanwhile
-        fresh = [each for each in _ids(studio, _filter(studio, args)) if each not in seen]
+        matching = event_search.ids(studio.log, _filter(studio, args))
+        fresh = [each for each in matching if each not in seen]
         seen.update(fresh)
-        events = studio.log.select("id IN (SELECT value FROM json_each(?))", json.dumps(fresh))
+        events = event_search.with_ids(studio.log, fresh)
         batch = _result(studio, args, events, len(seen))
         if events or batch["damage"] != damage:
             _print(batch, args)
@@ -146,11 +146,6 @@ def _follow(studio: Studio, args: Arguments, wanted: Filter) -> Result:
 def _print(batch: Result, args: Arguments) -> None:
     if text := json.dumps(batch) if args.json else describe(plain_text.inert(batch)):
         print(text, flush=True)
-
-
-def _ids(studio: Studio, wanted: Filter) -> list[str]:
-    sql = f"SELECT id FROM events WHERE {wanted[0]}"
-    return [each for (each,) in studio.log.database.rows(sql, wanted[1])]
 
 
 def describe(result: Result) -> str:
@@ -165,7 +160,9 @@ def describe(result: Result) -> str:
 
 
 def _row(event: Logged, names: dict[str, str]) -> Sequence[str]:
-    who = event["actorname"] + (f" → {names[event['recipient']]}" if "recipient" in event else "")
+    who = event["actorname"]
+    if "recipient" in event:
+        who += f" → {names[event['recipient']]}"
     gist = " ".join(str(part) for part in (event.get("subject"), event["data"].get("body")) if part)
     return event["id"], local_time(event["time"]), who, event["type"], terminal.shorten(gist, 48)
 

@@ -21,7 +21,7 @@ from common.cli import Arguments, Parser, Result, Tool, failure
 from common.studio import Studio
 from errors import BadInput
 from host.files import replace_file
-from store.entry import Entry
+from store.queries import upkeep
 
 JSONL_INDEX = "vault/00-index.jsonl"
 
@@ -35,7 +35,7 @@ def declare(parser: Parser) -> None:
 def run(studio: Studio, args: Arguments) -> Result:
     if args.only:
         entry = studio.index.get(args.only)
-        studio.database.rows("UPDATE files SET stamp = 0, raw = NULL WHERE path = ?", [entry.path])
+        upkeep.distrust(studio.index, entry.path)
         studio.indexer.sync([entry.path])
         return {"uid": entry.uid, **_export(studio)}
     with studio.database.transaction():
@@ -59,14 +59,11 @@ def run(studio: Studio, args: Arguments) -> Result:
 
 def _export(studio: Studio) -> Result:
     """Write the JSONL index, a row an entry, for programs that do not read SQLite."""
-    pairs = ", ".join(f"'{name}', {name}" for name in Entry._fields[:-1])
-    sql = f"SELECT CAST(json_object({pairs}, 'fields', json(fields)) AS BLOB) FROM entries"
-    database = studio.index.database
-    rows = database.connection.execute(f"{sql} ORDER BY path")
-    replace_file(studio.root / JSONL_INDEX, (row + b"\n" for (row,) in rows), durable=False)
+    replace_file(studio.root / JSONL_INDEX, upkeep.as_json_lines(studio.index))
+    census = upkeep.census(studio.index)
     return {
-        "indexed": database.value("SELECT count(*) FROM entries WHERE area = 'vault'"),
-        "other_files": database.value("SELECT count(*) FROM entries WHERE area != 'vault'"),
+        "indexed": census.in_vault,
+        "other_files": census.elsewhere,
         "unreadable": studio.index.unreadable(),
     }
 
@@ -79,11 +76,10 @@ def describe(result: Result) -> str:
     if "findings" in result:
         from views import reports
 
-        lines.append(
-            reports.describe_rendering(result["views"])
-            if "views" in result
-            else "No views: `render` says why."
-        )
+        if "views" in result:
+            lines.append(reports.describe_rendering(result["views"]))
+        else:
+            lines.append("No views: `render` says why.")
         return "\n".join([*lines, reports.describe_findings(result)])
     lines += (
         "Unreadable: {path}:{line}: {message}".format(**file) for file in result["unreadable"]

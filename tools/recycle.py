@@ -15,7 +15,6 @@ hub: library
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 from common import terminal
 from common.changes import entry_path
@@ -63,17 +62,17 @@ def run(studio: Studio, args: Arguments) -> Result:
     }
 
 
-def _vanished(studio: Studio, uid: str) -> dict[str, Any] | None:
+def _vanished(studio: Studio, uid: str) -> files.Vanished | None:
     return files.vanished(studio).get(uid) if is_uid(uid) and not studio.index.find(uid) else None
 
 
-def write_off(studio: Studio, actor: Actor, last: dict[str, Any], reason: str) -> Result:
+def write_off(studio: Studio, actor: Actor, last: files.Vanished, reason: str) -> Result:
     """With the file gone, nothing shows whether an agent could have recycled it."""
     _require_reason(reason)
     principals.require_principal(actor, "accept that a deleted entry stays gone")
-    facts = {"reason": reason, "from": last["path"]}
-    commit(studio, [], Event(files.WRITTEN_OFF, actor, last["uid"], facts))
-    return {"uid": last["uid"], "path": None, "restored": False}
+    facts = {"reason": reason, "from": last.path}
+    commit(studio, [], Event(files.WRITTEN_OFF, actor, last.uid, facts))
+    return {"uid": last.uid, "path": None, "restored": False}
 
 
 def _require_reason(reason: str) -> None:

@@ -22,7 +22,7 @@ from common.changes import edited, written
 from common.cli import Arguments, Parser, Result, Tool, declare_key
 from common.commit import commit
 from common.studio import Studio
-from errors import BadInput, Refused, refuse_if
+from errors import BadInput, Call, Fix, Refused, refuse_if
 from formats import editing, frontmatter
 from ops.registering import mend, registration
 from ops.signing import commit_act
@@ -70,8 +70,16 @@ def run(studio: Studio, args: Arguments) -> Result:
             raise BadInput("Only a human can be a principal.", "Leave out --principal.")
         if args.principal and not registrar.principal:
             raise Refused("Only a principal may appoint another.", "Ask a principal to run this.")
-        details = args.alias, args.role, args.principal, _scope(studio, args.scope)
-        actor, changes, event = registration(studio, registrar, args.name, args.kind, *details)
+        actor, changes, event = registration(
+            studio,
+            registrar,
+            args.name,
+            args.kind,
+            aliases=args.alias,
+            role=args.role,
+            principal=args.principal,
+            write_scope=_scope(studio, args.scope),
+        )
         if args.principal:
             commit_act(studio, changes, event, key=args.key)
         else:
@@ -85,7 +93,8 @@ def _scope(studio: Studio, items: Sequence[str]) -> list[str]:
     for item in boot_tiers.words(list(items)):
         kind, _, value = item.partition(":")
         if kind.lower() == "type" and value.strip().lower() not in studio.capsules:
-            raise BadInput(f"There is no type {value!r}.", "See `query --type capsule`.")
+            fix = Fix("See ", Call("query", "--type", "capsule"), ".")
+            raise BadInput(f"There is no type {value!r}.", fix)
         is_project = kind.lower() == "project"
         wanted.append(f"project:{studio.index.get(value).uid}" if is_project else item)
     return wanted
@@ -98,8 +107,10 @@ def _rescope(studio: Studio, actor: Actor, args: Arguments) -> Result:
     mend(studio, actor, agent)
     path = scope.charter_path(agent)
     try:
-        wanted = wanted or scope.declared(studio, agent)
-        wanted = scope.recorded(studio, agent)[0] if wanted is None else wanted
+        if not wanted:
+            wanted = scope.declared(studio, agent)
+        if wanted is None:
+            wanted, _ = scope.recorded(studio, agent)
         text = frontmatter.decode((studio.root / path).read_bytes())
         charter = written(studio, path, editing.with_fields(text, {"write_scope": wanted}))
     except BadInput as error:
@@ -124,11 +135,10 @@ def _supersede(studio: Studio, actor: Actor, name: str, successor: str, key: str
 
 def _facts(actor: Actor) -> Result:
     facts = {"name": actor.name, "kind": actor.kind, "principal": actor.principal}
-    return {
-        **facts,
-        "party_uid": actor.uid,
-        **({"root_uid": actor.root_uid} if actor.root_uid else {}),
-    }
+    facts["party_uid"] = actor.uid
+    if actor.root_uid:
+        facts["root_uid"] = actor.root_uid
+    return facts
 
 
 def describe(result: Result) -> str:
@@ -139,7 +149,8 @@ def describe(result: Result) -> str:
     if "written" in result:
         return f"Wrote {', '.join(result['written']) or 'nothing, as no file was missing'}."
     root = f", root uid {result['root_uid']}" if "root_uid" in result else ""
-    return "Registered the {kind} {name}: party uid {party_uid}{0}.".format(root, **result)
+    uids = f"party uid {result['party_uid']}{root}"
+    return f"Registered the {result['kind']} {result['name']}: {uids}."
 
 
 TOOL = Tool(__file__, __doc__, declare, run, describe)

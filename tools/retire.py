@@ -18,7 +18,7 @@ hub: agents
 from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
 from common.commit import commit
 from common.studio import Studio
-from errors import BadInput, Objection, Refused, refuse_if
+from errors import BadInput, Call, Fix, Objection, Refused, refuse_if
 from ops import folding, generations, milestones
 from ops.entries import edit
 from rules.agents import lineage, mail, memories, transfers
@@ -72,11 +72,11 @@ def run(studio: Studio, args: Arguments) -> Result:
         current = milestones.reach(studio, actor, current, SETTLE)
         _require_folded(studio, agent)
         current = milestones.reach(studio, actor, current, FOLD)
-        _, line, reached = milestones.milestone(studio, actor, current, CLOSE)
+        last = milestones.milestone(studio, actor, current, CLOSE)
         changes, events = generations.closure(studio, actor, agent, activation, "retired", None)
-        commit(studio, [*changes, line], *events, reached)
+        commit(studio, [*changes, last.change], *events, last.event)
         return {
-            **generations.generation_facts(studio.index.get(activation.uid)),
+            **generations.summary(studio.index.get(activation.uid)),
             "kept": [task.uid for task in _held_by(studio, agent)],
             "released": [task.uid for task, heir in moves if not heir],
             "handed": {task.uid: heir.name for task, heir in moves if heir},
@@ -102,7 +102,7 @@ def _texts(studio: Studio, agent: Actor, activation: Entry, args: Arguments) -> 
         message = f"The transfer is longer than {memories.MAX_TRANSFER} characters."
         objections.append(Objection(message, "Put the detail in an entry, and cite its uid."))
     if lineage.DIAGNOSTIC not in saved:
-        fix = f'Run `boot {agent.name} --diagnostic "…"` first.'
+        fix = Fix("Run ", Call("boot", agent.name, "--diagnostic", "TEXT"), " first.")
         objections.append(Objection("This generation has recorded no self-diagnostic.", fix))
     refuse_if(objections)
     return texts
@@ -122,9 +122,10 @@ def _moves(studio: Studio, agent: Actor, args: Arguments) -> list[tuple[Entry, A
             raise BadInput(f"{pair!r} names nobody to hand it to.", "Write `--hand UID=NAME`.")
         task, heir = studio.index.get(reference), studio.actors.party(name)
         if task.uid not in held and worklog.named(studio, task.text("owner")) != heir:
+            assign = Call("edit", task.uid, "--set", f"owner={heir.name}")
             raise Refused(
                 f"{agent.name} has no claim on {task.label} to hand on.",
-                f"Leave that --hand out. `edit {task.uid} --set owner={heir.name}` assigns it.",
+                Fix("Leave that --hand out. ", assign, " assigns it."),
             )
         heirs[task.uid] = heir
     return [(held[uid], heir) for uid, heir in heirs.items() if uid in held]
@@ -148,8 +149,13 @@ def _require_folded(studio: Studio, agent: Actor) -> None:
     try:
         folding.require_folded(studio, agent)
     except Refused as refusal:
-        saved = f"Your transfer and reflection are saved, so `retire {agent.name}` is enough."
-        raise Refused(refusal.message, f"{refusal.fix} {saved}", **refusal.details) from None
+        fix = Fix(
+            refusal.fix,
+            " Your transfer and reflection are saved, so ",
+            Call("retire", agent.name),
+            " is enough.",
+        )
+        raise Refused(refusal.message, fix, **refusal.details) from None
 
 
 def describe(result: Result) -> str:
@@ -157,7 +163,8 @@ def describe(result: Result) -> str:
     lines += [f"Released {uid}." for uid in result["released"]]
     lines += [f"Handed {uid} to {name}." for uid, name in result["handed"].items()]
     lines += [f"{uid} passes to the next generation." for uid in result["kept"]]
-    lines += [f"Replies still owed, which pass to it too: {result['owed']}."] * bool(result["owed"])
+    if result["owed"]:
+        lines.append(f"Replies still owed, which pass to it too: {result['owed']}.")
     return "\n".join([*lines, "Do no more work in this conversation."])
 
 

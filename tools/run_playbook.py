@@ -20,7 +20,7 @@ from common.changes import mint_uid
 from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
 from common.commit import commit
 from common.studio import Studio
-from errors import BadInput, Refused
+from errors import BadInput, Call, Fix, Refused
 from ops.milestones import reach, start_run
 from rules.process import playbooks
 from rules.process.playbooks import Run
@@ -44,7 +44,7 @@ def declare(parser: Parser) -> None:
 
 def run(studio: Studio, args: Arguments) -> Result:
     if args.command == "list":
-        runs = [each for each in all_runs(studio) if args.all or each.next_group]
+        runs = [each for each in _all_runs(studio) if args.all or each.next_group]
         return {"total": len(runs), "runs": [_facts(r) for r in runs[args.offset :][: args.limit]]}
     if args.command == "show":
         return _position(studio, playbooks.find_run(studio, args.run))
@@ -54,7 +54,8 @@ def run(studio: Studio, args: Arguments) -> Result:
             playbook = playbooks.named(studio, args.playbook)
             _require_manual(playbook)
             if playbook.status == "retired":
-                raise Refused(f"{playbook.label} is retired.", "See `query --type playbook`.")
+                fix = Fix("See ", Call("query", "--type", "playbook"), ".")
+                raise Refused(f"{playbook.label} is retired.", fix)
             current, change, event = start_run(studio, actor, playbook, mint_uid(studio))
             commit(studio, [change], event)
         else:
@@ -64,7 +65,7 @@ def run(studio: Studio, args: Arguments) -> Result:
     return _position(studio, current)
 
 
-def all_runs(studio: Studio) -> list[Run]:
+def _all_runs(studio: Studio) -> list[Run]:
     """Newest first. `validate` reports the logs that cannot be read."""
     runs = []
     for playbook, run_id in playbooks.run_names(studio):
@@ -78,7 +79,7 @@ def all_runs(studio: Studio) -> list[Run]:
 def _require_manual(playbook: Entry) -> None:
     if tool := playbook.text("run_by"):
         message = f"`{tool}` carries out {playbook.title} and writes its milestones."
-        raise Refused(message, f"Use that tool; see `{tool} --help`.")
+        raise Refused(message, Fix("Use that tool; see ", Call(tool, "--help"), "."))
 
 
 def _facts(current: Run) -> Result:

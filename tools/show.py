@@ -53,14 +53,14 @@ def run(studio: Studio, args: Arguments) -> Result:
         "hash": entry.hash,
         "fields": entry.fields,
         "body": studio.body(entry),
-        "navigation": navigation(index, entry, args.offset, args.limit),
+        "navigation": _navigation(index, entry, args.offset, args.limit),
         "history": [_moment(event, entry.uid) for event in reversed(newest)],
         "history_total": len(history),
     }
     if args.up:
-        result["up"] = _walk(entry, lambda child: parents(index, child), args.up)
+        result["up"] = _walk(entry, lambda child: _parents(index, child), args.up)
     if args.down:
-        result["down"] = _walk(entry, lambda parent: children(index, parent), args.down)
+        result["down"] = _walk(entry, lambda parent: _children(index, parent), args.down)
     if args.schema:
         from rules.vault.schema import json_schema
 
@@ -68,28 +68,28 @@ def run(studio: Studio, args: Arguments) -> Result:
     return result
 
 
-def parents(index: Index, entry: Entry) -> list[Entry]:
+def _parents(index: Index, entry: Entry) -> list[Entry]:
     """What it is a member of or, failing that, its hub."""
     uids = entry.texts("member_of") or entry.texts("subsystem_hub")
     return [parent for parent in map(index.find, uids) if parent and parent.uid != entry.uid]
 
 
-def children(index: Index, entry: Entry) -> list[Entry]:
+def _children(index: Index, entry: Entry) -> list[Entry]:
     by_hub = index.citing(entry.uid, "subsystem_hub")
     loose = [other for other in by_hub if not other.texts("member_of") and other.uid != entry.uid]
     return index.citing(entry.uid, "member_of") + loose
 
 
-def navigation(index: Index, entry: Entry, offset: int = 0, limit: int = 50) -> dict[str, Any]:
-    above = parents(index, entry)
+def _navigation(index: Index, entry: Entry, offset: int, limit: int) -> dict[str, Any]:
+    above = _parents(index, entry)
     path: list[Entry] = []
     step = above
     while step and step[0] not in (*path, entry):
         path.insert(0, step[0])
-        step = parents(index, step[0])
-    below = children(index, entry)
+        step = _parents(index, step[0])
+    below = _children(index, entry)
     members = {child.uid for child in below}
-    siblings = {other.uid: other for parent in above for other in children(index, parent)}
+    siblings = {other.uid: other for parent in above for other in _children(index, parent)}
     siblings.pop(entry.uid, None)
     groups = {
         "children": below,
@@ -115,9 +115,8 @@ def _walk(start: Entry, step: Callable[[Entry], list[Entry]], depth: int) -> lis
         entry, level = stack.pop()
         if entry.uid not in walked:
             walked[entry.uid] = {**entry.summary(), "depth": level}
-            stack += [
-                (other, level + 1) for other in reversed(step(entry) if level < depth else [])
-            ]
+            if level < depth:
+                stack += [(other, level + 1) for other in reversed(step(entry))]
     return list(walked.values())[1:]
 
 
@@ -132,20 +131,9 @@ def _moment(event: Logged, uid: str) -> dict[str, Any]:
 
 
 def describe(result: Result) -> str:
-    status = result["status"] + (
-        f" (rolls up to {result['meta_status']})" if result["meta_status"] else ""
-    )
-    marks = [
-        word
-        for word in ("archived", "recycled", "kernel")
-        if word in (result["state"], result["area"])
-    ]
-    facts = filter(None, (result["uid"], result["type"], status, *marks, result["path"]))
-    heading = (
-        f"{terminal.style(result['title'], 'bold')}\n{terminal.style(' · '.join(facts), 'dim')}"
-    )
     if "schema" in result:
         return json.dumps(result["schema"], indent=2)
+    heading = _heading(result)
     if walks := [name for name in ("up", "down") if name in result]:
         return "\n\n".join([heading, *(_tree(name, result[name]) for name in walks)])
     shown_above = ("uid", "type", "title", "status", "state")
@@ -156,8 +144,10 @@ def describe(result: Result) -> str:
         (moment["time"][:16].replace("T", " "), moment["actor"], _deed(moment))
         for moment in result["history"]
     ]
-    title = f"History (the last {len(history)} of {result['history_total']})"
-    title = terminal.style(title if len(history) < result["history_total"] else "History", "bold")
+    title = "History"
+    if len(history) < result["history_total"]:
+        title += f" (the last {len(history)} of {result['history_total']})"
+    title = terminal.style(title, "bold")
     parts = (
         heading,
         terminal.table(rows),
@@ -166,6 +156,17 @@ def describe(result: Result) -> str:
         f"{title}\n{terminal.table(history)}" if history else "",
     )
     return "\n\n".join(filter(None, parts))
+
+
+def _heading(result: Result) -> str:
+    status = result["status"]
+    if result["meta_status"]:
+        status += f" (rolls up to {result['meta_status']})"
+    marks = [
+        m for m in (result["state"], result["area"]) if m in ("archived", "recycled", "kernel")
+    ]
+    facts = filter(None, (result["uid"], result["type"], status, *marks, result["path"]))
+    return f"{terminal.style(result['title'], 'bold')}\n{terminal.style(' · '.join(facts), 'dim')}"
 
 
 def _plain(value: Any) -> str:
@@ -178,12 +179,15 @@ def _deed(moment: dict[str, Any]) -> str:
     verb = moment["type"].removeprefix("tropo.").removeprefix("entry.").replace(".", " ")
     changed = {} if "type" in moment["set"] else moment["set"]
     details = [f"{name} = {_plain(value)}" for name, value in changed.items()]
-    details += [str(moment["reason"])] if moment["reason"] else []
+    if moment["reason"]:
+        details.append(str(moment["reason"]))
     return terminal.shorten(f"{verb}: {', '.join(details)}" if details else verb, 90)
 
 
 def _navigation_block(block: dict[str, Any]) -> str:
-    rows = [("Path", " › ".join(item["title"] for item in block["path"]))] if block["path"] else []
+    rows = []
+    if block["path"]:
+        rows.append(("Path", " › ".join(item["title"] for item in block["path"])))
     for name in ("parents", "children", "siblings", "cited_by"):
         lines = [f"{item['uid']} {item['title']}" for item in block[name][:SHOWN_NEIGHBOURS]]
         if more := block["totals"].get(name, len(block[name])) - len(lines):
@@ -194,7 +198,10 @@ def _navigation_block(block: dict[str, Any]) -> str:
 
 
 def _tree(direction: str, walked: list[dict[str, Any]]) -> str:
-    lines = ["{0}{uid} {title} ({type}, {status})".format("  " * e["depth"], **e) for e in walked]
+    lines = [
+        f"{'  ' * item['depth']}{item['uid']} {item['title']} ({item['type']}, {item['status']})"
+        for item in walked
+    ]
     if len(walked) >= MAX_WALKED:
         lines.append(f"  The walk stops at {MAX_WALKED:,} entries. Start it further along.")
     return "\n".join(["Above:" if direction == "up" else "Below:", *(lines or ["  nothing"])])

@@ -24,7 +24,8 @@ from common.changes import edited, new_entry
 from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
 from common.commit import commit
 from common.studio import Studio
-from errors import BadInput, Refused, TropoError
+from common.verbs import worded
+from errors import BadInput, Call, Fix, Refused, TropoError
 from formats import loose_text
 from formats.credentials import find_credentials
 from host.files import contents
@@ -34,7 +35,7 @@ from ops.entries import creatable, create
 from rules import Write, writes
 from rules.vault import inboxes
 from rules.work import worklog
-from store.entry import Entry
+from store.entry import Entry, Fields
 from store.events import Actor, Event
 from store.journal import Change
 
@@ -74,7 +75,7 @@ def run(studio: Studio, args: Arguments) -> Result:
     with studio.locked():
         actor = studio.actors.acting(args.actor)
         if not args.action:
-            return capture(studio, actor) | _waiting(studio, args)
+            return _capture(studio, actor) | _waiting(studio, args)
         act = {"add": _add, "route": _route, "promote": _promote, "dismiss": _dismiss}[args.action]
         entry = act(studio, actor, args)
         way = [inbox._asdict() for inbox in inboxes.way_up(studio, entry)]
@@ -83,12 +84,14 @@ def run(studio: Studio, args: Arguments) -> Result:
     return {**entry.summary(), "action": args.action, "inboxes": way, **whose}
 
 
-def capture(studio: Studio, actor: Actor) -> Result:
+def _capture(studio: Studio, actor: Actor) -> Result:
     """Needs the lock. Text leaves INBOX.md only in the commit that makes its note."""
     captured: list[dict[str, Any]] = []
     left: list[dict[str, str]] = []
     path = studio.root / INBOX
-    for _ in range(PASSES if path.exists() else 0):
+    if not path.exists():
+        return {"captured": captured, "left": left}
+    for _ in range(PASSES):
         with path.open("rb") as held:
             page = held.read()
             left = _take(studio, actor, page, captured)
@@ -122,11 +125,11 @@ def _take(
 ) -> list[dict[str, str]]:
     """Returns what had to stay on the page, and why."""
     head, jottings = _cut(page)
+    if not jottings:
+        return []
     left: list[dict[str, str]] = []
     # An editor that saves its old buffer brings back text that is a note already.
-    known = (
-        {(note.title, studio.body(note)) for note in inboxes.waiting(studio)} if jottings else ()
-    )
+    known = {(note.title, studio.body(note)) for note in inboxes.waiting(studio)}
     for start in range(0, len(jottings), BATCH):
         changes, notes = [], []
         for jotting in jottings[start : start + BATCH]:
@@ -140,7 +143,7 @@ def _take(
                 changes.append(change)
             except TropoError as error:
                 head += jotting.source
-                left.append({"message": error.message, "fix": error.fix})
+                left.append({"message": error.message, "fix": worded(error.fix)})
         rest = (head + "".join(jotting.source for jotting in jottings[start + BATCH :])).encode()
         if rest == page:
             continue
@@ -173,7 +176,7 @@ def _waiting(studio: Studio, args: Arguments) -> Result:
     return {"total": len(notes), "offset": args.offset, "waiting": shown, "in_inbox_file": loose}
 
 
-def _home(studio: Studio, reference: str | None) -> dict[str, Any]:
+def _home(studio: Studio, reference: str | None) -> Fields:
     if not reference:
         return {}
     if reference.lower() == inboxes.ROOT:
@@ -184,7 +187,7 @@ def _home(studio: Studio, reference: str | None) -> dict[str, Any]:
     return {"member_of": None, "subsystem_hub": [home.uid]}
 
 
-def _given(studio: Studio, args: Arguments) -> tuple[str, dict[str, Any]]:
+def _given(studio: Studio, args: Arguments) -> tuple[str, Fields]:
     capsule = creatable(studio, args.type.lower())
     fields = typed_fields(studio, capsule, args.set)
     writes.require_settable(studio, capsule.name, fields)
@@ -194,7 +197,8 @@ def _given(studio: Studio, args: Arguments) -> tuple[str, dict[str, Any]]:
 def _add(studio: Studio, actor: Actor, args: Arguments) -> Entry:
     jotting = loose_text.as_one(args.text)
     if not jotting.title:
-        raise BadInput("There is no text to capture.", 'Give some: `make note TEXT="…"`.')
+        fix = Fix("Give some: ", Call("triage", "add", "…", by_person=True), ".")
+        raise BadInput("There is no text to capture.", fix)
     kind, fields = _given(studio, args)
     return create(studio, actor, kind, jotting.title, fields, jotting.body or None, args.key)
 
@@ -211,7 +215,7 @@ def _dismiss(studio: Studio, actor: Actor, args: Arguments) -> Entry:
     return _change(studio, actor, note, {"status": "done"}, "tropo.inbox.dismissed")
 
 
-def _change(studio: Studio, actor: Actor, entry: Entry, fields: dict[str, Any], kind: str) -> Entry:
+def _change(studio: Studio, actor: Actor, entry: Entry, fields: Fields, kind: str) -> Entry:
     change = edited(studio, entry, fields)
     after = writes.allow(studio, actor, entry, change)
     if change.before != change.after:
@@ -244,7 +248,7 @@ def _open_note(studio: Studio, reference: str) -> Entry:
         raise Refused(f"{note.label} is a {note.type}, not a note.", "Use `transition` or `edit`.")
     if note.status == "done":
         became = f"It became {heir}. " if (heir := note.text("superseded_by")) else ""
-        fix = f"{became}To reopen it, run `edit {note.uid} --set status=new`."
+        fix = Fix(f"{became}To reopen it, run ", Call("edit", note.uid, "--set", "status=new"), ".")
         raise Refused(f"{note.label} is already dealt with.", fix)
     return note
 
@@ -256,22 +260,28 @@ def _trail(way: list[dict[str, str]]) -> str:
 def _who_takes_it(task: Result) -> str:
     if not task["owner"]:
         return ", for any agent to take"
-    unknown = ". Nobody is registered as {owner}, so it reaches nobody: see `register_actor`."
-    return (", for {owner}" if task["owner_known"] else unknown).format(**task)
+    if task["owner_known"]:
+        return f", for {task['owner']}"
+    return f". Nobody is registered as {task['owner']}, so it reaches nobody: see `register_actor`."
+
+
+def _describe_act(result: Result) -> str:
+    deed = {"route": "Filed", "dismiss": "Closed"}.get(result["action"], "Created")
+    label = f'{result["type"]} {result["uid"]} "{result["title"]}"'
+    line = f"{deed} {label} in {_trail(result['inboxes'])}"
+    if result["action"] in ("add", "promote") and result["type"] == "task":
+        line += _who_takes_it(result)
+    return line
 
 
 def describe(result: Result) -> str:
     if "action" in result:
-        deed = {"route": "Filed", "dismiss": "Closed"}.get(result["action"], "Created")
-        line = '{0} {type} {uid} "{title}" in {1}'.format(deed, _trail(result["inboxes"]), **result)
-        return line + (
-            _who_takes_it(result) if (deed, result["type"]) == ("Created", "task") else ""
-        )
+        return _describe_act(result)
     lines = []
     if captured := result.get("captured"):
         lines.append(f"Made {terminal.count(len(captured), 'note')} from {INBOX}.")
     for item in result.get("left", ()):
-        lines.append("An item stays in {0}. {message} {fix}".format(INBOX, **item))
+        lines.append(f"An item stays in {INBOX}. {item['message']} {item['fix']}")
     if result["in_inbox_file"] and not result.get("left"):
         lines.append(f"{INBOX} holds {terminal.count(result['in_inbox_file'], 'loose item')}.")
     if not result["total"]:

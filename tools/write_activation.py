@@ -18,13 +18,13 @@ hub: agents
 
 from common.cli import Arguments, Parser, Result, Tool, declare_key, natural
 from common.studio import Studio
-from errors import BadInput, Refused
-from ops.generations import closure, ending_of, generation_facts, open_generation
+from errors import BadInput, Call, Fix, Refused
+from ops import generations
 from ops.signing import commit_act, commit_as
 from rules.agents import lineage
 from rules.authority import principals
 from store.entry import Entry
-from store.events import Actor, Event
+from store.events import Event
 
 
 def declare(parser: Parser) -> None:
@@ -46,31 +46,39 @@ def declare(parser: Parser) -> None:
 
 def run(studio: Studio, args: Arguments) -> Result:
     with studio.locked():
-        if args.command == "void":
-            return generation_facts(_void(studio, studio.actors.acting(args.actor), args))
-        agent, actor = lineage.parties(studio, args.name, args.actor)
-        if args.command == "open":
-            return generation_facts(
-                open_generation(studio, actor, agent, args.model, args.harness, args.generation)
-            )
-        # After a clash between clones several may be live, and the oldest is the dead one.
-        living = [e for e in lineage.generations(studio, agent) if e.status == "active"]
-        if not living:
-            fix = f"Nothing needs closing. `boot {agent.name} --model MODEL` starts the next."
-            raise Refused(f"{agent.name} has no live generation.", fix)
-        changes, events = closure(studio, actor, agent, living[0], "failed", args.reason)
-        commit_as(studio, changes, *events, key=args.key)
-        return generation_facts(studio.index.get(living[0].uid))
+        act = {"open": _open, "close": _close, "void": _void}[args.command]
+        return {**generations.summary(act(studio, args))}
 
 
-def _void(studio: Studio, actor: Actor, args: Arguments) -> Entry:
+def _open(studio: Studio, args: Arguments) -> Entry:
+    agent, actor = lineage.parties(studio, args.name, args.actor)
+    return generations.open_generation(
+        studio, actor, agent, args.model, args.harness, args.generation
+    )
+
+
+def _close(studio: Studio, args: Arguments) -> Entry:
+    agent, actor = lineage.parties(studio, args.name, args.actor)
+    # After a clash between clones several may be live, and the oldest is the dead one.
+    living = [e for e in lineage.generations(studio, agent) if e.status == "active"]
+    if not living:
+        boot = Call("boot", agent.name, "--model", "MODEL")
+        fix = Fix("Nothing needs closing. ", boot, " starts the next.")
+        raise Refused(f"{agent.name} has no live generation.", fix)
+    changes, events = generations.closure(studio, actor, agent, living[0], "failed", args.reason)
+    commit_as(studio, changes, *events, key=args.key)
+    return studio.index.get(living[0].uid)
+
+
+def _void(studio: Studio, args: Arguments) -> Entry:
+    actor = studio.actors.acting(args.actor)
     principals.require_principal(actor, "void a generation")
     activation = studio.index.get(args.uid)
     if activation.type != "activation":
-        fix = "Find its uid with `query --type activation`."
+        fix = Fix("Find its uid with ", Call("query", "--type", "activation"), ".")
         raise BadInput(f"{activation.label} is not an activation.", fix)
     event = Event(lineage.VOIDED, actor, activation.uid, {"reason": args.reason})
-    change = ending_of(studio, actor, activation, "void", args.reason)
+    change = generations.ended(studio, actor, activation, "void", args.reason)
     commit_act(studio, [change], event, key=args.key)
     return studio.index.get(activation.uid)
 

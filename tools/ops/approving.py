@@ -64,7 +64,7 @@ def reject(
     for owner in dict.fromkeys(_memory_of(maker) for maker in makers if maker.kind != "human"):
         lesson = terminal.shorten(text, memories.MAX_MEMORY)
         changes.append(
-            remembering.remembering(studio, owner, actor, [lesson], "correction", entry.uid)
+            remembering.addition(studio, owner, actor, [lesson], "correction", entry.uid)
         )
     commit_act(studio, changes, event, *notices, key=key)
     return after

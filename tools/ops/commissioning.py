@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from common.changes import edited, mint_uid, new_entry
-from common.cli import Result
 from common.commit import commit
 from common.studio import Studio
-from errors import BadInput, Refused, refuse_if
+from errors import BadInput, Call, Fix, Refused, refuse_if
 from host import clock
 from ops.moves import transition
 from rules.agents import commissions, lineage, mail, memories
@@ -51,7 +50,7 @@ def start(
     )
     data = {**facts, "kind": COMMISSION, "role_hash": wanted.hash}
     asking = Event(commissions.QUERIED, commissioner, uid, {"body": query, "about": subjects}, uid)
-    _prompt(studio, specialist, asking.data or {})  # an unreadable memory stops it before it exists
+    _prompt(studio, specialist, query, subjects)  # an unreadable memory stops it before it exists
     commit(studio, [record], Event(REGISTERED, commissioner, uid, data), asking)
     return specialist
 
@@ -61,12 +60,16 @@ def respond(studio: Studio, specialist: Actor, response: str) -> None:
     if specialist.kind != COMMISSION:
         raise Refused(
             f"{specialist.name} is not a commission, so it has no query to respond to.",
-            "The specialist runs this under its own name; `commission list` shows those running.",
+            Fix(
+                "The specialist runs this under its own name; ",
+                Call("commission", "list"),
+                " shows those running.",
+            ),
         )
     response = _bounded(response, "response")
     asker = mail.heir(studio, specialist.registered_by or "")
     answer = Event(commissions.RESPONDED, specialist, specialist.uid, {"body": response}, asker)
-    answer = mail.in_answer_to(events_of(studio, specialist, commissions.QUERIED)[0], answer)
+    answer = mail.in_answer_to(query_of(studio, specialist), answer)
     _shut_down(studio, specialist, specialist, "answered", f"## Response\n\n{response}", answer)
 
 
@@ -80,9 +83,8 @@ def close(studio: Studio, actor: Actor, specialist: Actor, reason: str) -> None:
 
 def prompt(studio: Studio, specialist: Actor) -> str:
     """All that a fresh context needs in order to be this specialist."""
-    return _prompt(
-        studio, specialist, events_of(studio, specialist, commissions.QUERIED)[0]["data"]
-    )
+    asked = query_of(studio, specialist)["data"]
+    return _prompt(studio, specialist, asked["body"], asked["about"])
 
 
 def _shut_down(
@@ -98,7 +100,7 @@ def _shut_down(
     commit(studio, [change], *said, closed)
 
 
-def _prompt(studio: Studio, specialist: Actor, query: Result) -> str:
+def _prompt(studio: Studio, specialist: Actor, query: str, about: Sequence[str]) -> str:
     role = commissions.role_of(specialist)
     learned = memories.load(studio, memories.of_role(role))
     pinned = memories.endorsed(studio, learned)
@@ -109,7 +111,7 @@ def _prompt(studio: Studio, specialist: Actor, query: Result) -> str:
         "Recent memories of your role, which nobody has ratified": recent,
     }
     shown = [f"{title}:\n{memories.within_bounds(pins)}" for title, pins in groups.items() if pins]
-    subjects = filter(None, map(studio.index.find, query["about"]))
+    subjects = filter(None, map(studio.index.find, about))
     concerning = "".join(f"\n- It concerns the {entry.type} {entry.label}." for entry in subjects)
     return memories.read_text(studio, ".tropo/templates/commission.md").format(
         name=specialist.name,
@@ -119,7 +121,7 @@ def _prompt(studio: Studio, specialist: Actor, query: Result) -> str:
         role=studio.body(commissions.role(studio, role)),
         role_name=role,
         memory="\n".join([*shown, "`memory recall WORDS` searches all that they remember."]),
-        query=f"{query['body']}\n{concerning}".strip(),
+        query=f"{query}\n{concerning}".strip(),
     )
 
 
@@ -139,8 +141,9 @@ def record_of(studio: Studio, specialist: Actor) -> Entry:
     raise Refused(f"The record of {specialist.name} is missing or unreadable.", fix)
 
 
-def events_of(studio: Studio, specialist: Actor, kind: str) -> list[Logged]:
-    found = [event for event in studio.log.history(specialist.uid) if event["type"] == kind]
-    if not found and kind == commissions.QUERIED:
-        raise Refused(f"The query of {specialist.name} is not in the log.", "Run `verify_log`.")
-    return found
+def query_of(studio: Studio, specialist: Actor) -> Logged:
+    for event in studio.log.history(specialist.uid):
+        if event["type"] == commissions.QUERIED:
+            return event
+    fix = Fix("Run ", Call("verify_log"), ".")
+    raise Refused(f"The query of {specialist.name} is not in the log.", fix)

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from common.changes import written
-from common.cli import Result
 from common.commit import commit
 from common.studio import Studio
-from errors import BadInput, Refused
+from errors import BadInput, Call, Fix, Refused
 from formats import frontmatter
 from host import clock
 from ops.remembering import appending, blank_surface, new_episode
@@ -25,15 +24,19 @@ def require_folded(studio: Studio, agent: Actor) -> None:
     """Before retirement: if there is anything to ratify, propose it and refuse."""
     owner = memories.of_agent(agent.name)
     memory = memories.load(studio, owner)
-    if curation.open_proposal(studio, owner) or memory.is_free_form or curation.recommend(memory):
-        result = proposal_facts(owner, standing_proposal(studio, agent, owner))
-        if result["recommendations"]:
-            raise Refused(
-                f"The memory of {agent.name} awaits ratification:\n{proposal_lines(result)}",
-                f"Run `memory ratify --accept all --as {agent.name}`, adding `--reject N` for any"
-                " that you disagree with. Then run this again.",
-                recommendations=result["recommendations"],
-            )
+    is_proposed = curation.open_proposal(studio, owner) is not None
+    if not (is_proposed or memory.is_free_form or curation.recommend(memory)):
+        return
+    if listed := curation.numbered(standing_proposal(studio, agent, owner)):
+        raise Refused(
+            f"The memory of {agent.name} awaits ratification:\n{curation.as_list(listed)}",
+            Fix(
+                "Run ",
+                Call("memory", "ratify", "--accept", "all", "--as", agent.name),
+                ", adding `--reject N` for any that you disagree with. Then run this again.",
+            ),
+            recommendations=listed,
+        )
 
 
 def retirement_fold(
@@ -82,7 +85,9 @@ def take_in(studio: Studio, actor: Actor, owner: Owner, source: Path) -> None:
     model = new_episode(studio, owner, actor, "", "lesson", copy)
     found = (model._replace(id=memories.id_from(p), text=p) for p in memories.passages(text))
     new = [episode for episode in dict.fromkeys(found) if episode.id not in known]
-    changes = [written(studio, copy, content), *([appending(studio, owner, new)] if new else [])]
+    changes = [written(studio, copy, content)]
+    if new:
+        changes.append(appending(studio, owner, new))
     data = {"memory": owner.key, "snapshot": copy, "passages": len(new)}
     commit(studio, changes, Event(memories.TAKEN_IN, actor, None, data))
 
@@ -105,13 +110,6 @@ def propose(
     if same and same["data"] == data:
         return same
     return commit(studio, [], Event(memories.PROPOSED, actor, None, data))
-
-
-def proposal_facts(owner: Owner, proposal: Logged) -> Result:
-    data = proposal["data"]
-    numbered = [{"number": n, **each} for n, each in enumerate(data["recommendations"], 1)]
-    facts = {"memory": owner.key, "proposal": proposal["id"], "curator": data["curator"]}
-    return {**facts, "recommendations": numbered, "seen": len(data["seen"])}
 
 
 def fold_changes(
@@ -145,10 +143,7 @@ def _rewritten(studio: Studio, owner: Owner, surface: str) -> Change:
 def surface_text(studio: Studio, memory: Memory, pins: list[Pin], transfer: str) -> str:
     """Only the pins and the transfer are rewritten; whatever else the file says stays."""
     head, middle, tail = memory.frame or memories.frame(blank_surface(studio, memory.owner))
-    listed = "".join(pin.line for pin in pins) + "\n" * bool(pins)
+    listed = "".join(pin.line for pin in pins)
+    if pins:
+        listed += "\n"
     return f"{head}\n{listed}{middle}\n{transfer.strip() or memories.NO_TRANSFER}\n\n{tail}"
-
-
-def proposal_lines(result: Result) -> str:
-    line = "{number:3}. {action:5} {text} [{kind} {id}]"
-    return "\n".join(line.format(**each) for each in result["recommendations"])

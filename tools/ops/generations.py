@@ -1,9 +1,9 @@
 """Open and close the generations of an agent's lineage."""
 
 import re
+from typing import TypedDict
 
 from common.changes import edited, mint_uid, new_entry
-from common.cli import Result
 from common.commit import commit
 from common.studio import Studio
 from errors import BadInput, refuse_if
@@ -18,6 +18,18 @@ from store.journal import Change
 LONGEST_NAME = 100
 
 
+class Summary(TypedDict):
+    """The fields of an activation, which a hand edit may have given any shape."""
+
+    uid: str
+    agent: object
+    generation: object
+    status: object
+    model: object
+    previous_model: object
+    harness: object
+
+
 def open_generation(
     studio: Studio,
     actor: Actor,
@@ -27,9 +39,10 @@ def open_generation(
     number: int | None,
 ) -> Entry:
     """Needs the lock: of two racers one wins."""
-    number = lineage.current_generation(studio, agent) + 1 if number is None else number
+    if number is None:
+        number = lineage.current_generation(studio, agent) + 1
     refuse_if(lineage.may_open(studio, agent, number))
-    if not (model := one_line(model)):
+    if not (model := program_name(model)):
         fix = "Add `--model MODEL`; say `unknown` if you cannot tell."
         raise BadInput("A generation records the model that runs it.", fix)
     predecessor = next(reversed(lineage.generations(studio, agent)), None)
@@ -39,10 +52,11 @@ def open_generation(
         "generation": number,
         "model": model,
         "previous_model": before if before != model else None,
-        "harness": one_line(harness) or None,
+        "harness": program_name(harness) or None,
     }
     fields = {"uid": uid, "agent": agent.name, "agent_root": agent.root_uid, **sleeve}
-    fields |= {"predecessor": predecessor and predecessor.uid, "activated_at": clock.timestamp()}
+    fields["predecessor"] = predecessor.uid if predecessor else None
+    fields["activated_at"] = clock.timestamp()
     change = new_entry(studio, actor, "activation", f"{agent.name}, generation {number}", fields)
     commit(studio, [change], Event(lineage.OPENED, actor, uid, {"agent": agent.uid, **sleeve}))
     return studio.index.get(uid)
@@ -53,16 +67,16 @@ def closure(
 ) -> tuple[list[Change], list[Event]]:
     """What to commit to close a generation and freeze its memory."""
     number, owner = lineage.number(activation), memories.of_agent(agent.name)
-    transfer = (
-        lineage.writings(studio, activation)[lineage.TRANSFER] if status == "retired" else None
-    )
+    transfer = None
+    if status == "retired":
+        transfer = lineage.writings(studio, activation)[lineage.TRANSFER]
     changes, folded = folding.retirement_fold(studio, actor, owner, number, transfer)
-    changes.append(ending_of(studio, actor, activation, status, reason))
+    changes.append(ended(studio, actor, activation, status, reason))
     data = {"agent": agent.uid, "generation": number, "status": status, "reason": reason}
     return changes, [Event(lineage.CLOSED, actor, activation.uid, data), folded]
 
 
-def ending_of(
+def ended(
     studio: Studio, actor: Actor, activation: Entry, status: str, reason: str | None
 ) -> Change:
     fields = {"closed_at": clock.timestamp(), "closed_by": actor.name, "closure_reason": reason}
@@ -80,18 +94,27 @@ def with_writing(studio: Studio, activation: Entry, section: str, text: str) -> 
     kept, inside = [], False
     for piece in pieces:
         name = playbooks.slug(piece.partition("\n")[0])
-        inside = name == section if name in lineage.HEADINGS else inside
+        if name in lineage.HEADINGS:
+            inside = name == section
         kept.append(block if inside else piece.strip())
     return edited(studio, activation, body="\n\n".join(filter(None, dict.fromkeys([*kept, block]))))
 
 
-def one_line(name: str | None) -> str:
-    """The name of a model or a harness."""
+def program_name(name: str | None) -> str:
+    """The name of a model or a harness, on one line."""
     if len(name or "") > LONGEST_NAME:
         raise BadInput(f"A name has at most {LONGEST_NAME} characters.", "Shorten it.")
     return " ".join((name or "").split())
 
 
-def generation_facts(activation: Entry) -> Result:
-    names = ("agent", "generation", "status", "model", "previous_model", "harness")
-    return {"uid": activation.uid, **{name: activation.fields.get(name) for name in names}}
+def summary(activation: Entry) -> Summary:
+    fields = activation.fields
+    return Summary(
+        uid=activation.uid,
+        agent=fields.get("agent"),
+        generation=fields.get("generation"),
+        status=fields.get("status"),
+        model=fields.get("model"),
+        previous_model=fields.get("previous_model"),
+        harness=fields.get("harness"),
+    )

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from common.changes import appended
 from common.commit import commit
@@ -16,19 +16,22 @@ from store.events import Actor, Event
 from store.journal import Change
 
 
-def start_run(
-    studio: Studio, actor: Actor, playbook: Entry, run_id: str
-) -> tuple[Run, Change, Event]:
-    """A new run, and what to commit for it."""
+class Step(NamedTuple):
+    """A run as it will be, and what to commit for that."""
+
+    run: Run
+    change: Change
+    event: Event
+
+
+def start_run(studio: Studio, actor: Actor, playbook: Entry, run_id: str) -> Step:
     facts = {"groups": playbooks.groups_of(playbook), "playbook_hash": playbook.hash}
     empty = Run(run_id, playbooks.name_of(playbook), [])
     return _with_line(studio, actor, empty, playbooks.STARTED, facts)
 
 
-def milestone(
-    studio: Studio, actor: Actor, current: Run, group: str, note: str = ""
-) -> tuple[Run, Change, Event]:
-    """The run with this group done, and what to commit for it. Refuses a group out of turn."""
+def milestone(studio: Studio, actor: Actor, current: Run, group: str, note: str = "") -> Step:
+    """Refuses a group out of turn."""
     refuse_if(playbooks.may_begin(current, group))
     return _with_line(studio, actor, current, group, {"note": note} if note else {})
 
@@ -70,9 +73,11 @@ def kernel_run(studio: Studio, actor: Actor, name: str, run_id: str) -> Run:
 
 def _with_line(
     studio: Studio, actor: Actor, current: Run, name: str, facts: Mapping[str, Any]
-) -> tuple[Run, Change, Event]:
+) -> Step:
     line = {"milestone": name, "actor": actor.name, "time": clock.timestamp(), **facts}
     change = appended(studio, current.path, json.dumps(line, ensure_ascii=False))
     kind = "tropo.playbook.milestone" if current.lines else "tropo.playbook.started"
     data = {"run": current.id, "playbook": current.playbook, "milestone": name}
-    return current._replace(lines=[*current.lines, line]), change, Event(kind, actor, None, data)
+    return Step(
+        current._replace(lines=[*current.lines, line]), change, Event(kind, actor, None, data)
+    )

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from common.changes import mint_uid, new_entry, written
-from common.cli import Result
 from common.commit import commit
 from common.studio import Studio
 from errors import refuse_if
@@ -36,22 +35,31 @@ def registration(
     actor = Actor(uid, name, kind, root_uid, principal, registrar.uid if registrar else uid)
     registrar = registrar or actor
     fields = {"uid": uid, "name": name, "aliases": list(aliases) or None, "role": role}
-    fields |= {"root_uid": root_uid} if root_uid else {}
+    if root_uid:
+        fields["root_uid"] = root_uid
     changes = [new_entry(studio, registrar, kind, name, {**fields, "principal": principal or None})]
-    data: Result = {"name": name, "kind": kind, "root_uid": root_uid, "principal": principal}
+    data: dict[str, object] = {
+        "name": name,
+        "kind": kind,
+        "root_uid": root_uid,
+        "principal": principal,
+    }
     if root_uid:
         root = {"uid": root_uid, "party_uid": uid}
         changes.append(new_entry(studio, registrar, "agent-root", f"Lineage of {name}", root))
-        # An agent cannot shed its own limits by registering another.
-        if registrar.kind == "agent" and scope.EVERYTHING not in (
-            own := scope.recorded(studio, registrar)[0]
-        ):
-            write_scope = [item for item in write_scope or own if item in own]
-        else:
-            write_scope = write_scope or [scope.EVERYTHING]
+        write_scope = _granted_scope(studio, registrar, write_scope)
         data["write_scope"] = list(write_scope)
         changes += _missing_files(studio, actor, role, write_scope)
     return actor, changes, Event(REGISTERED, registrar, uid, data)
+
+
+def _granted_scope(studio: Studio, registrar: Actor, wanted: Sequence[str]) -> Sequence[str]:
+    """An agent cannot shed its own limits by registering another."""
+    if registrar.kind == "agent":
+        own, _ = scope.recorded(studio, registrar)
+        if scope.EVERYTHING not in own:
+            return [item for item in wanted or own if item in own]
+    return wanted or [scope.EVERYTHING]
 
 
 def mend(studio: Studio, actor: Actor, agent: Actor) -> list[str]:

@@ -2,8 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 from common.changes import appended, written
 from common.studio import Studio
@@ -20,7 +19,7 @@ def initial_files(studio: Studio, owner: Owner) -> list[Change]:
     return [written(studio, p, text) for p, text in files.items() if not (studio.root / p).exists()]
 
 
-def remembering(
+def addition(
     studio: Studio, owner: Owner, by: Actor, texts: Sequence[str], kind: str, about: str = ""
 ) -> Change:
     """The change that appends a memory for each text. Commit it with your own event."""
@@ -39,7 +38,9 @@ def new_episode(
     return Episode(name, kind, text.strip(), clock.timestamp(), by.name, generation, about)
 
 
-def appending(studio: Studio, owner: Owner, episodes: Sequence[Episode], *more: Any) -> Change:
+def appending(
+    studio: Studio, owner: Owner, episodes: Sequence[Episode], *more: Mapping[str, object]
+) -> Change:
     records = [{key: value for key, value in e._asdict().items() if value} for e in episodes]
     lines = (json.dumps(record, ensure_ascii=False) for record in (*records, *more))
     return appended(studio, owner.log, "\n".join(lines))

@@ -25,6 +25,12 @@ class Omission(NamedTuple):
         return f"- {self.what}: {self.source}"
 
 
+class Briefing(NamedTuple):
+    text: str
+    left_out: list[Omission]
+    included: list[str]  # the paths of the files that it holds
+
+
 def length(text: str) -> int:
     """In UTF-16 units, as harnesses count, and never fewer than the characters."""
     return len(text.encode("utf-16-le", errors="replace")) // 2
@@ -37,11 +43,8 @@ def compose(
     omitted: Sequence[Omission],
     tail: str,
     size: int,
-) -> tuple[str, list[Omission], list[str]]:
-    """The text, what it leaves out, and which of the files it holds.
-
-    Parts share the room by weight. A file is shown whole, in the room that remains, or not at all.
-    """
+) -> Briefing:
+    """Parts share the room by weight. A file is shown whole, in what remains, or not at all."""
     parts = [part for part in parts if part.lines]
     room = size
     while True:
@@ -49,7 +52,8 @@ def compose(
         blocks, left_out = [head], []
         for part in parts:
             shown, whole = _within(part.lines, shares[part.name])
-            blocks += ["\n".join([f"## {part.title}", *shown])] if shown else []
+            if shown:
+                blocks.append("\n".join([f"## {part.title}", *shown]))
             if missing := len(part.lines) - whole + part.beyond:
                 what = f"{part.title}, {missing} of {len(part.lines) + part.beyond} lines"
                 left_out.append(Omission(part.name, what, part.source))
@@ -67,7 +71,7 @@ def compose(
             excess += length(block) + 2
             blocks.append(block)
             included.append(path)
-    return "\n\n".join([*blocks, *ending]), left_out, included
+    return Briefing("\n\n".join([*blocks, *ending]), left_out, included)
 
 
 def _shares(parts: Sequence[Part], room: int) -> dict[str, int]:
@@ -84,7 +88,10 @@ def _within(lines: Sequence[str], room: int) -> tuple[list[str], int]:
     """The first lines that fit, and how many of them are whole."""
     for count, line in enumerate(lines):
         if length(line) >= room:
-            kept = (room - 2) * len(line) // max(1, length(line))
-            return [*lines[:count], *([f"{line[:kept]}…"] if room > SHORTEST_CUT else [])], count
+            shown = list(lines[:count])
+            if room > SHORTEST_CUT:
+                kept = (room - 2) * len(line) // max(1, length(line))
+                shown.append(f"{line[:kept]}…")
+            return shown, count
         room -= length(line) + 1
     return list(lines), len(lines)

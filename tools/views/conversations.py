@@ -1,39 +1,47 @@
 """Messages as people read them."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
+from typing import Any
 
 from common import terminal
-from common.cli import Result
 from rules import messaging
+from rules.agents.mail import Message
 from store.events import ACKED
 
 
-def as_conversation(messages: Sequence[Result]) -> str:
+def as_conversation(messages: Sequence[Message]) -> str:
+    return "\n\n".join(map(_turn, messages))
+
+
+def _turn(message: Message) -> str:
     """What people wrote is marked at the margin, so that it cannot pass for another message."""
-    turns = []
-    for message in messages:
-        is_broadcast = message["type"].startswith(messaging.BROADCASTS)
-        audience = message["to"] or ("everyone" if is_broadcast else "")
-        is_plain = message["type"] in (messaging.SENT, messaging.REPLIED, messaging.BROADCAST)
-        facts = (
-            terminal.style(message["from"] + (f" → {audience}" if audience else ""), "bold"),
-            local_time(message["time"]),
-            message["id"],
-            "" if is_plain else "read it" if message["type"] == ACKED else message["type"],
-            f"about {message['subject']}" if message["subject"] else "",
-            terminal.style("reply required", "yellow") if message["reply_required"] else "",
-        )
-        lines = message["body"].splitlines()
-        lines += [json.dumps(message["data"])] if message["data"] else []
-        turns.append(
-            "\n".join(["  ".join(filter(None, facts)), *(f"  | {each}" for each in lines)])
-        )
-    return "\n\n".join(turns)
+    facts = [terminal.style(_parties(message), "bold"), local_time(message["time"]), message["id"]]
+    if message["type"] == ACKED:
+        facts.append("read it")
+    elif message["type"] not in (messaging.SENT, messaging.REPLIED, messaging.BROADCAST):
+        facts.append(message["type"])
+    if message["subject"]:
+        facts.append(f"about {message['subject']}")
+    if message["reply_required"]:
+        facts.append(terminal.style("reply required", "yellow"))
+    lines = message["body"].splitlines()
+    if message["data"]:
+        lines.append(json.dumps(message["data"]))
+    return "\n".join(["  ".join(facts), *(f"  | {line}" for line in lines)])
 
 
-def damage_notice(result: Result) -> str:
+def _parties(message: Message) -> str:
+    if message["to"]:
+        return f"{message['from']} → {message['to']}"
+    if message["type"].startswith(messaging.BROADCASTS):
+        return f"{message['from']} → everyone"
+    return message["from"]
+
+
+def damage_notice(result: Mapping[str, Any]) -> str:
+    """Of a result that holds `integrity.skipped_lines`."""
     if not result["damage"]:
         return ""
     lines = ", ".join(str(each["line"]) for each in result["damage"])

@@ -1,21 +1,25 @@
 """A few numbers that say how well kept a Studio is."""
 
-from typing import Any
+from typing import TypedDict
 
 from common.studio import Studio
 from rules.vault import inboxes
+from store.queries import open_tasks
 from views import findings, knowledge
 
 
-def metrics(studio: Studio) -> dict[str, Any]:
-    report = findings.totals(findings.all_findings(studio))
-    open_tasks = (
-        "type = 'task' AND area = 'vault' AND state = 'active' AND meta_status IS NOT 'Done'"
+class Metrics(TypedDict):
+    errors: int
+    warnings: int
+    pending: int  # open tasks and untriaged notes
+    coverage: dict[str, int]  # knowledge by domain
+
+
+def metrics(studio: Studio) -> Metrics:
+    totals = findings.totals(findings.all_findings(studio))
+    return Metrics(
+        errors=totals["errors"],
+        warnings=totals["warnings"],
+        pending=open_tasks.count(studio.index) + len(inboxes.waiting(studio)),
+        coverage=knowledge.coverage(studio),
     )
-    pending = studio.index.database.value(f"SELECT count(*) FROM entries WHERE {open_tasks}")
-    return {
-        "errors": report["errors"],
-        "warnings": report["warnings"],
-        "pending": pending + len(inboxes.waiting(studio)),
-        "coverage": knowledge.coverage(studio),
-    }

@@ -125,7 +125,7 @@ def _pages(studio: Studio, graph: Map) -> Iterator[Page]:
         for e in reversed(decisions)
     ]
     yield "views/decisions.md", "decisions", {"decisions": rows}
-    yield "views/catalog.md", "catalog", {"capabilities": capabilities.capabilities(studio)}
+    yield "views/catalog.md", "catalog", {"capabilities": capabilities.in_use(studio)}
     yield "views/threads.md", "threads", _threads(studio)
     yield "HEARTBEAT.md", "heartbeat", {"needs": needs, **_pulse(studio, entries)}
     yield from _crew(studio)

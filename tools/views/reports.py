@@ -14,15 +14,12 @@ SHOWN_IN_ALL = 12  # findings spelled out on screen; the rest are counted by che
 def describe_verification(result: Mapping[str, Any]) -> str:
     lines = []
     for outcome in result["checks"]:
-        mark = (
-            terminal.style("FAIL", "red")
-            if has_failed(outcome)
-            else terminal.style("ok  ", "green")
-        )
-        lines.append(f"{mark}  {outcome['command']}  ({ending(outcome)})")
-        lines += (
-            f"      {line}" for line in outcome["tail"].splitlines()[-15:] if has_failed(outcome)
-        )
+        line = f"{outcome['command']}  ({ending(outcome)})"
+        if has_failed(outcome):
+            lines.append(f"{terminal.style('FAIL', 'red')}  {line}")
+            lines += (f"      {each}" for each in outcome["tail"].splitlines()[-15:])
+        else:
+            lines.append(f"{terminal.style('ok  ', 'green')}  {line}")
     lines += (
         f"The deliverable {name} does not exist." for name in result.get("missing_deliverables", ())
     )
@@ -46,10 +43,8 @@ def describe_rendering(result: Mapping[str, Any]) -> str:
         f"No record of {path} as last rendered; the old one is in the recycle folder"
         for path in result["unrecorded"]
     )
-    pages, changed = (
-        terminal.count(result["pages"], "page"),
-        terminal.count(result["changed_total"], "file"),
-    )
+    pages = terminal.count(result["pages"], "page")
+    changed = terminal.count(result["changed_total"], "file")
     return "\n".join([*lines, f"Rendered {pages}; {changed} changed. Start at views/README.md."])
 
 

@@ -1,8 +1,8 @@
 """What an agent must know at boot, as the parts of a briefing."""
 
 import re
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Container, Iterator
+from typing import NamedTuple
 
 from common import terminal
 from common.studio import Studio
@@ -14,10 +14,13 @@ from rules.vault import federation
 from rules.work import claims, worklog
 from store.entry import Entry
 from store.events import Actor
+from store.queries import open_tasks
 from views.briefing import Omission, Part
 
 MOST_MESSAGES = 40
 APPROVAL_MATRIX = "approval-matrix"  # the one doctrine that a briefing gives in full
+
+_MARKS = {transfers.DRIFTED: "[DRIFTED] ", transfers.HOLDS: "[as it was then] "}
 
 
 class Transfer(NamedTuple):
@@ -65,18 +68,9 @@ def context(studio: Studio, agent: Actor, tiers: Tiers) -> Iterator[Part]:
 def ground(studio: Studio, agent: Actor, tiers: Tiers) -> Iterator[Part]:
     """What is waiting for it."""
     owed = mail.owes(studio, agent, MOST_MESSAGES)
-    for name, title, page, shown in (
-        ("owed", "Replies that you owe", owed, []),
-        (
-            "unread",
-            "Unread messages",
-            mail.unread(studio, agent, MOST_MESSAGES),
-            owed.messages,
-        ),
-    ):
-        ids = {message["id"] for message in shown}
-        lines = [_message(message) for message in page.messages if message["id"] not in ids]
-        yield Part(name, title, lines, "`check_messages`", 2, page.total - len(page.messages))
+    yield _mail("owed", "Replies that you owe", owed)
+    unread = mail.unread(studio, agent, MOST_MESSAGES)
+    yield _mail("unread", "Unread messages", unread, but={each["id"] for each in owed.messages})
     lines = [
         f"- {e.uid} [{e.status}] {terminal.shorten(e.title, 90)}"
         for e in open_work(studio, agent, tiers)
@@ -102,32 +96,24 @@ def open_work(studio: Studio, agent: Actor, tiers: Tiers) -> list[Entry]:
     entry = studio.actors.entry(agent)
     names = [agent.name, agent.uid, *(entry.texts("aliases") if entry else ())]
     mine = {name.casefold() for name in names}
-    owner = "ltrim(coalesce(owner, ''), '@')"
-    unfinished = (
-        "type = 'task' AND area = 'vault' AND state = 'active' AND meta_status IS NOT 'Done'"
-    )
-    owners = studio.index.database.rows(f"SELECT DISTINCT {owner} FROM entries WHERE {unfinished}")
-    spellings = [name for (name,) in owners if name.casefold() in mine]
-    marks = ", ".join("?" * len(spellings))
-    groups = [
-        claims.held_by(studio, agent),
-        studio.index.select(f"{unfinished} AND {owner} IN ({marks})", *spellings),
-    ]
+    spellings = [name for name in open_tasks.owners(studio.index) if name.casefold() in mine]
+    groups = [claims.held_by(studio, agent), open_tasks.owned_by(studio.index, spellings)]
     if wanted := {word.casefold() for word in (*tiers.work_tags, *tiers.work_projects)}:
-        free = studio.index.select(f"{unfinished} AND {owner} = ''")
-        labels = ((e, map(str.casefold, e.texts("tags") + e.texts("member_of"))) for e in free)
-        groups.append([e for e, has in labels if wanted.intersection(has)])
+        groups.append([task for task in open_tasks.unowned(studio.index) if wanted & _labels(task)])
     priorities = studio.capsule("task").fields["priority"]["values"]
     rank = {name: place for place, name in enumerate(priorities)}
-    first_event = "SELECT min(clock) FROM touched JOIN events ON number = event WHERE uid = ?"
 
     def urgency(task: Entry) -> tuple[bool, int, str, int]:
         priority = rank.get(task.text("priority"), rank["medium"])
-        filed = studio.log.database.value(first_event, [task.uid]) or 0
+        filed = open_tasks.filing_clock(studio.log, task.uid)
         return task.status not in worklog.HELD, priority, task.text("created"), filed
 
     ordered = (task for group in groups for task in sorted(group, key=urgency))
     return list({task.uid: task for task in ordered}.values())
+
+
+def _labels(task: Entry) -> set[str]:
+    return {label.casefold() for label in task.texts("tags") + task.texts("member_of")}
 
 
 def transfer(studio: Studio, agent: Actor) -> Transfer:
@@ -135,7 +121,7 @@ def transfer(studio: Studio, agent: Actor) -> Transfer:
     ended = [e for e in reversed(lineage.generations(studio, agent)) if e.status != "active"]
     written = ((e, lineage.writings(studio, e).get(lineage.TRANSFER, "")) for e in ended)
     author, text = next(((e, text) for e, text in written if text), (None, ""))
-    notes, then = [], dict[str, Any]()
+    notes, then = [], dict[str, transfers.State]()
     if ended and ended[0].status == "failed":
         last, closer = ended[0], ended[0].text("closed_by") or "someone"
         notes.append(
@@ -145,12 +131,13 @@ def transfer(studio: Studio, agent: Actor) -> Transfer:
     title, source = "Transfer", ""
     if author:
         title, source = f"Transfer from generation {lineage.number(author)}", author.path
-        events = studio.log.select("type = ? AND subject = ?", lineage.HANDED_OVER, author.uid)
+        events = studio.log.matching(type=lineage.HANDED_OVER, subject=author.uid)
         then = events[-1]["data"]["cited"] if events else {}
     own = memories.load(studio, memories.of_agent(agent.name))
     # The memory's copy lags after a retirement by hand. Any other difference is an edit to it.
     if own.transfer not in ("", text) and all(own.transfer != older for _, older in written):
-        notes += [f"The transfer was edited in your memory; {source} has the first."] * bool(author)
+        if author:
+            notes.append(f"The transfer was edited in your memory; {source} has the first.")
         text, source = own.transfer, own.owner.surface
     return Transfer(title, source, transfers.claims(studio, text, then), notes)
 
@@ -182,7 +169,7 @@ def _pins(studio: Studio, memory: Memory) -> list[str]:
 
 def _prose(studio: Studio, path: str) -> list[str]:
     try:
-        body = boot_tiers.document(studio, path)[1] if path else ""
+        body = boot_tiers.document(studio, path).body if path else ""
     except BadInput as error:
         return [f"{path} cannot be read: {error.message}. {error.fix}"]
     return _lines(re.sub(r"\A# (Soul|Charter) of .*", "", body))
@@ -193,13 +180,15 @@ def _lines(text: str) -> list[str]:
 
 
 def _marked(claim: transfers.Claim) -> str:
-    mark = {transfers.DRIFTED: "[DRIFTED] ", transfers.HOLDS: "[as it was then] "}.get(
-        claim.verdict, ""
-    )
-    return mark + claim.text
+    return _MARKS.get(claim.verdict, "") + claim.text
 
 
-def _message(message: dict[str, Any]) -> str:
+def _mail(name: str, title: str, page: mail.Page, but: Container[str] = ()) -> Part:
+    lines = [_message(message) for message in page.messages if message["id"] not in but]
+    return Part(name, title, lines, "`check_messages`", 2, page.total - len(page.messages))
+
+
+def _message(message: mail.Message) -> str:
     """On one line, so that nobody's words can pose as a part of the briefing."""
     words = terminal.shorten(message["body"][:1000] or message["type"], 160)
     return f"- {message['id'][:8]} from {message['from']}, {message['time'][:10]}: {words}"

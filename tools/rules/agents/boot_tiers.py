@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from common.studio import Studio
-from errors import BadInput
+from errors import BadInput, Call, Fix, Objection
 from formats import frontmatter
 from rules import ERROR, WARNING, Check, Problem
 from rules.agents import lineage
 from rules.process import playbooks
-from store.entry import is_uid
+from store.entry import Fields, is_uid
 from store.events import Actor
 
 FLOOR = ".tropo/boot/floor.md"
@@ -28,13 +28,18 @@ class Tiers(NamedTuple):
     faults: list[Problem]  # none of them stops a boot
 
 
-def document(studio: Studio, path: str) -> tuple[dict[str, Any], str]:
-    """Fields and body of a file outside the index; empty when absent. BadInput when unreadable."""
+class UnindexedFile(NamedTuple):
+    fields: Fields
+    body: str
+
+
+def document(studio: Studio, path: str) -> UnindexedFile:
+    """A file outside the index; empty when absent. BadInput when unreadable."""
     if not (studio.root / path).is_file():
-        return {}, ""
+        return UnindexedFile({}, "")
     parsed = frontmatter.parse(frontmatter.decode((studio.root / path).read_bytes()))
     fields = {playbooks.slug(key).replace("-", "_"): v for key, v in parsed.fields.items()}
-    return fields, parsed.body.removeprefix("\ufeff").replace("\r\n", "\n").strip()
+    return UnindexedFile(fields, parsed.body.removeprefix("\ufeff").replace("\r\n", "\n").strip())
 
 
 def listed(value: Any) -> list[Any]:
@@ -66,13 +71,14 @@ def load(studio: Studio, agent: Actor) -> Tiers:
                 faults.append(Problem(path, error.message, error.fix))
         for name in words(unwanted):
             if objection := _cannot_skip(studio, playbooks.slug(name)):
-                faults.append(Problem(path, *objection, severity=ERROR))
+                faults.append(Problem(path, objection.message, objection.fix, severity=ERROR))
             else:
                 skipped.append(playbooks.slug(name))
     soul = os.path.normpath(f"{home}/{own.get('soul') or 'soul.md'}")
     if not _is_inside(studio, soul):
         message = f"the soul, {soul}, is not a file of this Studio"
-        fix = f"Correct `soul`, or run `register_actor {agent.name} --mend` for a new one."
+        mend = Call("register_actor", agent.name, "--mend")
+        fix = Fix("Correct `soul`, or run ", mend, " for a new one.")
         faults.append(Problem(extension, message, fix))
         soul = ""
     size = studio.settings["briefing_size"]
@@ -81,14 +87,14 @@ def load(studio: Studio, agent: Actor) -> Tiers:
     return Tiers(size, soul, list(dict.fromkeys(reads)), skipped, *filters, instructions, faults)
 
 
-def _cannot_skip(studio: Studio, name: str) -> tuple[str, str] | None:
+def _cannot_skip(studio: Studio, name: str) -> Objection | None:
     floor = studio.peek_path(FLOOR)
-    optional, gates = (floor.texts(key) if floor else [] for key in ("optional", "hard_gates"))
+    optional = floor.texts("optional") if floor else []
     if name in optional:
         return None
-    what = "is a hard gate" if name in gates else "is not optional"
+    what = "is a hard gate" if floor and name in floor.texts("hard_gates") else "is not optional"
     fix = f"Take it off the list. Only these can be skipped: {', '.join(optional)}."
-    return f"`{name}` {what}, so skipping it has no effect", fix
+    return Objection(f"`{name}` {what}, so skipping it has no effect", fix)
 
 
 def _files(studio: Studio, agent: Actor, item: Any) -> list[str]:

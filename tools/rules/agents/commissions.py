@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from common.studio import Studio
-from errors import BadInput, Objection
+from errors import BadInput, Call, Fix, Objection
 from host import clock
 from rules import ERROR, WARNING, Check, Problem, Write
 from store.actors import COMMISSION, REGISTERED, SHUT_DOWN
-from store.entry import Entry
+from store.entry import VAULT, Entry
 from store.events import Actor
+from store.queries import agent_records
+from store.queries.work import subjects_of
 
 QUERIED, RESPONDED = "tropo.commission.queried", "tropo.commission.responded"
 OVERDUE_HOURS = 24
@@ -49,42 +51,45 @@ def may_close(studio: Studio, actor: Actor, specialist: Actor) -> Iterator[Objec
         yield Objection(f"Only {who} may close {specialist.name}.", f"Ask {who} to run this.")
 
 
+def _closing(uid: str) -> Call:
+    return Call("commission", "close", uid, "--reason", "WHY")
+
+
 def only_by_its_tool(studio: Studio, write: Write) -> Iterator[Objection]:
     if write.before and write.before.type == COMMISSION and write.changed_fields() != ["state"]:
+        respond = Call("commission", "respond", "TEXT")
         yield Objection(
             f"{write.before.label} is the record of a commission, which is not edited.",
-            'It ends with `commission respond TEXT`, or `commission close NAME --reason "WHY"`.',
+            Fix("It ends with ", respond, ", or ", _closing(write.before.uid), "."),
         )
 
 
 def false_records(studio: Studio) -> Iterator[Problem]:
-    """In SQL alone, since an unattended crew leaves thousands."""
-    sql = "SELECT uid, status FROM entries WHERE type = ? AND area = 'vault'"
-    stated = dict(studio.index.database.rows(sql, [COMMISSION]))
-    subjects = "SELECT subject FROM events WHERE type = ?"
-    closed = {uid for (uid,) in studio.log.database.rows(subjects, [SHUT_DOWN])}
-    started = {uid for (uid,) in studio.log.database.rows(subjects, [REGISTERED])}
+    stated = agent_records.commission_statuses(studio.index)
+    closed = subjects_of(studio.log, SHUT_DOWN)
+    started = subjects_of(studio.log, REGISTERED)
     for uid in sorted(started - studio.actors.durable.keys() | stated.keys()):
         path, restore = f"vault/files/{uid}.md", "Restore the file from git."
         if uid not in stated:
             yield Problem(path, "the record of a commission is gone", restore)
         elif uid not in started:
-            fix = "Start one with `commission start ROLE QUERY`."
+            fix = Fix("Start one with ", Call("commission", "start", "ROLE", "QUERY"), ".")
             yield Problem(path, "nobody commissioned this, so it cannot act", fix, 1, WARNING)
-        elif (stated[uid] == "active") == (uid in closed):
-            truth = "has shut down" if uid in closed else "never shut down"
-            fix = restore if uid in closed else f"Run `commission close {uid} --reason WHY`."
-            yield Problem(path, f"the log says that this commission {truth}", fix, "status")
+        elif stated[uid] == "active" and uid in closed:
+            yield Problem(
+                path, "the log says that this commission has shut down", restore, "status"
+            )
+        elif stated[uid] != "active" and uid not in closed:
+            fix = Fix("Run ", _closing(uid), ".")
+            yield Problem(path, "the log says that this commission never shut down", fix, "status")
 
 
 def overdue(studio: Studio) -> Iterator[Problem]:
     limit = clock.timestamp(clock.now() - timedelta(hours=OVERDUE_HOURS))
-    for entry in studio.index.select(
-        "type = ? AND area = 'vault' AND status = 'active'", COMMISSION
-    ):
+    for entry in studio.index.matching(type=COMMISSION, area=VAULT, status="active"):
         if entry.text("activated_at") < limit:
             message = f"{entry.text('name')} has not responded in {OVERDUE_HOURS} hours"
-            fix = f"Run `commission close {entry.uid} --reason WHY`."
+            fix = Fix("Run ", _closing(entry.uid), ".")
             yield Problem(entry.path, message, fix, "status")
 
 

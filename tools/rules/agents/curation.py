@@ -1,10 +1,10 @@
 """What a fold should change, and who may propose and ratify it."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 from common.studio import Studio
-from errors import BadInput, Objection, Refused
+from errors import BadInput, Call, Fix, Objection, Refused
 from rules.agents.memories import (
     DURABLE,
     FOLDED,
@@ -19,6 +19,7 @@ from rules.agents.memories import (
     size,
 )
 from store.events import Actor, Logged
+from store.queries import agent_records
 
 PIN, DROP, RAISE = "pin", "drop", "raise"
 
@@ -32,6 +33,16 @@ class Recommendation(NamedTuple):
     @property
     def pin(self) -> Pin:
         return Pin(self.id, self.kind, self.text)
+
+
+class Numbered(TypedDict):
+    """A recommendation as it is put to whoever ratifies."""
+
+    number: int
+    action: str
+    id: str
+    kind: str
+    text: str
 
 
 def recommend(memory: Memory) -> list[Recommendation]:
@@ -53,7 +64,7 @@ def requested(memory: Memory, asked: Sequence[tuple[str, str]]) -> list[Recommen
     """A curator's own recommendations, each an action and an id or new words."""
     pinned = {pin.id: pin for pin in standing_pins(memory)}
     logged = {episode.id: as_pin(episode) for episode in memory.episodes}
-    look = f"`memory show --for {memory.owner.key}` lists the ids."
+    look = Fix(Call("memory", "show", "--for", memory.owner.key), " lists the ids.")
     listed: dict[str, Recommendation] = {}
     for action, value in asked:
         text = " ".join(value.split())
@@ -67,23 +78,6 @@ def requested(memory: Memory, asked: Sequence[tuple[str, str]]) -> list[Recommen
             raise BadInput(f"{pin.id} is named twice.", "Recommend one thing for each.")
         listed[pin.id] = Recommendation(action, *pin)
     return list(listed.values())
-
-
-def accepted_numbers(count: int, accept: Sequence[str], reject: Sequence[str]) -> list[int]:
-    """Every recommendation needs exactly one decision."""
-    yes, no = (set(" ".join(given).lower().replace(",", " ").split()) for given in (accept, reject))
-    numbers = [str(number) for number in range(1, count + 1)]
-    if wrong := sorted((yes | no) - {"all", *numbers} or yes & no):
-        raise BadInput(
-            f"{', '.join(wrong)}: decided both ways, or not one of the {count} recommendations.",
-            "`memory fold` lists them with their numbers.",
-        )
-    if "all" not in yes | no and (undecided := [n for n in numbers if n not in yes | no]):
-        raise Refused(
-            f"Nothing changed, because these are undecided: {', '.join(undecided)}.",
-            "Give each to --accept or --reject; `all` stands for the rest.",
-        )
-    return [int(n) for n in numbers if n in yes or ("all" in yes and n not in no)]
 
 
 def require_room(pins: list[Pin]) -> None:
@@ -131,8 +125,7 @@ def _trimmed(pins: list[Pin], taken_in: set[str]) -> list[Pin]:
 
 def open_proposal(studio: Studio, owner: Owner) -> Logged | None:
     """The latest proposal, unless a fold has come after it."""
-    condition = "type IN (?, ?) AND json_extract(line, '$.data.memory') = ?"
-    latest = studio.log.select(condition, PROPOSED, FOLDED, owner.key)[-1:]
+    latest = agent_records.about_memory(studio.log, owner.key, PROPOSED, FOLDED)[-1:]
     return next((event for event in latest if event["type"] == PROPOSED), None)
 
 
@@ -141,11 +134,23 @@ def recommendations(proposal: Logged) -> list[Recommendation]:
     return [Recommendation(*(each[key] for key in Recommendation._fields)) for each in listed]
 
 
+def numbered(proposal: Logged) -> list[Numbered]:
+    return [
+        Numbered(number=number, action=each.action, id=each.id, kind=each.kind, text=each.text)
+        for number, each in enumerate(recommendations(proposal), 1)
+    ]
+
+
+def as_list(listed: Sequence[Numbered]) -> str:
+    line = "{number:3}. {action:5} {text} [{kind} {id}]"
+    return "\n".join(line.format_map(each) for each in listed)
+
+
 def may_ratify(actor: Actor, owner: Owner) -> Iterator[Objection]:
     """What a whole crew or every run of a role will read is for a principal to settle."""
     if not actor.principal and owner != Owner("agent", actor.name):
         who = f"{owner.name} or a principal" if owner.tier == "agent" else "a principal"
         yield Objection(
             f"Only {who} may ratify a fold of the memory of {owner.label}.",
-            f"Ask {who} to run `memory ratify --for {owner.key}`.",
+            Fix(f"Ask {who} to run ", Call("memory", "ratify", "--for", owner.key), "."),
         )

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from functools import partial
+from typing import TypedDict
 
 from common.studio import Studio, remembered
-from errors import BadInput, Objection, Refused, refuse_if
+from errors import BadInput, Call, Fix, Objection, Refused, refuse_if
 from rules import ERROR, WARNING, Check, FileCheck, Problem, Write
 from rules.process import playbooks
 from store.entry import Entry
 from store.events import Actor
+from store.queries import agent_records
 
 OPENED, READY, RESUMED = "tropo.agent.activated", "tropo.agent.ready", "tropo.agent.resumed"
 HANDED_OVER = "tropo.agent.transferred"
@@ -17,6 +19,19 @@ CLOSED, VOIDED = "tropo.agent.closed", "tropo.agent.voided"
 DIAGNOSTIC, TRANSFER, REFLECTION = "self-diagnostic", "living-transfer", "reflection"
 HEADINGS = {DIAGNOSTIC: "Self-diagnostic", TRANSFER: "Living transfer", REFLECTION: "Reflection"}
 FEWEST_WORDS = 4
+
+
+class StatusCard(TypedDict):
+    agent: str
+    role: str
+    state: str
+    generation: int
+    activation: str | None
+    model: str | None
+    harness: str | None
+    activated_at: str | None
+    closed_at: str | None
+    last_seen: str | None
 
 
 def folder(agent: Actor) -> str:
@@ -62,14 +77,9 @@ def _lineages(studio: Studio) -> dict[str | None, list[Entry]]:
 
 
 @remembered
-def _lost(studio: Studio) -> list[tuple[str, str, int]]:
-    """Uid, party uid and number of each logged generation whose entry is gone."""
-    sql = """SELECT subject, json_extract(line, '$.data.agent'),
-        json_extract(line, '$.data.generation') FROM events WHERE type = ?
-        AND subject NOT IN (SELECT uid FROM entries WHERE type = 'activation' AND area = 'vault')
-        AND subject NOT IN (SELECT subject FROM events WHERE type = ?)"""
-    _lineages(studio)  # brings the index up to date
-    return list(studio.log.database.rows(sql, [OPENED, VOIDED]))
+def _lost(studio: Studio) -> list[agent_records.LostGeneration]:
+    """Each logged generation whose entry is gone."""
+    return agent_records.lost_generations(studio.index, studio.log, OPENED, VOIDED)
 
 
 def generations(studio: Studio, agent: Actor) -> list[Entry]:
@@ -81,7 +91,7 @@ def live(studio: Studio, agent: Actor) -> Entry | None:
 
 
 def _used_numbers(studio: Studio, agent: Actor) -> set[int]:
-    lost = (generation for _, party, generation in _lost(studio) if party == agent.uid)
+    lost = (each.number for each in _lost(studio) if each.party == agent.uid)
     return {0, *map(number, generations(studio, agent)), *lost}
 
 
@@ -111,19 +121,21 @@ def breaks(studio: Studio, agent: Actor) -> Iterator[tuple[str, Problem]]:
     used, holders = _used_numbers(studio, agent), dict[int, Entry]()
     for entry in line:
         count = number(entry)
-        void = f'`write_activation void {entry.uid} --reason "…"`'
+        void = Call("write_activation", "void", entry.uid, "--reason", "WHY")
         if (twin := holders.setdefault(count, entry)) != entry:
             message = f"{agent.name} has two generations {count}: {twin.uid} and {entry.uid}"
-            fix = f"A principal strikes out the one not to carry on from: {void}."
+            fix = Fix("A principal strikes out the one not to carry on from: ", void, ".")
             yield "parallel", Problem(entry.path, message, fix, "generation")
         elif count - 1 not in used:
             wanted = max((n for n in used if n < count), default=0) + 1
             message = f"{agent.name}'s generation {count} is not its predecessor's plus one"
-            fix = f"Correct it to {wanted} in {entry.path}, or have a principal run {void}."
+            fix = Fix(
+                f"Correct it to {wanted} in {entry.path}, or have a principal run ", void, "."
+            )
             yield "sequence", Problem(entry.path, message, fix, "generation")
         if entry.status == "active" and count < number(line[-1]):
             message = f"{agent.name}'s generation {count} is still active, and has a successor"
-            fix = f"A principal closes it: `write_activation close {agent.name}`."
+            fix = Fix("A principal closes it: ", Call("write_activation", "close", agent.name), ".")
             yield "parallel", Problem(entry.path, message, fix, "status")
 
 
@@ -142,9 +154,13 @@ def may_open(studio: Studio, agent: Actor, generation: int) -> Iterator[Objectio
         since = present.text("activated_at") or "an unknown time"
         yield Objection(
             f"Generation {number(present)} of {agent.name} has been live since {since}.",
-            f"If that is you, after a compaction or a crash, run `boot {agent.name} --resume`. If"
-            " its conversation is gone for good, a principal runs"
-            f" `write_activation close {agent.name}`. If it is at work elsewhere, leave it be.",
+            Fix(
+                "If that is you, after a compaction or a crash, run ",
+                Call("boot", agent.name, "--resume"),
+                ". If its conversation is gone for good, a principal runs ",
+                Call("write_activation", "close", agent.name),
+                ". If it is at work elsewhere, leave it be.",
+            ),
         )
     elif generation != (wanted := current_generation(studio, agent) + 1):
         message = f"The next generation of {agent.name} is {wanted}, not {generation}."
@@ -155,31 +171,43 @@ def require_live(studio: Studio, agent: Actor) -> Entry:
     refuse_if(is_sound(studio, agent))
     if activation := live(studio, agent):
         return activation
-    fix = f"Start the next with `boot {agent.name} --model MODEL`."
+    fix = Fix("Start the next with ", Call("boot", agent.name, "--model", "MODEL"), ".")
     raise Refused(f"{agent.name} has no live generation.", fix)
 
 
-def status_card(studio: Studio, agent: Actor) -> dict[str, Any]:
+def status_card(studio: Studio, agent: Actor) -> StatusCard:
     """Where an agent stands. It is worked out on each call and stored nowhere."""
-    line = generations(studio, agent)
-    latest = live(studio, agent) or (line[-1] if line else None)
-    state = latest.status if latest else "unborn"
-    if latest and state == "active":
-        written = writings(studio, latest)
-        state = "retiring" if TRANSFER in written else state if DIAGNOSTIC in written else "booting"
+    latest = live(studio, agent) or next(reversed(generations(studio, agent)), None)
     entry = studio.actors.entry(agent)
-    facts = ("model", "harness", "activated_at", "closed_at")
-    return {
-        "agent": agent.name,
-        "role": entry.text("role") if entry else "",
-        "state": "superseded" if studio.actors.is_tombstone(agent) else state,
-        "generation": current_generation(studio, agent),
-        "activation": latest.uid if latest else None,
-        **{name: (latest.text(name) if latest else "") or None for name in facts},
-        "last_seen": studio.log.database.value(
-            "SELECT max(time) FROM events WHERE actor = ?", [agent.uid]
-        ),
-    }
+
+    def fact(name: str) -> str | None:
+        return latest.text(name) if latest and latest.text(name) else None
+
+    return StatusCard(
+        agent=agent.name,
+        role=entry.text("role") if entry else "",
+        state=_state(studio, agent, latest),
+        generation=current_generation(studio, agent),
+        activation=latest.uid if latest else None,
+        model=fact("model"),
+        harness=fact("harness"),
+        activated_at=fact("activated_at"),
+        closed_at=fact("closed_at"),
+        last_seen=agent_records.last_seen(studio.log, agent.uid),
+    )
+
+
+def _state(studio: Studio, agent: Actor, latest: Entry | None) -> str:
+    if studio.actors.is_tombstone(agent):
+        return "superseded"
+    if latest is None:
+        return "unborn"
+    if latest.status != "active":
+        return latest.status
+    written = writings(studio, latest)
+    if TRANSFER in written:
+        return "retiring"
+    return "active" if DIAGNOSTIC in written else "booting"
 
 
 def only_through_lineage_tools(studio: Studio, write: Write) -> Iterator[Objection]:
@@ -187,13 +215,14 @@ def only_through_lineage_tools(studio: Studio, write: Write) -> Iterator[Objecti
         name = write.before.text("agent")
         if write.changes("status") or write.changes("type"):
             message = "An activation is closed only by its retirement or by `write_activation`."
-            yield Objection(message, f"Run `retire {name}`, or `write_activation close {name}`.")
+            close = Call("write_activation", "close", name)
+            yield Objection(message, Fix("Run ", Call("retire", name), ", or ", close, "."))
         elif not write.actor.principal and write.before not in generations(studio, write.actor):
             message = f"Only {name} or a principal may change {write.before.label}."
             yield Objection(message, f"Send {name} a message with `emit_event`.")
 
 
-def _broken(studio: Studio, kind: str) -> Iterator[Problem]:
+def _broken(kind: str, studio: Studio) -> Iterator[Problem]:
     return (p for agent in agents(studio) for found, p in breaks(studio, agent) if found == kind)
 
 
@@ -206,7 +235,7 @@ def lost_generations(studio: Studio) -> Iterator[Problem]:
 def stray_activations(studio: Studio) -> Iterator[Problem]:
     for entry in _lineages(studio).get(None, ()):
         name = entry.text("agent")
-        fix = f"Correct the name, or run `register_actor {name} --kind agent`."
+        fix = Fix("Correct the name, or run ", Call("register_actor", name, "--kind", "agent"), ".")
         yield Problem(entry.path, f"{name!r} is not a registered agent", fix, "agent")
 
 
@@ -224,13 +253,13 @@ CHECKS = [
         "lineage.parallel",
         ERROR,
         "An agent has two live generations, or two with one number",
-        lambda studio: _broken(studio, "parallel"),
+        partial(_broken, "parallel"),
     ),
     Check(
         "lineage.sequence",
         ERROR,
         "A generation is not its predecessor's plus one",
-        lambda studio: _broken(studio, "sequence"),
+        partial(_broken, "sequence"),
     ),
     Check("lineage.lost", WARNING, "A logged generation has no entry", lost_generations),
     Check("lineage.no-agent", WARNING, "An activation names no known agent", stray_activations),

@@ -6,23 +6,50 @@ Any event with a recipient is a message to them. All of this state comes from th
 import json
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from common.studio import Studio, remembered
-from errors import BadInput, Refused
+from errors import BadInput, Call, Fix, Refused
 from host import clock
 from rules.messaging import BROADCAST, BROADCASTS, REPLIED, SENT
-from store.actors import REGISTERED, SHUT_DOWN, SUPERSEDED
+from store.actors import SUPERSEDED
 from store.events import ACKED, Actor, Event, Logged
-from store.log import ORDER
+from store.queries import mailboxes
+
+# An event as lists of mail show it.
+Message = TypedDict(
+    "Message",
+    {
+        "id": str,
+        "type": str,
+        "time": str,
+        "age_seconds": int,
+        "from": str,
+        "to": str | None,
+        "subject": str | None,
+        "thread": str,
+        "reply_required": bool,
+        "body": str,
+        "data": dict[str, object],
+    },
+)
+
+
+class Page(NamedTuple):
+    """The oldest messages of a list, and the length of the whole list."""
+
+    total: int
+    messages: list[Message]
 
 
 def require_deliverable(event: Event) -> None:
     """Refuse a message that would reach nobody, or an obligation that nobody could meet."""
     is_broadcast = event.type.startswith(BROADCASTS)
     if event.type in (REPLIED, ACKED) and not event.causationid:
-        fix = "Add `--reply-to ID`; `check_messages` shows the ids."
-        raise BadInput(f"{event.type} must name the message that it answers.", fix)
+        raise BadInput(
+            f"{event.type} must name the message that it answers.",
+            Fix("Add `--reply-to ID`; ", Call("check_messages"), " shows the ids."),
+        )
     if is_broadcast and event.recipient:
         raise BadInput("A broadcast goes to everyone.", f"Leave out --to, or send a {SENT}.")
     if event.replyrequired and not event.recipient:
@@ -32,13 +59,6 @@ def require_deliverable(event: Event) -> None:
     if is_mail and not (event.recipient or is_broadcast):
         fix = f"Add `--to NAME`, or use {BROADCAST} to reach everyone."
         raise BadInput("This message is addressed to nobody.", fix)
-
-
-class Page(NamedTuple):
-    """The oldest messages of a list, as `summary` gives them, and the length of the whole list."""
-
-    total: int
-    messages: list[dict[str, Any]]
 
 
 def reachable(studio: Studio, uid: str | None, but: Actor) -> Actor | None:
@@ -81,18 +101,8 @@ def acknowledgement(reader: Actor, ids: Sequence[str]) -> Event:
 
 def unread(studio: Studio, actor: Actor, limit: int = 50, offset: int = 0) -> Page:
     """Messages to the actor, and broadcasts since it joined, that it has not dealt with."""
-    mine = _quoted(identities(studio, actor.uid))
-    fresh = f"NOT EXISTS (SELECT 1 FROM answers WHERE actor IN ({mine}) AND id = events.id)"
-    joined = studio.log.database.rows(
-        f"SELECT min(clock), min(time) FROM events WHERE type = ? AND subject IN ({mine})",
-        [REGISTERED],
-    )[0]
-    # By either measure: a broadcast made in another clone may have an earlier clock.
-    broadcast = (
-        f"type BETWEEN '{BROADCASTS}' AND '{BROADCASTS}~' AND (clock > ? OR time > ?)"
-        f" AND +actor NOT IN ({mine}) AND {fresh}"
-    )
-    return _page(studio, [f"recipient IN ({mine}) AND {fresh}", broadcast], joined, limit, offset)
+    party = identities(studio, actor.uid)
+    return _page(studio, mailboxes.unread(studio.log, party, BROADCASTS, limit, offset))
 
 
 def owes(studio: Studio, actor: Actor, limit: int = 50, offset: int = 0) -> Page:
@@ -100,13 +110,12 @@ def owes(studio: Studio, actor: Actor, limit: int = 50, offset: int = 0) -> Page
     return _unanswered(studio, "recipient", actor, limit, offset)
 
 
-def is_owed(studio: Studio, actor: Actor, limit: int = 50, offset: int = 0) -> Page:
+def awaits(studio: Studio, actor: Actor, limit: int = 50, offset: int = 0) -> Page:
     """This actor's messages that wait for someone's reply."""
     return _unanswered(studio, "actor", actor, limit, offset)
 
 
-def summary(studio: Studio, event: Logged) -> dict[str, Any]:
-    """A message as lists show it."""
+def summary(studio: Studio, event: Logged) -> Message:
     body, recipient = event["data"].get("body", ""), event.get("recipient")
     age = clock.now() - datetime.fromisoformat(event["time"])
     return {
@@ -144,39 +153,13 @@ def _successors(studio: Studio) -> dict[str, str]:
     return {event.get("subject", ""): str(event["data"].get("successor")) for event in changes}
 
 
-def _unanswered(studio: Studio, side: str, actor: Actor, limit: int, offset: int) -> Page:
-    """Only a reply from the addressee to the asker counts, or one between their heirs."""
-    condition = (
-        f"waits AND +{side} IN ({_quoted(identities(studio, actor.uid))})"
-        # A commission that has shut down can neither reply nor be replied to.
-        " AND NOT EXISTS (SELECT 1 FROM touched CROSS JOIN events AS ended"
-        " ON ended.number = touched.event WHERE touched.uid IN (events.actor, events.recipient)"
-        f" AND ended.type = '{SHUT_DOWN}' AND ended.subject = touched.uid)"
-    )
-    if heirs := {old: heir(studio, old) for old in _successors(studio)}:
-        cases = " ".join(f"WHEN {_quoted([a])} THEN {_quoted([b])}" for a, b in heirs.items())
-
-        def now(column: str) -> str:
-            return f"CASE {column} {cases} ELSE {column} END"
-
-        condition += (
-            " AND NOT EXISTS (SELECT 1 FROM events AS reply WHERE reply.cause = events.id"
-            f" AND reply.type != '{ACKED}' AND {now('reply.actor')} = {now('events.recipient')}"
-            f" AND {now('reply.recipient')} = {now('events.actor')})"
-        )
-    return _page(studio, [condition], (), limit, offset)
-
-
-def _page(
-    studio: Studio, conditions: list[str], values: Sequence[Any], limit: int, offset: int
+def _unanswered(
+    studio: Studio, side: mailboxes.Side, actor: Actor, limit: int, offset: int
 ) -> Page:
-    database = studio.log.database
-    found = " UNION ALL ".join(f"SELECT {ORDER} FROM events WHERE {each}" for each in conditions)
-    total = database.value(f"SELECT count(*) FROM ({found})", values)
-    page = f"id IN (SELECT id FROM ({found} ORDER BY {ORDER} LIMIT ? OFFSET ?))"
-    events = studio.log.select(page, *values, limit, offset) if total and limit else []
-    return Page(total, [summary(studio, event) for event in events])
+    party = identities(studio, actor.uid)
+    heirs = {old: heir(studio, old) for old in _successors(studio)}
+    return _page(studio, mailboxes.unanswered(studio.log, side, party, heirs, limit, offset))
 
 
-def _quoted(texts: Sequence[str]) -> str:
-    return ", ".join("'" + text.replace("'", "''") + "'" for text in texts)
+def _page(studio: Studio, waiting: mailboxes.Waiting) -> Page:
+    return Page(waiting.total, [summary(studio, event) for event in waiting.events])

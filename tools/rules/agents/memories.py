@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from common.studio import Studio, remembered
+from common.studio import Studio
 from errors import BadInput
 from formats import frontmatter
 from host import files
-from rules import WARNING, Check, Problem
 from rules.agents import commissions
 from store.actors import COMMISSION
-from store.entry import content_hash, sha256
+from store.entry import sha256
 from store.events import Actor
 
 ADDED, TAKEN_IN = "tropo.memory.added", "tropo.memory.taken_in"
@@ -63,7 +62,9 @@ class Owner(NamedTuple):
 
     @property
     def label(self) -> str:
-        return {"role": f"the role {self.name}", "studio": "the Studio"}.get(self.tier, self.name)
+        if self.tier == "agent":
+            return self.name
+        return f"the role {self.name}" if self.tier == "role" else "the Studio"
 
 
 THE_STUDIO = Owner("studio", STUDIO)
@@ -133,24 +134,30 @@ class Memory(NamedTuple):
         return None
 
 
+class _Log(NamedTuple):
+    episodes: list[Episode]
+    folded: set[str]
+    folded_in: int
+    damaged: list[int]
+
+
 def load(studio: Studio, owner: Owner) -> Memory:
     """Reads two files and nothing else. Missing files are an empty memory."""
     text = read_text(studio, owner.surface)
     sections = re.match(_SECTIONS, text)
     pins = [_read_pin(item) for item in passages(sections[2] if sections else text)]
     transfer = sections[4].strip() if sections else ""
-    episodes, folds, damaged = _read_log(studio, owner)
-    folded = {str(each) for fold in folds for each in fold["folded"]}
+    log = _read_log(studio, owner)
     return Memory(
         owner,
         list({pin.id: pin for pin in pins}.values()),
         "" if transfer == NO_TRANSFER else transfer,
-        episodes,
-        [episode for episode in episodes if episode.id not in folded],
-        max((_generation(fold) for fold in folds), default=0),
+        log.episodes,
+        [episode for episode in log.episodes if episode.id not in log.folded],
+        log.folded_in,
         frame(text),
         is_free_form=bool(text.strip()) and not sections,
-        damaged=damaged,
+        damaged=log.damaged,
     )
 
 
@@ -179,7 +186,7 @@ def past_transfers(studio: Studio, owner: Owner) -> Iterator[Episode]:
         sections = re.match(_SECTIONS, read_text(studio, path))
         if sections and (text := sections[4].strip()) not in seen:
             seen.add(text)
-            generation = _generation({"generation": file.stem})
+            generation = _generation(file.stem)
             yield Episode(id_from(text), "transfer", text, "", owner.name, generation, path)
 
 
@@ -218,7 +225,9 @@ def within_bounds(pins: list[Pin]) -> str:
     totals = accumulate(len(pin.line) for pin in pins)
     shown = [pin.line for pin, total in zip(pins, totals, strict=True) if total <= MAX_PINS]
     left_out = len(pins) - len(shown)
-    return "".join(shown) + (f"({left_out} more: see `memory show`)\n" if left_out else "")
+    if left_out:
+        shown.append(f"({left_out} more: see `memory show`)\n")
+    return "".join(shown)
 
 
 def id_from(text: str) -> str:
@@ -232,103 +241,46 @@ def _read_pin(text: str) -> Pin:
     return Pin(id_from(text), "pin", text)
 
 
-def _read_log(
-    studio: Studio, owner: Owner
-) -> tuple[list[Episode], list[dict[str, Any]], list[int]]:
+def _read_log(studio: Studio, owner: Owner) -> _Log:
     """A merge may repeat lines and puts them in any order."""
     episodes: dict[str, Episode] = {}
-    folds, damaged = [], []
-    for number, line in enumerate((files.contents(studio.root / owner.log) or b"").split(b"\n")):
-        try:
-            record = json.loads(line)
-        except (ValueError, RecursionError):
-            record = None
-        record = record if isinstance(record, dict) else {}
+    folded: set[str] = set()
+    folded_in, damaged = 0, []
+    lines = (files.contents(studio.root / owner.log) or b"").split(b"\n")
+    for number, line in enumerate(lines, 1):
+        record = _record(line)
         text = record.get("text") or record.get("note")
         if isinstance(record.get("folded"), list):
-            folds.append(record)
+            folded.update(map(str, record["folded"]))
+            folded_in = max(folded_in, _generation(record.get("generation")))
         elif isinstance(text, str):
-            ts, by, about = (str(record.get(key) or "") for key in ("ts", "by", "about"))
-            kind = str(record.get("kind")).lower()
-            name = str(record.get("id"))
-            name = name if re.fullmatch("m-[0-9a-f]{8}", name) else id_from(ts + text)
-            kind = kind if kind in KINDS else "lesson"
-            episodes.setdefault(name, Episode(name, kind, text, ts, by, _generation(record), about))
+            episode = _episode(record, text)
+            episodes.setdefault(episode.id, episode)
         elif line.removeprefix(b"\xef\xbb\xbf").strip():
-            damaged.append(number + 1)
-    return sorted(episodes.values(), key=lambda episode: episode.ts), folds, damaged
+            damaged.append(number)
+    in_order = sorted(episodes.values(), key=lambda episode: episode.ts)
+    return _Log(in_order, folded, folded_in, damaged)
 
 
-def _generation(record: dict[str, Any]) -> int:
-    digits = re.search(r"[0-9]{1,9}$", str(record.get("generation")))
+def _record(line: bytes) -> dict[str, Any]:
+    try:
+        record = json.loads(line)
+    except (ValueError, RecursionError):
+        return {}
+    return record if isinstance(record, dict) else {}
+
+
+def _episode(record: dict[str, Any], text: str) -> Episode:
+    """A line that was typed by hand may have nothing but its text."""
+    ts, by, about = (str(record.get(key) or "") for key in ("ts", "by", "about"))
+    name, kind = str(record.get("id")), str(record.get("kind")).lower()
+    if not re.fullmatch("m-[0-9a-f]{8}", name):
+        name = id_from(ts + text)
+    if kind not in KINDS:
+        kind = "lesson"
+    return Episode(name, kind, text, ts, by, _generation(record.get("generation")), about)
+
+
+def _generation(stated: object) -> int:
+    digits = re.search(r"[0-9]{1,9}$", str(stated))
     return int(digits[0]) if digits else 0
-
-
-@remembered
-def _all(studio: Studio) -> list[Memory | Problem]:
-    roles = sorted(studio.root.glob("vault/memory/roles/*/"))
-    agents = [actor for actor in studio.actors.durable.values() if actor.kind == "agent"]
-    found: list[Memory | Problem] = []
-    for owner in (THE_STUDIO, *map(of_actor, agents), *(of_role(role.name) for role in roles)):
-        try:
-            found.append(load(studio, owner))
-        except BadInput as error:
-            found.append(Problem(owner.surface, error.message, error.fix))
-    return found
-
-
-def _readable(studio: Studio) -> list[Memory]:
-    return [memory for memory in _all(studio) if isinstance(memory, Memory)]
-
-
-def unreadable(studio: Studio) -> Iterator[Problem]:
-    yield from (problem for problem in _all(studio) if isinstance(problem, Problem))
-    for memory in _readable(studio):
-        fix = """Write it as one line, such as {"kind": "lesson", "text": "..."}."""
-        for line in memory.damaged:
-            yield Problem(memory.owner.log, "this line is not a memory", fix, line)
-        if any("<<<<<<< " in text for text in (memory.transfer, *(p.text for p in memory.pins))):
-            fix = "Keep both sides' pins, delete the markers, and run `memory fold`."
-            yield Problem(memory.owner.surface, "a merge left conflict markers here", fix)
-
-
-def in_need_of_a_fold(studio: Studio) -> Iterator[Problem]:
-    for memory in _readable(studio):
-        owner, pinned = memory.owner, size(memory.pins)
-        too_long = pinned > MAX_PINS and f"the pins take {pinned} characters of at most {MAX_PINS}"
-        if reason := memory.fold_due() or too_long:
-            yield Problem(owner.surface, reason, f"Run `memory fold --for {owner.key}`.")
-
-
-def lost_memories(studio: Studio) -> Iterator[Problem]:
-    sql = """SELECT json_extract(line, '$.data.memory'), json_extract(line, '$.data.ids[0]')
-        FROM events WHERE type = ?"""
-    added = studio.log.database.rows(sql, [ADDED])
-    for memory in _readable(studio):
-        owner, present = memory.owner, {episode.id for episode in memory.episodes}
-        if lost := [name for key, name in added if key == owner.key and name not in present]:
-            message = f"{len(lost)} memories were added and are gone, the first being {lost[0]}"
-            yield Problem(owner.log, message, "Put the lines back from git.")
-
-
-def thawed_snapshots(studio: Studio) -> Iterator[Problem]:
-    sql = """SELECT json_extract(value, '$.path') AS file, json_extract(value, '$.after')
-        FROM events, json_each(line, '$.data.changes')
-        WHERE events.type IN (?, ?) AND file LIKE '%/memory%/history/%'"""
-    frozen: dict[str, set[str]] = {}
-    for path, digest in studio.log.database.rows(sql, [FOLDED, TAKEN_IN]):
-        frozen.setdefault(path, set()).add(digest)
-    for path, digests in frozen.items():
-        content = files.contents(studio.root / path)
-        if content is None or content_hash(content) not in digests:
-            yield Problem(path, "this frozen copy was changed or removed", "Restore it from git.")
-
-
-CHECKS = [
-    Check("memory.unreadable", WARNING, "Part of a memory cannot be read", unreadable),
-    Check(
-        "memory.fold-due", WARNING, "A memory is stale, too long or free-form", in_need_of_a_fold
-    ),
-    Check("memory.cleared", WARNING, "Lines were removed from a memory's log", lost_memories),
-    Check("memory.snapshot-changed", WARNING, "A frozen memory was changed", thawed_snapshots),
-]

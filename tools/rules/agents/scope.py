@@ -1,18 +1,18 @@
 """An agent writes within the scope of its charter."""
 
-import json
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
-from typing import Any
 
 from common.studio import Studio
-from errors import BadInput
+from errors import BadInput, Call, Fix
 from rules import WARNING, Check, Problem
 from rules.agents import boot_tiers, lineage
 from rules.authority import principals
 from rules.process import playbooks
 from store.actors import COMMISSION, REGISTERED
-from store.events import Actor, Logged, order
+from store.events import Actor, Logged
+from store.queries import agent_records, edges
+from store.queries.agent_records import Written
 
 SCOPED = "tropo.actor.scoped"
 EVERYTHING = "*"
@@ -24,7 +24,7 @@ def charter_path(agent: Actor) -> str:
 
 def declared(studio: Studio, agent: Actor) -> list[str] | None:
     """What the charter says now; None when it is silent. An empty list means no writes."""
-    fields, _ = boot_tiers.document(studio, charter_path(agent))
+    fields = boot_tiers.document(studio, charter_path(agent)).fields
     return boot_tiers.words(fields["write_scope"]) if "write_scope" in fields else None
 
 
@@ -43,7 +43,7 @@ def covers(studio: Studio, scope: Sequence[str], path: str, uid: str | None) -> 
         if kind == "type":
             found = bool(entry and entry.type == wanted)
         elif kind == "project":
-            found = bool(uid and wanted in _ancestry(studio, uid))
+            found = bool(uid and wanted in edges.ancestry(studio.index, uid))
         else:
             found = fnmatchcase(path, item) or path.startswith(f"{item.rstrip('/')}/")
         if found:
@@ -51,18 +51,8 @@ def covers(studio: Studio, scope: Sequence[str], path: str, uid: str | None) -> 
     return False
 
 
-def _ancestry(studio: Studio, uid: str) -> set[str]:
-    sql = """WITH RECURSIVE above(uid) AS (SELECT ? UNION SELECT target FROM above
-        JOIN entries USING (uid) JOIN edges ON entry = entries.id AND relation = 'member_of')
-        SELECT uid FROM above"""
-    return {found for (found,) in studio.index.database.rows(sql, [uid])}
-
-
-def _writes_since(studio: Studio, agent: Actor, since: Logged) -> dict[str, tuple[Any, str]]:
-    """By path, the uid and time of what it or its specialists wrote, but for their own records."""
-    sql = """SELECT json_extract(line, '$.data.changes'), time FROM events
-        WHERE actor IN (SELECT value FROM json_each(?)) AND (clock, time, id) > (?, ?, ?)
-        ORDER BY clock, time, id"""
+def _writes_since(studio: Studio, agent: Actor, since: Logged) -> list[Written]:
+    """The last write to each file by it or its specialists, but for their own records."""
     hands = [agent.uid]
     hands += (
         actor.uid
@@ -71,36 +61,32 @@ def _writes_since(studio: Studio, agent: Actor, since: Logged) -> dict[str, tupl
     )
     own = {*hands, *(entry.uid for entry in lineage.generations(studio, agent))}
     always = (f"{lineage.folder(agent)}/", f"{playbooks.RUNS}/", "vault/memory/roles/")
-    return {
-        change["path"]: (change.get("uid"), time)
-        for changes, time in studio.log.database.rows(sql, [json.dumps(hands), *order(since)])
-        for change in json.loads(changes or "[]")
-        if change.get("uid") not in own and not change["path"].startswith(always)
+    latest = {
+        write.path: write
+        for write in agent_records.written_since(studio.log, hands, since)
+        if write.uid not in own and not write.path.startswith(always)
     }
-
-
-def _scopes(studio: Studio, agent: Actor) -> tuple[list[str], list[str], Logged]:
-    given, event = recorded(studio, agent)
-    try:
-        stated = declared(studio, agent)
-    except BadInput:
-        stated = None  # reported as an unrecorded scope
-    return given, given if stated is None else stated, event
+    return list(latest.values())
 
 
 def writes_outside(studio: Studio) -> Iterator[Problem]:
     """Held to both scopes, so that a hand edit to the charter can narrow it and never widen it."""
     for agent in lineage.agents(studio):
-        *scopes, since = _scopes(studio, agent)
-        if not (limits := [scope for scope in scopes if EVERYTHING not in scope]):
+        given, since = recorded(studio, agent)
+        try:
+            stated = declared(studio, agent)
+        except BadInput:
+            stated = None  # reported as an unrecorded scope
+        limits = [s for s in (given, stated) if s is not None and EVERYTHING not in s]
+        if not limits:
             continue
-        for path, (uid, time) in _writes_since(studio, agent, since).items():
+        rescope = Call("register_actor", agent.name, "--rescope")
+        for path, uid, time in _writes_since(studio, agent, since):
             if not all(covers(studio, scope, path, uid) for scope in limits):
                 yield Problem(
                     path,
                     f"{agent.name} wrote this on {time[:10]}, outside its write scope",
-                    "A principal reviews it, then clears this with"
-                    f" `register_actor {agent.name} --rescope`.",
+                    Fix("A principal reviews it, then clears this with ", rescope, "."),
                 )
 
 
@@ -113,7 +99,8 @@ def unrecorded_scopes(studio: Studio) -> Iterator[Problem]:
             continue
         if stated is not None and set(stated) != set(recorded(studio, agent)[0]):
             message = "`write_scope` was changed by hand, which can narrow it and not widen it"
-            fix = f"A principal confirms it with `register_actor {agent.name} --rescope`."
+            rescope = Call("register_actor", agent.name, "--rescope")
+            fix = Fix("A principal confirms it with ", rescope, ".")
             yield Problem(charter_path(agent), message, fix)
 
 

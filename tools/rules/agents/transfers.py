@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple, NotRequired, TypedDict
 
 from common.studio import Studio
 from store.entry import RECYCLED, Entry, content_hash
@@ -15,25 +15,36 @@ _UID = r"(?<![\w-])[0-9a-f]{8}(?![\w-])"
 _PATH = r"`([^`\s]+[./][^`\s]+)`"
 
 
+class State(TypedDict):
+    """Of something that a transfer names. A plain file has only its hash."""
+
+    status: NotRequired[str]
+    owner: NotRequired[str]
+    hash: str
+
+
 class Claim(NamedTuple):
     text: str  # one line of the transfer
     verdict: str
     changes: list[str]
 
 
-def cited(studio: Studio, transfer: str) -> dict[str, Any]:
+def cited(studio: Studio, transfer: str) -> dict[str, State]:
     """The state of each entry and `file` that the text names, to compare with later."""
     states = {name: _state(studio, name) for name in _references(transfer)}
     return {name: state for name, state in states.items() if state}
 
 
-def claims(studio: Studio, transfer: str, then: Mapping[str, Any]) -> list[Claim]:
+def claims(studio: Studio, transfer: str, then: Mapping[str, State]) -> list[Claim]:
     """A line that names nothing that the Studio knows cannot be checked, and is called so."""
     found = []
     for line in filter(str.strip, transfer.splitlines()):
         names = [name for name in _references(line) if name in then or _is_known(studio, name)]
         changes = [c for name in names for c in _changes(studio, line, name, then.get(name))]
-        found.append(Claim(line, DRIFTED if changes else HOLDS if names else UNCHECKED, changes))
+        if changes:
+            found.append(Claim(line, DRIFTED, changes))
+        else:
+            found.append(Claim(line, HOLDS if names else UNCHECKED, []))
     return found
 
 
@@ -46,20 +57,20 @@ def _is_known(studio: Studio, name: str) -> bool:
     return bool(studio.index.find(name) or studio.log.history(name))
 
 
-def _state(studio: Studio, name: str) -> dict[str, str] | None:
+def _state(studio: Studio, name: str) -> State | None:
     if entry := studio.index.find(name):
         status = RECYCLED if entry.area == RECYCLED else entry.status
         return {"status": status, "owner": entry.text("owner"), "hash": entry.hash[:16]}
     file = studio.root / name
     if os.path.isfile(file) and os.path.realpath(file).startswith(f"{studio.root}/"):
         size = file.stat().st_size
-        return {
-            "hash": str(size) if size > LARGEST_HASHED else content_hash(file.read_bytes())[:16]
-        }
+        if size > LARGEST_HASHED:
+            return {"hash": str(size)}
+        return {"hash": content_hash(file.read_bytes())[:16]}
     return None
 
 
-def _changes(studio: Studio, line: str, name: str, then: Mapping[str, str] | None) -> Iterator[str]:
+def _changes(studio: Studio, line: str, name: str, then: State | None) -> Iterator[str]:
     now, entry = _state(studio, name), studio.index.find(name)
     if now is None:
         yield f"{name} is gone"

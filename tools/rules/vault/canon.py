@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from formats import editing, frontmatter
 from store.capsules import Capsule
@@ -12,29 +12,48 @@ from store.entry import is_uid
 _NUMBER_TO_YAML = r"[0-9]+(?:e[0-9]+)?|0b[01]+"
 
 
-def respelled(capsule: Capsule, text: str) -> tuple[str, list[tuple[str, str]]]:
-    """The text in canon, and the kind and description of each fix."""
+class Repair(NamedTuple):
+    """One thing that is mended in a file."""
+
+    kind: str
+    message: str
+
+
+class _Bare(NamedTuple):
+    """Where a field's value stands without quotes."""
+
+    key: str
+    start: int
+    end: int
+
+
+def respelled(capsule: Capsule, text: str) -> tuple[str, list[Repair]]:
+    """The text in canon, and what that took."""
     document = frontmatter.parse(text, with_nodes=True)
-    quotings = list(_quotings(capsule, text, document))
-    fixes = [("quoting", f"put quotes around `{key}`") for key, _, _ in quotings]
-    for _, start, end in reversed(quotings):
+    unquoted = list(_needing_quotes(capsule, text, document))
+    repairs = [Repair("quoting", f"put quotes around `{bare.key}`") for bare in unquoted]
+    for _, start, end in reversed(unquoted):
         text = text[:start] + json.dumps(text[start:end], ensure_ascii=False) + text[end:]
+    doubtful = {note.field for note in document.notes if note.kind != "unquoted"}
     updates = {}
     for key, stated in document.fields.items():
         name = key if key in capsule.fields else frontmatter.field_name(key)
         typed = capsule.typed(name, stated)
         if stated and name in capsule.fields and frontmatter.as_read(typed) != stated:
-            kind = _kind_of_fix(capsule.fields[name], stated, typed)
-            if kind and not any(
-                note.field == key for note in document.notes if note.kind != "unquoted"
-            ):
+            kind = _kind_of_repair(capsule.fields[name], stated, typed)
+            if kind and key not in doubtful:
                 updates[key] = typed
-                shown = (json.dumps(v, ensure_ascii=False)[:60] for v in (stated, typed))
-                fixes.append((kind, "`{}`: {} -> {}".format(key, *shown)))
-    return editing.with_fields(text, updates) if updates else text, list(dict.fromkeys(fixes))
+                repairs.append(Repair(kind, f"`{key}`: {_shown(stated)} -> {_shown(typed)}"))
+    if updates:
+        text = editing.with_fields(text, updates)
+    return text, list(dict.fromkeys(repairs))
 
 
-def _kind_of_fix(field: dict[str, Any], stated: Any, typed: Any) -> str | None:
+def _shown(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)[:60]
+
+
+def _kind_of_repair(field: dict[str, Any], stated: Any, typed: Any) -> str | None:
     """None where the tidy form would lose something: a wikilink, a time of day, a leading zero."""
     words = stated if isinstance(stated, list) else [stated]
     if not all(isinstance(word, str) and "[" not in word for word in words):
@@ -46,28 +65,29 @@ def _kind_of_fix(field: dict[str, Any], stated: Any, typed: Any) -> str | None:
     return "shape"
 
 
-def _quotings(
-    capsule: Capsule, text: str, document: frontmatter.Document
-) -> Iterator[tuple[str, int, int]]:
-    """Key, start and end of each bare value that another YAML reader would reject or misread."""
+def _needing_quotes(capsule: Capsule, text: str, document: frontmatter.Document) -> Iterator[_Bare]:
+    """Each bare value that another YAML reader would reject or misread."""
     rejected = {note.line for note in document.notes if note.kind == "unquoted"}
     offset = document.span[0] if document.span else 0
     seen = set()
     for key, (_, node) in sorted(document.nodes.items(), key=lambda item: document.lines[item[0]]):
         holds_uids = key == "uid" or capsule.fields.get(key, {}).get("type") == "uid"
-        for scalar in _bare_scalars(node) if holds_uids or rejected else ():
+        if not holds_uids and not rejected:
+            continue
+        for scalar in _bare_scalars(node):
             start, end = offset + scalar.start_mark.index, offset + scalar.end_mark.index
             value = text[start:end]
             misread = holds_uids and is_uid(value) and re.fullmatch(_NUMBER_TO_YAML, value)
             is_rejected = rejected and text.count("\n", 0, start) + 1 in rejected
             if (misread or is_rejected) and start not in seen:
                 seen.add(start)
-                yield key, start, end
+                yield _Bare(key, start, end)
 
 
 def _bare_scalars(node: Any) -> Iterator[Any]:
     if node.id == "scalar":
-        yield from [] if node.style else [node]
+        if not node.style:
+            yield node
     else:
         for item in node.value:
             yield from _bare_scalars(item if node.id == "sequence" else item[1])

@@ -8,12 +8,14 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from common.studio import Studio, remembered
-from errors import Objection, Refused
+from errors import Call, Fix, Objection, Refused
 from rules import ERROR, WARNING, Check, Problem, Write, declared
 from rules.authority import principals
 from rules.vault import hygiene, inboxes
+from rules.vault.schema import Fault
 from store.checked import Finding
 from store.entry import Entry
+from store.queries import upkeep
 
 # Only checks that the passing of time cannot set off may be made errors.
 STEADY = (
@@ -34,6 +36,10 @@ class Contract(NamedTuple):
     file_names: list[str]
     errors: list[str]
 
+    @property
+    def demands_anything(self) -> bool:
+        return any((self.types, self.require, self.writers, self.file_names, self.errors))
+
 
 @remembered
 def in_force(studio: Studio) -> list[Contract]:
@@ -51,13 +57,17 @@ def in_force(studio: Studio) -> list[Contract]:
         }
         for version in (entry, entry._replace(fields=granted)):
             terms = _terms(version)
-            if version.text("status") != "retired" and any(terms[4:]) and terms not in found:
+            if (
+                version.text("status") != "retired"
+                and terms.demands_anything
+                and terms not in found
+            ):
                 found.append(terms)
     return found
 
 
 def _sources(studio: Studio) -> list[Entry]:
-    return studio.index.select("path = 'STUDIO.md' OR (type = 'contract' AND area = 'vault')")
+    return studio.index.matching(path="STUDIO.md") + studio.index.entries("contract")
 
 
 def _terms(entry: Entry) -> Contract:
@@ -86,15 +96,15 @@ def _is_bound(studio: Studio, contract: Contract, entry: Entry) -> bool:
     return covers(studio, contract, entry.path, entry)
 
 
-def _breaches(contract: Contract, entry: Entry) -> Iterator[tuple[str, str, str]]:
-    """Field, cause and fix."""
+def _breaches(contract: Contract, entry: Entry) -> Iterator[Fault]:
     if contract.types and entry.type not in map(str.lower, contract.types):
         fix = f"Keep it elsewhere, or use one of: {', '.join(contract.types)}."
-        yield "type", f"{contract.title} allows no {entry.type} here", fix
+        yield Fault("type", f"{contract.title} allows no {entry.type} here", fix)
     for demand in contract.require:
         kind, _, name = demand.rpartition(".")
         if kind.lower() in ("", entry.type) and entry.fields.get(name) in (None, "", []):
-            yield name, f"{contract.title} requires `{name}`", f"Give it one: `--set {name}=…`."
+            fix = f"Give it one: `--set {name}=…`."
+            yield Fault(name, f"{contract.title} requires `{name}`", fix)
 
 
 def keeps_contracts(studio: Studio, write: Write) -> Iterator[Objection]:
@@ -102,9 +112,10 @@ def keeps_contracts(studio: Studio, write: Write) -> Iterator[Objection]:
     for contract in in_force(studio):
         was_bound = write.before is not None and _is_bound(studio, contract, write.before)
         is_bound = _is_bound(studio, contract, write.after)
-        for name, message, fix in _breaches(contract, write.after) if is_bound else ():
-            if not was_bound or write.changes(name):
-                yield Objection(f"Nothing was written, because {message}.", fix)
+        if is_bound:
+            for name, message, fix in _breaches(contract, write.after):
+                if not was_bound or write.changes(name):
+                    yield Objection(f"Nothing was written, because {message}.", fix)
         is_limited = contract.writers and (was_bound or is_bound) and not write.actor.principal
         if is_limited and write.actor.uid not in _uids(studio, contract.writers):
             message = f"Under {contract.title}, only {', '.join(contract.writers)} may write here."
@@ -122,56 +133,75 @@ def _uids(studio: Studio, names: list[str]) -> Iterator[str]:
 def raise_severities(studio: Studio, findings: list[Finding]) -> None:
     """Make errors of the warnings that a tier has ratcheted."""
     for contract in in_force(studio):
-        for finding in findings if contract.errors else ():
-            if finding["check"] in contract.errors and finding["check"].startswith(STEADY):
+        raised = {check for check in contract.errors if check.startswith(STEADY)}
+        for finding in findings:
+            if finding["check"] in raised:
                 entry = studio.peek_path(finding["path"]) if contract.scope else None
                 if covers(studio, contract, finding["path"], entry):
                     finding["severity"] = ERROR
 
 
 def breaches(studio: Studio) -> Iterator[Problem]:
-    contracts = in_force(studio)
-    binding = [contract for contract in contracts if contract.types or contract.require]
-    live = "area IN ('vault', 'own') AND state = 'active' AND meta_status IS NOT 'Done'"
-    for entry in studio.index.select(live) if binding else ():
+    yield from _entries_in_breach(studio)
+    for contract in in_force(studio):
+        if contract.file_names and contract.folder:
+            yield from _misnamed_files(studio, contract)
+
+
+def _entries_in_breach(studio: Studio) -> Iterator[Problem]:
+    binding = [contract for contract in in_force(studio) if contract.types or contract.require]
+    if not binding:
+        return
+    for entry in upkeep.unfinished(studio.index):
         bound = (contract for contract in binding if _is_bound(studio, contract, entry))
-        for name, message, fix in {found for c in bound for found in _breaches(c, entry)}:
-            yield Problem(entry.path, message, fix, name)
-    for contract in (c for c in contracts if c.file_names and c.folder):
-        for path in hygiene.owned_paths(studio):
-            name = path.rpartition("/")[2].lower()
-            if (
-                path.startswith(contract.folder)
-                and not any(fnmatchcase(name, pattern.lower()) for pattern in contract.file_names)
-                and (studio.root / path).is_file()
-            ):
-                message = f"{contract.title} allows only {', '.join(contract.file_names)} here"
-                yield Problem(path, message, "Rename the file, or move it.")
+        for fault in {fault for contract in bound for fault in _breaches(contract, entry)}:
+            yield Problem(entry.path, fault.message, fault.fix, fault.field)
+
+
+def _misnamed_files(studio: Studio, contract: Contract) -> Iterator[Problem]:
+    for path in hygiene.owned_paths(studio):
+        name = path.rpartition("/")[2].lower()
+        if (
+            path.startswith(contract.folder)
+            and not any(fnmatchcase(name, pattern.lower()) for pattern in contract.file_names)
+            and (studio.root / path).is_file()
+        ):
+            message = f"{contract.title} allows only {', '.join(contract.file_names)} here"
+            yield Problem(path, message, "Rename the file, or move it.")
 
 
 def idle_terms(studio: Studio) -> Iterator[Problem]:
     known = {check.id for listed in declared("CHECKS") for check in listed}
-    for entry in (entry for entry in _sources(studio) if entry.status != "retired"):
+    for entry in _sources(studio):
+        if entry.status == "retired":
+            continue
         terms = _terms(entry)
-        for key in (key for key in _EXEMPTIONS if key in entry.fields):
-            yield Problem(
-                entry.path, f"`{key}` does nothing: a tier only tightens", "Remove it.", key
-            )
+        for key in _EXEMPTIONS:
+            if key in entry.fields:
+                message = f"`{key}` does nothing: a tier only tightens"
+                yield Problem(entry.path, message, "Remove it.", key)
         for check in terms.errors:
             if check not in known or not check.startswith(STEADY):
                 message = f"`{check}` is not a check that can be made an error"
-                fix = f"Choose from `validate --list` one that begins {', '.join(STEADY)}."
+                listing = Call("validate", "--list")
+                fix = Fix("Choose from ", listing, f" one that begins {', '.join(STEADY)}.")
                 yield Problem(entry.path, message, fix, "errors")
         for outer in in_force(studio):
-            if outer.path == entry.path or outer.scope or not terms.folder.startswith(outer.folder):
-                continue
-            for key in ("types", "writers"):
-                allowed = {word.casefold() for word in getattr(outer, key)}
-                for word in (
-                    w for w in entry.texts(key) if allowed and w.casefold() not in allowed
-                ):
-                    message = f"`{key}` cannot let in {word}, which {outer.title} keeps out"
-                    yield Problem(entry.path, message, "Remove it here, or add it there.", key)
+            if (
+                outer.path != entry.path
+                and not outer.scope
+                and terms.folder.startswith(outer.folder)
+            ):
+                yield from _let_in_in_vain(entry, outer)
+
+
+def _let_in_in_vain(entry: Entry, outer: Contract) -> Iterator[Problem]:
+    for key, listed in (("types", outer.types), ("writers", outer.writers)):
+        allowed = {word.casefold() for word in listed}
+        for word in entry.texts(key):
+            if allowed and word.casefold() not in allowed:
+                message = f"`{key}` cannot let in {word}, which {outer.title} keeps out"
+                yield Problem(entry.path, message, "Remove it here, or add it there.", key)
 
 
 GUARDS = [keeps_contracts]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from common.changes import edited
 from common.studio import Studio
-from errors import Objection
+from errors import Call, Fix, Objection
 from rules import WARNING, Check, Problem, Write
 from store.entry import Entry
 from store.journal import Change
@@ -54,10 +54,10 @@ def number_clashes(studio: Studio) -> Iterator[tuple[Entry, Entry]]:
 def has_successor(studio: Studio, write: Write) -> Iterator[Objection]:
     heir = studio.index.find(write.after.text("superseded_by"))
     if not (heir and heir.status in DECIDED and write.after.uid in heir.texts("supersedes")):
+        create = Call("create", "decision", "TITLE", "--set", f"supersedes={write.after.uid}")
         yield Objection(
             f"No accepted decision supersedes {write.after.label}.",
-            f'Run `create decision "Title" --set supersedes={write.after.uid}`; '
-            "approving that one supersedes this one.",
+            Fix("Run ", create, "; approving that one supersedes this one."),
         )
 
 
@@ -66,10 +66,12 @@ def sound_references(studio: Studio, write: Write) -> Iterator[Objection]:
     if decision.type != "decision":
         return
     if write.changes("number") and (number := decision.fields.get("number")) is not None:
-        taken = "type = 'decision' AND uid != ? AND json_extract(fields, '$.number') = ?"
-        for holder in studio.index.select(taken, decision.uid, number):
-            yield Objection(f"Decision {number} is {holder.label}.", "Leave `number` out.")
-    for uid in decision.texts("supersedes") if write.changes("supersedes") else ():
+        for holder in studio.index.matching(type="decision"):
+            if holder.uid != decision.uid and holder.fields.get("number") == number:
+                yield Objection(f"Decision {number} is {holder.label}.", "Leave `number` out.")
+    if not write.changes("supersedes"):
+        return
+    for uid in decision.texts("supersedes"):
         old = studio.index.find(uid)
         if uid == decision.uid or (old and old.type != "decision"):
             yield Objection(f"{uid} is not another decision.", "Cite it in `refs` instead.")
@@ -80,7 +82,8 @@ def sound_references(studio: Studio, write: Write) -> Iterator[Objection]:
 def shared_numbers(studio: Studio) -> Iterator[Problem]:
     for decision, keeper in number_clashes(studio):
         message = f"decision {keeper.fields['number']} is also {keeper.label}"
-        yield Problem(decision.path, message, "Run `groom --apply` to renumber it.", "number")
+        fix = Fix("Run ", Call("groom", "--apply"), " to renumber it.")
+        yield Problem(decision.path, message, fix, "number")
 
 
 def broken_supersessions(studio: Studio) -> Iterator[Problem]:
@@ -88,10 +91,11 @@ def broken_supersessions(studio: Studio) -> Iterator[Problem]:
         if decision.status == "superseded" and not decision.text("superseded_by"):
             fix = "Name its successor in `superseded_by`."
             yield Problem(decision.path, "it is superseded, and by nothing", fix, "status")
-        for old in replaced_by(studio, decision) if decision.status == "accepted" else ():
-            fix = (
-                f"Run `edit {old.uid} --set status=superseded --set superseded_by={decision.uid}`."
-            )
+        if decision.status != "accepted":
+            continue
+        for old in replaced_by(studio, decision):
+            flags = ("--set", "status=superseded", "--set", f"superseded_by={decision.uid}")
+            fix = Fix("Run ", Call("edit", old.uid, *flags), ".")
             yield Problem(old.path, f"it still stands, though {decision.label} replaces it", fix)
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from common.studio import Studio
+from errors import Call, Fix
 from rules import ERROR, WARNING, Check, Problem
 from store.entry import VAULT, Entry, sha256
 
@@ -69,7 +70,7 @@ def word_files(folder: Path) -> list[Path]:
 
 
 def known_sources(studio: Studio) -> set[str]:
-    return {entry.text("source_path") for entry in studio.index.select("type = ?", ARTIFACT)}
+    return {entry.text("source_path") for entry in studio.index.matching(type=ARTIFACT)}
 
 
 def _in_use(studio: Studio) -> list[Imported]:
@@ -80,7 +81,9 @@ def drifted_sources(studio: Studio) -> Iterator[Problem]:
     for copy, artifact in _in_use(studio):
         if has_drifted(studio, artifact):
             message = f"{artifact.text('source_path')} has changed since it was imported"
-            fix = f"Run `import_docx {copy.uid}`; if both sides changed, it shows how."
+            fix = Fix(
+                "Run ", Call("import_docx", copy.uid), "; if both sides changed, it shows how."
+            )
             yield Problem(copy.path, message, fix, "derived_from")
 
 
@@ -101,8 +104,11 @@ def damaged_originals(studio: Studio) -> Iterator[Problem]:
 
 def waiting_files(studio: Studio) -> Iterator[Problem]:
     files = {source_path(studio, file) for file in word_files(studio.root / IMPORT_FOLDER)}
-    for path in sorted(files - known_sources(studio)) if files else ():
-        yield Problem(path, "this Word file has not been imported", "Run `make import-docx`.")
+    if not files:
+        return
+    fix = Fix("Run ", Call("import_docx", by_person=True), ".")
+    for path in sorted(files - known_sources(studio)):
+        yield Problem(path, "this Word file has not been imported", fix)
 
 
 def text_hash(studio: Studio, entry: Entry) -> str:
@@ -118,7 +124,8 @@ def outdated_exports(studio: Studio) -> Iterator[Problem]:
             continue
         is_behind = made.get("text_hash") != text_hash(studio, entry)
         if is_behind and file_hash(studio.root / str(made.get("out"))) == made.get("hash"):
-            fix = f"Run `export_docx {uid}` again before it is sent, or delete that file."
+            export = Call("export_docx", entry.uid)
+            fix = Fix("Run ", export, " again before it is sent, or delete that file.")
             yield Problem(entry.path, f"the text has changed since {made['out']} was made", fix)
 
 

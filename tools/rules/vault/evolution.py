@@ -1,19 +1,19 @@
 """A type changes by an amendment that a principal approved. Any other change is drift."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from common.changes import written
 from common.studio import Studio, remembered
-from errors import BadInput, Objection, Refused, refuse_if
+from errors import BadInput, Call, Fix, Objection, Refused, refuse_if
 from formats import editing, frontmatter
 from host.files import contents
 from rules import ERROR, WARNING, Check, Problem, Write
 from rules.authority import principals
 from rules.vault import lifecycle
 from store.capsules import APPROVED, Capsule, defined_type, lists_from
-from store.entry import Entry, content_hash
+from store.entry import OWN, Entry, Fields, content_hash
 from store.journal import Change
+from store.queries import event_search
 
 RATCHETED = "tropo.capsule.ratcheted"
 
@@ -21,7 +21,8 @@ _NEVER_RETIRED = ("core", "task", "note", "project")  # tools make these
 
 
 def _own_files(studio: Studio) -> list[Entry]:
-    return studio.index.select("type = 'capsule' AND area = 'own' AND path LIKE '%.capsule.md'")
+    files = studio.index.matching(type="capsule", area=OWN)
+    return [file for file in files if file.path.lower().endswith(".capsule.md")]
 
 
 def copies(studio: Studio, kind: str | None = None) -> list[Entry]:
@@ -65,7 +66,8 @@ def enactment(studio: Studio, file: Entry) -> list[Change]:
         )
     kind, text = type_of(file), studio.text(file)
     if kind not in studio.capsules or not kind.replace("-", "").replace("_", "").isalnum():
-        raise BadInput(f"{file.path} defines no usable type.", "`validate` says what is wrong.")
+        fix = Fix(Call("validate"), " says what is wrong.")
+        raise BadInput(f"{file.path} defines no usable type.", fix)
     earlier, base = copies(studio, kind), studio.capsules[kind]
     refuse_if(Objection(f"{p.path}: {p.message}.", p.fix) for p in forged_copies(studio))
     if is_approved(studio, file):
@@ -74,7 +76,7 @@ def enactment(studio: Studio, file: Entry) -> list[Change]:
     changes = list(_withdrawals(studio, file, earlier))
     if is_amendment:
         refuse_if(_objections(studio, file, base, has_withdrawn=bool(changes)))
-    facts: dict[str, Any] = {"uid": None, "defines": kind, "source": file.path}
+    facts: Fields = {"uid": None, "defines": kind, "source": file.path}
     facts |= {"source_hash": file.hash, "trial": is_amendment or None}
     path = f"{APPROVED}{kind}.{len(earlier) + 1:03}-{file.hash[:8]}.capsule.md"
     return [*changes, written(studio, path, editing.with_fields(text, facts))]
@@ -134,7 +136,7 @@ def is_retired(capsule: Capsule) -> bool:
 
 def no_new_entries_of_retired_types(studio: Studio, write: Write) -> Iterator[Objection]:
     if write.before is None and is_retired(studio.capsule(write.after.type)):
-        fix = "Use another type; `query --type capsule` lists them."
+        fix = Fix("Use another type; ", Call("query", "--type", "capsule"), " lists them.")
         yield Objection(f"The type {write.after.type} is retired.", fix)
 
 
@@ -144,17 +146,18 @@ def copies_stay(studio: Studio, write: Write) -> Iterator[Objection]:
         yield Objection(f"{write.before.path} is the record of an approval.", fix)
 
 
-def drift(studio: Studio) -> Iterator[Problem]:
+def unapproved_changes(studio: Studio) -> Iterator[Problem]:
     for file in unapproved(studio):
         message = f"this change to the type {type_of(file)} is not approved, so it has no effect"
-        yield Problem(file.path, message, f"Ask a principal to run `make approve ID={file.uid}`.")
+        fix = Fix("Ask a principal to run ", Call("approve", file.uid, by_person=True), ".")
+        yield Problem(file.path, message, fix)
 
 
 @remembered
 def _approved_hashes(studio: Studio) -> dict[str, str]:
     return {
         change["path"]: change["after"]
-        for event in studio.log.select("type = ? AND instr(line, ?)", principals.APPROVED, APPROVED)
+        for event in event_search.mentioning(studio.log, principals.APPROVED, APPROVED)
         if principals.stands(studio, event)
         for change in event["data"].get("changes", ())
         if change["path"].startswith(APPROVED)
@@ -181,15 +184,17 @@ def forged_copies(studio: Studio) -> Iterator[Problem]:
 
 def open_entries_of_retired_types(studio: Studio) -> Iterator[Problem]:
     retired = [name for name, capsule in studio.capsules.items() if is_retired(capsule)]
-    for entry in studio.index.entries(*retired) if retired else ():
+    if not retired:
+        return
+    for entry in studio.index.entries(*retired):
         if entry.meta_status != "Done" and entry.state != "archived":
-            fix = f"Finish it, or run `edit {entry.uid} --set state=archived`."
+            fix = Fix("Finish it, or run ", Call("edit", entry.uid, "--set", "state=archived"), ".")
             yield Problem(entry.path, f"it is still open, and {entry.type} is retired", fix, "type")
 
 
 GUARDS = [no_new_entries_of_retired_types, copies_stay]
 CHECKS = [
-    Check("capsule.drift", WARNING, "A change to a type waits for approval", drift),
+    Check("capsule.drift", WARNING, "A change to a type waits for approval", unapproved_changes),
     Check("capsule.forged", ERROR, "An approved copy is not what was approved", forged_copies),
     Check(
         "capsule.retired-type",

@@ -1,7 +1,7 @@
 """federation.yaml: the organisation, its peers and how far each is trusted, and its upstream."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 from common.studio import Studio
 from errors import BadInput
@@ -13,6 +13,13 @@ FILE = "federation.yaml"
 TRUST = ("full", "read", "none")
 
 
+class Peer(NamedTuple):
+    """As the file has it, where either may be missing or not text."""
+
+    name: object
+    trust: object
+
+
 def document(studio: Studio) -> frontmatter.Document | None:
     """None in a Studio that has no such file. Raises BadInput."""
     content = contents(studio.root / FILE)
@@ -20,7 +27,8 @@ def document(studio: Studio) -> frontmatter.Document | None:
 
 
 def upstream(studio: Studio) -> str:
-    found = stated.fields.get("upstream") if (stated := document(studio)) else None
+    stated = document(studio)
+    found = stated.fields.get("upstream") if stated else None
     if isinstance(found, list):
         found = next(iter(found), None)
     if isinstance(found, dict):
@@ -28,10 +36,15 @@ def upstream(studio: Studio) -> str:
     return found if isinstance(found, str) else ""
 
 
-def peers(stated: frontmatter.Document) -> list[dict[str, Any]]:
+def peers(stated: frontmatter.Document) -> Iterator[Peer]:
     listed = stated.fields.get("peers") or []
-    items = listed if isinstance(listed, list) else [listed]
-    return [item if isinstance(item, dict) else {"name": item} for item in items]
+    if not isinstance(listed, list):
+        listed = [listed]
+    for item in listed:
+        if isinstance(item, dict):
+            yield Peer(item.get("name"), item.get("trust"))
+        else:
+            yield Peer(item, None)
 
 
 def summary(studio: Studio) -> list[str]:
@@ -41,7 +54,7 @@ def summary(studio: Studio) -> list[str]:
             return []
     except BadInput as error:
         return [error.message]
-    named = (f"{peer.get('name')} (trust: {peer.get('trust') or 'none'})" for peer in peers(stated))
+    named = (f"{peer.name} (trust: {peer.trust or 'none'})" for peer in peers(stated))
     return [f"Peers: {', '.join(named) or 'none'}. Upstream: {upstream(studio) or 'none'}."]
 
 
@@ -53,11 +66,10 @@ def faults(studio: Studio) -> Iterator[Problem]:
         yield Problem(FILE, error.message, error.fix, error.line)
         return
     line, seen = stated.lines.get("peers", 1), set()
-    for peer in peers(stated):
-        name = peer.get("name")
+    for name, trust in peers(stated):
         if not isinstance(name, str) or name.casefold() in seen:
             yield Problem(FILE, "a peer has no name of its own", "Give each a `name`.", line)
-        elif str(peer.get("trust")).lower() not in TRUST:
+        elif str(trust).lower() not in TRUST:
             fix = f"Give it `trust:` and one of {', '.join(TRUST)}."
             yield Problem(FILE, f"it is not said how far {name} is trusted", fix, line)
         seen.add(str(name).casefold())

@@ -1,15 +1,16 @@
 """Each file can be read, says what it was meant to say, and has one uid of its own."""
 
-import json
 import os
 import re
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 from common.studio import Studio
+from errors import Call, Fix
 from rules import BY_STRICTNESS, ERROR, WARNING, Check, FileCheck, Problem
 from store.entry import VAULT, Entry, area_of, is_uid
+from store.queries import upkeep
 from store.survey import storable
 
 WRITTEN_OFF = "tropo.entry.written-off"
@@ -20,6 +21,13 @@ _CONFLICT = r"(?ms)(?>.*?^(<{7}) )(?>.*?^={7}\r?$).*?^>{7} "
 _OTHER_ENDING = r"(?i)\.(?:md|markdown|mdown|mkd)(?:\.txt)?$"  # Notepad adds .txt
 
 
+class Vanished(NamedTuple):
+    """An entry that tools left in the vault and no file now holds."""
+
+    uid: str
+    path: str
+
+
 def unreadable_files(studio: Studio) -> Iterator[Problem]:
     for file in studio.index.unreadable():
         yield Problem(file["path"], file["message"], file["fix"], file["line"])
@@ -28,18 +36,19 @@ def unreadable_files(studio: Studio) -> Iterator[Problem]:
 def unread_endings(studio: Studio) -> Iterator[Problem]:
     for parent, folders, names in os.walk(studio.root / "vault/files"):
         folders[:] = [name for name in folders if name[0] != "."]
-        for name in (name for name in names if not name.endswith(".md") and name[0] != "."):
+        for name in names:
+            if name.endswith(".md") or name[0] == ".":
+                continue
             if ending := re.search(_OTHER_ENDING, name):
                 path = storable(os.path.relpath(f"{parent}/{name}", studio.root))
                 message = f"no tool reads this file, because its name ends in {ending[0]}"
                 yield Problem(path, message, "Rename it so that it ends in .md.")
 
 
-def vanished(studio: Studio) -> dict[str, dict[str, Any]]:
-    """By uid, the last record of each entry that tools left in the vault and no file now holds."""
-    sql = "SELECT DISTINCT uid FROM touched WHERE uid NOT IN (SELECT uid FROM entries)"
+def vanished(studio: Studio) -> dict[str, Vanished]:
+    """By uid."""
     log, found = studio.log, {}
-    for (uid,) in studio.index.database.rows(sql):
+    for uid in upkeep.uids_only_in_log(studio.index, log):
         history = log.history(uid)
         if history[-1]["type"] == WRITTEN_OFF:
             continue
@@ -54,27 +63,27 @@ def vanished(studio: Studio) -> dict[str, dict[str, Any]]:
                 and area_of(path) == VAULT
                 and not os.path.lexists(studio.root / path)
             ):
-                found[uid] = last
+                found[uid] = Vanished(uid, path)
     return found
 
 
 def vanished_entries(studio: Studio) -> Iterator[Problem]:
-    for uid, last in vanished(studio).items():
+    for uid, path in vanished(studio).values():
         title = studio.log.recorded(uid).get("title")
         label = f'{uid} "{title.value}"' if title else uid
-        fix = (
-            f"Bring it back from git (`git log -- {last['path']}`) or a backup. "
-            f"If it was meant to go, a principal runs `recycle {uid} --reason TEXT`."
+        fix = Fix(
+            f"Bring it back from git (`git log -- {path}`) or a backup. ",
+            "If it was meant to go, a principal runs ",
+            Call("recycle", uid, "--reason", "TEXT"),
+            ".",
         )
-        yield Problem(last["path"], f"the log knows {label}, and its file is gone", fix)
+        yield Problem(path, f"the log knows {label}, and its file is gone", fix)
 
 
 def parser_notes(kind: str, message: str, fix: str, studio: Studio) -> Iterator[Problem]:
-    sql = "SELECT path, notes FROM entries WHERE notes != '[]' AND area != 'recycled'"
-    for path, notes in studio.index.database.rows(sql):
-        for found, field, line in json.loads(notes):
-            if found == kind:
-                yield Problem(path, message.format(field), fix, line)
+    for path, note in upkeep.parser_notes(studio.index):
+        if note.kind == kind:
+            yield Problem(path, message.format(note.field), fix, note.line)
 
 
 def conflict_line(text: str) -> int | None:
@@ -87,16 +96,16 @@ def conflict_line(text: str) -> int | None:
 
 def merge_conflict(studio: Studio, entry: Entry, text: str) -> Iterator[Problem]:
     if line := conflict_line(text):
-        fix = "Keep what is right, delete the marker lines, and run `make sync`."
+        sync = Call("sync", by_person=True)
+        fix = Fix("Keep what is right, delete the marker lines, and run ", sync, ".")
         yield Problem(entry.path, "git left a merge conflict here", fix, line)
 
 
 def missing_uid(studio: Studio, entry: Entry, text: str) -> Iterator[Problem]:
     if not is_uid(entry.fields.get("uid")):
         lacks = "a uid of 8 hex digits" if entry.fields else "frontmatter"
-        yield Problem(
-            entry.path, f"the file lacks {lacks}", "Run `make adopt` to give it one.", "uid"
-        )
+        fix = Fix("Run ", Call("adopt", by_person=True), " to give it one.")
+        yield Problem(entry.path, f"the file lacks {lacks}", fix, "uid")
 
 
 def misnamed_file(studio: Studio, entry: Entry, text: str) -> Iterator[Problem]:
@@ -107,14 +116,12 @@ def misnamed_file(studio: Studio, entry: Entry, text: str) -> Iterator[Problem]:
 
 
 def shared_uids(studio: Studio) -> Iterator[Problem]:
-    shared = "uid IN (SELECT uid FROM entries GROUP BY uid HAVING count(*) > 1)"
-    for entry in studio.index.select(shared):
+    for entry in upkeep.sharing_a_uid(studio.index):
         first = studio.index.find(entry.uid)
         if first and first.path != entry.path:
             message = f"the uid {entry.uid} also belongs to {first.path}"
-            yield Problem(
-                entry.path, message, "Run `groom --apply` to give the copy its own.", "uid"
-            )
+            fix = Fix("Run ", Call("groom", "--apply"), " to give the copy its own.")
+            yield Problem(entry.path, message, fix, "uid")
 
 
 CHECKS = [

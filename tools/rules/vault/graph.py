@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from functools import partial
 
 from common.studio import Studio
-from errors import Objection
+from errors import Call, Fix, Objection
 from rules import ERROR, WARNING, Check, Problem, Write
 from store.entry import RECYCLED
+from store.queries import edges
 
 ACYCLIC = ("member_of", "depends_on", "superseded_by")
-
-_LIVE_EDGES = "FROM edges JOIN entries ON entries.id = edges.entry WHERE area != 'recycled'"
 
 
 def new_edges_resolve(studio: Studio, write: Write) -> Iterator[Objection]:
@@ -24,21 +23,21 @@ def new_edges_resolve(studio: Studio, write: Write) -> Iterator[Objection]:
                     continue
                 if not (target := studio.index.find(uid)):
                     message = f"`{name}` names {uid}, and no entry has that uid."
-                    yield Objection(message, "Find the uid with `query WORDS`.")
+                    yield Objection(message, Fix("Find the uid with ", Call("query", "WORDS"), "."))
                 elif target.area == RECYCLED and name in ("member_of", "depends_on"):
                     message = f"`{name}` names {target.label}, which is recycled."
-                    yield Objection(message, f"Run `recycle {uid} --restore` first.")
+                    fix = Fix("Run ", Call("recycle", uid, "--restore"), " first.")
+                    yield Objection(message, fix)
 
 
 def new_edges_close_no_loop(studio: Studio, write: Write) -> Iterator[Objection]:
     start = write.after.uid
-    onward = f"SELECT target {_LIVE_EDGES} AND uid = ? AND relation = ?"
     for relation in filter(write.changes, ACYCLIC):
         came_from = dict.fromkeys(write.after.texts(relation), start)
         frontier = list(came_from)
         while frontier and start not in came_from:
             uid = frontier.pop()
-            for (target,) in studio.index.database.rows(onward, [uid, relation]):
+            for target in edges.targets(studio.index, uid, relation):
                 if target not in came_from:
                     came_from[target] = uid
                     frontier.append(target)
@@ -51,19 +50,15 @@ def new_edges_close_no_loop(studio: Studio, write: Write) -> Iterator[Objection]
 
 
 def dangling_edges(studio: Studio) -> Iterator[Problem]:
-    sql = f"SELECT path, relation, target {_LIVE_EDGES} AND target NOT IN (SELECT uid FROM entries)"
-    for path, relation, target in studio.index.database.rows(sql):
+    for path, _, relation, target in edges.dangling(studio.index):
         where = "a link in the body" if relation == "mentions" else f"`{relation}`"
         fix = "Correct or remove the reference, or bring that entry in."
         yield Problem(path, f"{where} names {target}, which is not in this Studio", fix, relation)
 
 
 def recycled_parents(studio: Studio) -> Iterator[Problem]:
-    sql = f"""SELECT path, relation, target {_LIVE_EDGES}
-        AND relation IN ('member_of', 'depends_on')
-        AND target IN (SELECT uid FROM entries GROUP BY uid HAVING min(area = 'recycled'))"""
-    for path, relation, target in studio.index.database.rows(sql):
-        fix = f"Remove the reference, or run `recycle {target} --restore`."
+    for path, _, relation, target in edges.to_recycled_parents(studio.index):
+        fix = Fix("Remove the reference, or run ", Call("recycle", target, "--restore"), ".")
         yield Problem(path, f"`{relation}` names {target}, which is recycled", fix, relation)
 
 
@@ -72,10 +67,9 @@ def cycles(relation: str, studio: Studio) -> Iterator[Problem]:
 
     graph: dict[str, set[str]] = {}
     paths = {}
-    sql = f"SELECT path, source, target {_LIVE_EDGES} AND relation = ?"
-    for path, source, target in studio.index.database.rows(sql, [relation]):
-        graph.setdefault(source, set()).add(target)
-        paths[source] = path
+    for edge in edges.of_relation(studio.index, relation):
+        graph.setdefault(edge.source, set()).add(edge.target)
+        paths[edge.source] = edge.path
     for _ in range(20):  # more cycles than this show once these are mended
         try:
             TopologicalSorter({uid: sorted(graph[uid]) for uid in sorted(graph)}).prepare()

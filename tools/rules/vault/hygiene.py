@@ -7,17 +7,19 @@ from datetime import timedelta
 
 from common import terminal
 from common.studio import Studio, remembered
+from errors import Call, Fix
 from formats.credentials import find_credentials
 from host import clock
 from rules import ERROR, WARNING, Check, FileCheck, Problem
 from rules.agents import lineage, mail, scope
 from store.entry import Entry
+from store.queries import open_tasks, upkeep
 
 MAX_SCANNED_BYTES = 2**20
+PATIENCE_DAYS = 2  # for a reply
 
 _REVOKE = "Revoke it, since git and backups may hold it; then name where the new one is kept."
 _NOT_OURS = ("node_modules", "__pycache__")
-PATIENCE_DAYS = 2
 
 _PERSONAL = (
     ("an email address", r"[\w.+-]@(?!\d+x\.)[\w-]+\.(?!md$)[a-z]{2,}"),
@@ -38,8 +40,7 @@ def typed_credentials(studio: Studio, entry: Entry, text: str) -> Iterator[Probl
 
 def loose_credentials(studio: Studio) -> Iterator[Problem]:
     """INBOX.md, agents' files, recycled and unreadable entries: all that has no file check."""
-    sql = "SELECT path FROM entries WHERE area IN ('vault', 'own')"
-    checked = {path for (path,) in studio.index.database.rows(sql)}
+    checked = upkeep.own_paths(studio.index)
     for path in owned_paths(studio):
         ours = "/" not in path or path.startswith(("vault/", "agents/", "recycle/"))
         if ours and path not in checked and not path.startswith(("vault/00-", "vault/events/")):
@@ -99,18 +100,12 @@ def stale_work(studio: Studio) -> Iterator[Problem]:
     days = studio.settings["stale_days"]
     if not isinstance(days, int) or not 0 < days < 36_500:
         return
-    sql = """SELECT path, uid, status, max(
-            coalesce((SELECT max(time) FROM touched JOIN events ON number = event
-                WHERE touched.uid = entries.uid), ''),
-            coalesce(json_extract(fields, '$.modified'), json_extract(fields, '$.created'), '')
-        ) AS latest FROM entries WHERE type = 'task' AND area = 'vault' AND state = 'active'
-        AND meta_status = 'In Progress' AND latest BETWEEN '1' AND ?"""
     since = clock.timestamp(clock.now() - timedelta(days=days))
-    for path, uid, status, latest in studio.log.database.rows(sql, [since]):
-        fix = f"Say where it stands with `edit {uid} --append TEXT`, or move it on."
-        yield Problem(
-            path, f"the task is {status}, with no news since {latest[:10]}", fix, "status"
-        )
+    for task in open_tasks.quiet_since(studio.index, studio.log, since):
+        message = f"the task is {task.status}, with no news since {task.last_news[:10]}"
+        append = Call("edit", task.uid, "--append", "TEXT")
+        fix = Fix("Say where it stands with ", append, ", or move it on.")
+        yield Problem(task.path, message, fix, "status")
 
 
 def unanswered_messages(studio: Studio) -> Iterator[Problem]:

@@ -8,14 +8,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from common.studio import Studio, remembered
-from errors import BadInput
+from errors import BadInput, Call, Fix
 from rules import WARNING, Check, Problem
-from store.entry import Entry, hub_uid
+from store.entry import KERNEL, OWN, RECYCLED, VAULT, Entry, hub_uid
+from store.queries import edges
 
 ROOT = "root"  # the Studio's own inbox
 PLACES = ("project", "subsystem-hub")
-
-_OPEN = "area IN ('vault', 'own', 'kernel') AND state != 'archived'"
 
 
 class Inbox(NamedTuple):
@@ -25,8 +24,9 @@ class Inbox(NamedTuple):
 
 def waiting(studio: Studio) -> list[Entry]:
     """The notes that nobody has triaged, oldest first."""
-    condition = "type = 'note' AND area = 'vault' AND state = 'active' AND status IN ('new', '')"
-    return studio.index.select(condition, order="created, title, uid")
+    return studio.index.matching(
+        type="note", area=VAULT, state="active", status=("new", ""), order="created, title, uid"
+    )
 
 
 def way_up(studio: Studio, entry: Entry) -> list[Inbox]:
@@ -58,40 +58,40 @@ def parents(studio: Studio, entry: Entry) -> list[Entry]:
 
 @remembered
 def _containers(studio: Studio) -> dict[str, Entry]:
-    named = "SELECT target FROM edges WHERE relation IN ('member_of', 'subsystem_hub')"
-    found = studio.index.select(f"(uid IN ({named}) OR type IN (?, ?)) AND {_OPEN}", *PLACES)
-    return {entry.uid: entry for entry in found}
+    return {entry.uid: entry for entry in edges.open_containers(studio.index)}
 
 
 def place(studio: Studio, reference: str, *further_types: str) -> Entry:
     """A project or hub by its title, its uid or a prefix of that, or a hub by its short name."""
     kinds, wanted = (*PLACES, *further_types), reference.strip().casefold()
-    of_kind = studio.index.select(f"type IN ({', '.join('?' * len(kinds))}) AND {_OPEN}", *kinds)
+    of_kind = studio.index.matching(type=kinds, area=(VAULT, OWN, KERNEL), state="active")
     titled = [entry for entry in of_kind if entry.title.casefold() == wanted]
-    titled = [entry for entry in titled if entry.area != "kernel"] or titled
+    titled = [entry for entry in titled if entry.area != KERNEL] or titled
     if len(titled) > 1:
         choices = " or ".join(entry.label for entry in titled)
         raise BadInput(f"{reference!r} could be {choices}.", "Say which by its uid.")
-    if found := next(iter(titled), None) or studio.index.find(hub_uid(wanted)):
-        return found
+    if titled:
+        return titled[0]
+    if hub := studio.index.find(hub_uid(wanted)):
+        return hub
     if wanted and not wanted.strip("0123456789abcdef"):
         found = studio.index.get(wanted)
-        if found.type in kinds and found.area != "recycled":
+        if found.type in kinds and found.area != RECYCLED:
             return found
-    some = ", ".join([entry.label for entry in of_kind if entry.area != "kernel"][:8])
-    fix = f"Use one of {some}." if some else 'Make one with `create project "Title"`.'
+    some = ", ".join([entry.label for entry in of_kind if entry.area != KERNEL][:8])
+    if some:
+        fix = f"Use one of {some}."
+    else:
+        fix = Fix("Make one with ", Call("create", "project", "TITLE"), ".")
     raise BadInput(f"No {', '.join(kinds[:-1])} or {kinds[-1]} is called {reference!r}.", fix)
 
 
 def unreachable(studio: Studio) -> Iterator[Problem]:
     """Only the top of each lost branch is reported: mending it mends all that is below."""
-    sql = f"""SELECT path, uid FROM entries JOIN edges ON edges.entry = entries.id
-        WHERE area = 'vault' AND state != 'archived' AND meta_status IS NOT 'Done'
-        AND relation = 'member_of' GROUP BY id
-        HAVING NOT max(EXISTS (SELECT 1 FROM entries WHERE uid = target AND {_OPEN}))"""
-    for path, uid in studio.index.database.rows(sql):
+    for path, uid in edges.orphaned_work(studio.index).items():
         message = "no project leads to this entry: all its parents are missing or put away"
-        fix = f"Give it a home with `triage route {uid} PROJECT`, or archive it."
+        route = Call("triage", "route", uid, "PROJECT")
+        fix = Fix("Give it a home with ", route, ", or archive it.")
         yield Problem(path, message, fix, "member_of")
 
 

@@ -17,7 +17,8 @@ def follows_lifecycle(studio: Studio, write: Write) -> Iterator[Objection]:
     if not capsule.moves or source == target:
         return
     # A new entry, or one whose status means nothing, stands at the start.
-    source = source if source in capsule.moves else capsule.start
+    if source not in capsule.moves:
+        source = capsule.start
     if target != source and target not in capsule.moves[source]:
         onward = ", ".join(capsule.moves[source])
         yield Objection(
@@ -36,9 +37,8 @@ def follows_lifecycle(studio: Studio, write: Write) -> Iterator[Objection]:
 def unknown_gates(studio: Studio) -> Iterator[Problem]:
     known = named_gates()
     for capsule in studio.capsules.values():
-        for name in sorted(
-            {name for names in capsule.gates.values() for name in names} - set(known)
-        ):
+        named = {name for names in capsule.gates.values() for name in names}
+        for name in sorted(named - known.keys()):
             fix = f"Use one of: {', '.join(sorted(known))}."
             yield Problem(capsule.path, f"the gate `{name}` does not exist", fix, "lifecycle")
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from common.studio import Studio
-from errors import Objection
+from errors import Call, Fix, Objection
 from rules import WARNING, Check, Problem, Write
 from store.entry import Entry
+from store.queries import edges
 
 
 def _faults(collection: Entry) -> Iterator[str]:
@@ -24,7 +25,7 @@ def stays_a_manifest(studio: Studio, write: Write) -> Iterator[Objection]:
     had = write.before.texts("member_of") if write.before else []
     for uid in entry.texts("member_of"):
         if uid not in had and (parent := studio.index.find(uid)) and parent.type == "collection":
-            fix = f"List the entry in it: `edit {uid} --add items=UID`."
+            fix = Fix("List the entry in it: ", Call("edit", uid, "--add", "items=UID"), ".")
             yield Objection(f"{parent.label} is a collection, which has no members.", fix)
 
 
@@ -32,11 +33,8 @@ def faulty_collections(studio: Studio) -> Iterator[Problem]:
     for collection in studio.index.entries("collection"):
         for fault in _faults(collection):
             yield Problem(collection.path, fault, "Remove that item.", "items")
-    sql = """SELECT list.path, target FROM entries AS list JOIN edges ON edges.entry = list.id
-        WHERE list.type = 'collection' AND list.area = 'vault' AND relation = 'items'
-        AND (SELECT min(area = 'recycled') FROM entries WHERE uid = target)"""
-    for path, uid in studio.index.database.rows(sql):
-        fix = f"Remove that item, or run `recycle {uid} --restore`."
+    for path, _, _, uid in edges.to_recycled_items(studio.index):
+        fix = Fix("Remove that item, or run ", Call("recycle", uid, "--restore"), ".")
         yield Problem(path, f"the collection lists {uid}, which is recycled", fix, "items")
 
 

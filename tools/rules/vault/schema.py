@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple, TypedDict
 
 from common.studio import Studio
 from rules import BY_STRICTNESS, ERROR, WARNING, FileCheck, Problem
@@ -27,7 +27,27 @@ _TYPES: dict[str, tuple[dict[str, Any], str]] = {
 }
 
 
-def json_schema(capsule: Capsule) -> dict[str, Any]:
+JsonSchema = TypedDict(
+    "JsonSchema",
+    {
+        "$schema": str,
+        "title": str,
+        "type": str,
+        "required": list[str],
+        "properties": dict[str, object],
+    },
+)
+
+
+class Fault(NamedTuple):
+    """One way in which an entry breaks what is demanded of it."""
+
+    field: str
+    message: str
+    fix: str
+
+
+def json_schema(capsule: Capsule) -> JsonSchema:
     """What an entry's fields must satisfy once they are typed."""
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
@@ -64,10 +84,13 @@ def _fits(studio: Studio, capsule: Capsule, name: str, value: Any) -> bool:
 
 def _is_plainly_right(field: Mapping[str, Any], value: Any) -> bool:
     """Most values are, and importing jsonschema to hear so would be a quarter of a write."""
-    kind = field["type"]
-    is_right = field["values"].__contains__ if kind == "enum" else _PLAINLY_RIGHT.get(kind)
     items = value if field.get("list") else [value]
-    return bool(is_right and type(items) is list and all(map(is_right, items)))
+    if type(items) is not list:
+        return False
+    if field["type"] == "enum":
+        return all(map(field["values"].__contains__, items))
+    is_right = _PLAINLY_RIGHT.get(field["type"])
+    return is_right is not None and all(map(is_right, items))
 
 
 def _is_day(value: Any) -> bool:
@@ -89,17 +112,14 @@ _PLAINLY_RIGHT: dict[str, Callable[[Any], bool]] = {
 }
 
 
-def _missing(capsule: Capsule, entry: Entry) -> Iterator[tuple[str, str, str]]:
+def _missing(capsule: Capsule, entry: Entry) -> Iterator[Fault]:
     for name in capsule.required:
         if entry.fields.get(name) in (None, "", []):
-            yield (
-                name,
-                f"`{name}` is required for a {entry.type}",
-                f"Give it one: `--set {name}=…`.",
-            )
+            message = f"`{name}` is required for a {entry.type}"
+            yield Fault(name, message, f"Give it one: `--set {name}=…`.")
 
 
-def _misfits(studio: Studio, entry: Entry, enums: bool) -> Iterator[tuple[str, str, str]]:
+def _misfits(studio: Studio, entry: Entry, enums: bool) -> Iterator[Fault]:
     capsule = studio.capsule(entry.type)
     for name, value in entry.fields.items():
         field = capsule.fields.get(name)
@@ -109,11 +129,11 @@ def _misfits(studio: Studio, entry: Entry, enums: bool) -> Iterator[tuple[str, s
             wanted = f"one of {', '.join(field['values'])}" if enums else _TYPES[field["type"]][1]
             shown = json.dumps(value, ensure_ascii=False)[:80]
             each = "each item of " if field.get("list") else ""
-            yield name, f"`{name}` cannot be {shown}", f"Make {each}`{name}` {wanted}."
+            yield Fault(name, f"`{name}` cannot be {shown}", f"Make {each}`{name}` {wanted}.")
 
 
-def faults(studio: Studio, entry: Entry) -> Iterator[tuple[str, str, str]]:
-    """Field, cause and fix for each way in which the entry breaks its capsule."""
+def faults(studio: Studio, entry: Entry) -> Iterator[Fault]:
+    """Each way in which the entry breaks its capsule."""
     yield from _missing(studio.capsule(entry.type), entry)
     yield from _misfits(studio, entry, enums=True)
     yield from _misfits(studio, entry, enums=False)

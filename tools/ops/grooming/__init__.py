@@ -1,0 +1,1 @@
+"""The ways in which `groom` changes many entries at once, and takes that back."""

@@ -1,0 +1,71 @@
+"""What `validate`, `groom` and `rebuild` ask about the files as a whole."""
+
+import json
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from formats.frontmatter import Note
+from store.entry import Entry
+from store.index import Index
+from store.log import Log
+
+
+class Census(NamedTuple):
+    in_vault: int
+    elsewhere: int
+
+
+def census(index: Index) -> Census:
+    return Census(
+        index.database.value("SELECT count(*) FROM entries WHERE area = 'vault'"),
+        index.database.value("SELECT count(*) FROM entries WHERE area != 'vault'"),
+    )
+
+
+def as_json_lines(index: Index) -> Iterator[bytes]:
+    """Every entry, by path."""
+    pairs = ", ".join(f"'{name}', {name}" for name in Entry._fields[:-1])
+    sql = f"SELECT CAST(json_object({pairs}, 'fields', json(fields)) AS BLOB) FROM entries"
+    return (row + b"\n" for (row,) in index.database.connection.execute(f"{sql} ORDER BY path"))
+
+
+def distrust(index: Index, path: str) -> None:
+    """Have the indexer read this file again, though it seems unchanged."""
+    index.database.rows("UPDATE files SET stamp = 0, raw = NULL WHERE path = ?", [path])
+
+
+def at_paths(index: Index, paths: list[str]) -> list[Entry]:
+    """There may be more of them than a statement can have parameters."""
+    return index.select("path IN (SELECT value FROM json_each(?))", json.dumps(paths))
+
+
+def own_paths(index: Index) -> set[str]:
+    """Of the entries that are neither the kernel's nor recycled."""
+    sql = "SELECT path FROM entries WHERE area IN ('vault', 'own')"
+    return {path for (path,) in index.database.rows(sql)}
+
+
+def unfinished(index: Index) -> list[Entry]:
+    condition = "area IN ('vault', 'own') AND state = 'active' AND meta_status IS NOT 'Done'"
+    return index.select(condition)
+
+
+def sharing_a_uid(index: Index) -> list[Entry]:
+    return index.select("uid IN (SELECT uid FROM entries GROUP BY uid HAVING count(*) > 1)")
+
+
+def parser_notes(index: Index) -> Iterator[tuple[str, Note]]:
+    """Each with the path of its file."""
+    sql = "SELECT path, notes FROM entries WHERE notes != '[]' AND area != 'recycled'"
+    for path, notes in index.database.rows(sql):
+        for note in json.loads(notes):
+            yield path, Note(*note)
+
+
+def uids_only_in_log(index: Index, log: Log) -> list[str]:
+    sql = "SELECT DISTINCT uid FROM touched WHERE uid NOT IN (SELECT uid FROM entries)"
+    return [uid for (uid,) in log.database.rows(sql)]
+
+
+def groom_tasks(index: Index) -> list[Entry]:
+    return index.select("type = 'task' AND json_extract(fields, '$.groom_check') NOTNULL")
