@@ -15,16 +15,17 @@ hub: rendering
 ---
 """
 
+import math
 import os
 from itertools import zip_longest
-from typing import Any
 
 from common import terminal
 from common.cli import Arguments, Parser, Result, Tool
 from common.studio import Studio
-from errors import BadInput
+from errors import BadInput, Call, Fix
 from rules.proof import standing
 from views import boards
+from views.boards import Board, Card, Column
 
 SHOWN_ROLLUP_ROWS = 8
 NARROWEST_COLUMN, WIDEST_COLUMN = 20, 44
@@ -42,10 +43,10 @@ def declare(parser: Parser) -> None:
 
 
 def run(studio: Studio, args: Arguments) -> Result:
-    return studio.while_sweeping(lambda: _board(studio, args))
+    return {**studio.while_sweeping(lambda: _board(studio, args))}
 
 
-def _board(studio: Studio, args: Arguments) -> Result:
+def _board(studio: Studio, args: Arguments) -> Board:
     scope = None
     if args.scope:
         from rules.vault import inboxes
@@ -54,7 +55,8 @@ def _board(studio: Studio, args: Arguments) -> Result:
     types = [kind.lower() for kind in args.type]
     for kind in set(types) - set(studio.capsules):
         if not studio.index.entries(kind):
-            raise BadInput(f"There is no type {kind!r}.", "See `query --type capsule`.")
+            fix = Fix("See ", Call("query", "--type", "capsule"), ".")
+            raise BadInput(f"There is no type {kind!r}.", fix)
     return boards.view(
         studio,
         scope,
@@ -68,23 +70,15 @@ def _board(studio: Studio, args: Arguments) -> Result:
 
 
 def describe(result: Result) -> str:
-    lines = [f"{terminal.style(result['title'], 'bold')}  {_progress(result)}"]
-    columns = [column for column in result["columns"] if column["total"]]
-    if not columns:
+    if columns := [column for column in result["columns"] if column["total"]]:
+        heading = f"{terminal.style(result['title'], 'bold')}  {_progress(result)}"
+        lines = [heading, *_kanban(columns, result["offset"])]
+    else:
         lines = [f'Nothing is on the board of {result["title"]}. Add work: make task TEXT="…"']
-    room = _screen_width() + 2
-    abreast = max(1, min(len(columns), room // (NARROWEST_COLUMN + 2)))
-    bands = -(-len(columns) // abreast)
-    abreast = -(-len(columns) // bands) if bands else 1
-    width = max(NARROWEST_COLUMN, min(WIDEST_COLUMN, room // abreast - 2))
-    for start in range(0, len(columns), abreast):
-        drawn = [_draw(c, width, result["offset"]) for c in columns[start : start + abreast]]
-        lines.append("")
-        for cells in zip_longest(*drawn, fillvalue=""):
-            lines.append("  ".join(c + " " * (width - terminal.width(c)) for c in cells).rstrip())
     for name in ("projects", "targets"):
         if shown := result[name][:SHOWN_ROLLUP_ROWS]:
-            more = f" ({len(shown)} of {n})" if (n := result[f"{name}_total"]) > len(shown) else ""
+            total = result[f"{name}_total"]
+            more = f" ({len(shown)} of {total})" if total > len(shown) else ""
             rows = ((terminal.shorten(item["title"], 28), _progress(item)) for item in shown)
             lines += ["", terminal.style(name.title() + more, "bold"), terminal.table(rows, "  ")]
     if unreadable := result["unreadable"]:
@@ -92,13 +86,30 @@ def describe(result: Result) -> str:
     return "\n".join(lines)
 
 
+def _kanban(columns: list[Column], offset: int) -> list[str]:
+    """Columns that do not fit side by side are shared evenly among several bands."""
+    room = _screen_width() + 2
+    bands = math.ceil(len(columns) / max(1, room // (NARROWEST_COLUMN + 2)))
+    abreast = math.ceil(len(columns) / bands)
+    width = max(NARROWEST_COLUMN, min(WIDEST_COLUMN, room // abreast - 2))
+    lines = []
+    for start in range(0, len(columns), abreast):
+        drawn = [_draw(column, width, offset) for column in columns[start : start + abreast]]
+        lines.append("")
+        for cells in zip_longest(*drawn, fillvalue=""):
+            lines.append("  ".join(c + " " * (width - terminal.width(c)) for c in cells).rstrip())
+    return lines
+
+
 def _screen_width() -> int:
     if (stated := os.environ.get("COLUMNS", "")).isdecimal():
         return int(stated)
-    return (os.get_terminal_size(1).columns if os.isatty(1) else 0) or 100
+    if os.isatty(1):
+        return os.get_terminal_size(1).columns or 100
+    return 100
 
 
-def _progress(tally: dict[str, Any]) -> str:
+def _progress(tally: Result) -> str:
     filled, (to_do, doing, _) = tally["percent_done"] // 10, tally["rollup"].values()
     bar = terminal.style("█" * filled, "green") + terminal.style("░" * (10 - filled), "dim")
     text = f"{bar} {tally['percent_done']}% done, {doing:,} in progress, {to_do:,} to do"
@@ -106,29 +117,32 @@ def _progress(tally: dict[str, Any]) -> str:
     return text + terminal.style(claimed, "red")
 
 
-def _draw(column: dict[str, Any], width: int, offset: int) -> list[str]:
+def _draw(column: Column, width: int, offset: int) -> list[str]:
     heading = terminal.shorten(f"{column['name'].upper()} {column['total']:,}", width)
-    colour = _COLOURS.get(column["meta_status"], "red")
+    colour = _COLOURS.get(column["meta_status"] or "", "red")
     lines = [terminal.style(heading, colour), terminal.style("─" * width, colour)]
     for card in column["cards"]:
         lines += _wrapped(card["title"], width)
-        facts = (card["uid"], card["priority"], card["owner"])
-        notes = [(" ".join(filter(None, facts)), "dim")]
-        if card["due"] and card["meta_status"] != "Done":
-            notes.append(
-                (f"overdue {card['due']}", "red")
-                if card["overdue"]
-                else (f"due {card['due']}", "dim")
-            )
-        if card["waits_for"]:
-            notes.append((f"waits for {' '.join(card['waits_for'])}", "yellow"))
-        if found := card["proof"]:
-            is_bad = found["state"] in (standing.UNVERIFIED, standing.FAILED)
-            notes.append((found["label"], "red" if is_bad else "cyan"))
-        lines += [*(terminal.style(terminal.shorten(t, width), c) for t, c in notes), ""]
+        lines += (terminal.style(terminal.shorten(t, width), c) for t, c in _notes(card))
+        lines.append("")
     if (more := column["total"] - offset - len(column["cards"])) > 0:
         return [*lines, terminal.style(f"and {more:,} more", "dim")]
     return lines[:-1] if column["cards"] else lines
+
+
+def _notes(card: Card) -> list[tuple[str, str]]:
+    """The lines under a card's title, each with its colour."""
+    notes = [(" ".join(filter(None, (card["uid"], card["priority"], card["owner"]))), "dim")]
+    if card["overdue"]:
+        notes.append((f"overdue {card['due']}", "red"))
+    elif card["due"] and card["meta_status"] != "Done":
+        notes.append((f"due {card['due']}", "dim"))
+    if card["waits_for"]:
+        notes.append((f"waits for {' '.join(card['waits_for'])}", "yellow"))
+    if proof := card["proof"]:
+        is_bad = proof["state"] in (standing.UNVERIFIED, standing.FAILED)
+        notes.append((proof["label"], "red" if is_bad else "cyan"))
+    return notes
 
 
 def _wrapped(title: str, width: int) -> list[str]:

@@ -89,7 +89,7 @@ def run(studio: Studio, args: Arguments) -> Result:
         changes = [*ours, *entries, *_settings(studio)]
         if any(change.before != change.after for change in changes):
             signing.commit_act(studio, changes, Event(BOOTSTRAPPED, actor), key=args.key)
-    from views.pages import render
+    from views.rendering import render
 
     render(studio, actor.name)
     return {

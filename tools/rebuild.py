@@ -46,11 +46,11 @@ def run(studio: Studio, args: Arguments) -> Result:
     if args.index_only:
         return result
     from common.verbs import worded
-    from views import findings, pages
+    from views import findings, rendering
 
     # Unreadable settings are a finding to report, and must not stop the report.
     with suppress(BadInput):
-        result["views"] = pages.render(studio, args.actor)
+        result["views"] = rendering.render(studio, args.actor)
     result.update(findings.report(findings.all_findings(studio), worded))
     if result["errors"]:
         result |= failure(*findings.objection_to(result["errors"]))
@@ -74,10 +74,10 @@ def describe(result: Result) -> str:
     entries = terminal.count(result["indexed"], "entry", "entries")
     lines = [f"Indexed {entries}."]
     if "findings" in result:
-        from views import reports
+        from views import rendering, reports
 
         if "views" in result:
-            lines.append(reports.describe_rendering(result["views"]))
+            lines.append(rendering.describe(result["views"]))
         else:
             lines.append("No views: `render` says why.")
         return "\n".join([*lines, reports.describe_findings(result)])

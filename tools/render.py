@@ -17,8 +17,10 @@ hub: rendering
 from common import terminal
 from common.cli import Arguments, Parser, Result, Tool, failure
 from common.studio import Studio
-from views.pages import render
-from views.reports import describe_rendering
+from errors import Call, Fix
+from ops.page_files import AS_RENDERED, PageFiles, stale_blocks
+from views import nav_blocks, organisation, pages, rendering
+from views.navigation import Map
 
 
 def declare(parser: Parser) -> None:
@@ -28,14 +30,36 @@ def declare(parser: Parser) -> None:
 
 
 def run(studio: Studio, args: Arguments) -> Result:
-    result = render(studio, args.actor, args.check)
-    if args.check and result["changed_total"]:
-        message = f"{terminal.count(result['changed_total'], 'file')} not as `render` would write."
-        result |= failure(message, "Make any change in the entries, then run `render`.")
-    return result
+    if not args.check:
+        return {**rendering.render(studio, args.actor)}
+    found = _check(studio)
+    if not found["changed_total"]:
+        return {**found}
+    message = f"{terminal.count(found['changed_total'], 'file')} not as `render` would write."
+    fix = Fix("Make any change in the entries, then run ", Call("render"), ".")
+    return {**found, **failure(message, fix)}
 
 
-TOOL = Tool(__file__, __doc__, declare, run, describe_rendering)
+def _check(studio: Studio) -> rendering.Rendered:
+    graph, files = Map(studio), PageFiles(studio)
+    blocks = stale_blocks(studio, nav_blocks.for_entry_files(studio, graph))
+    origins = {path: AS_RENDERED for path, _ in blocks}
+    for file in files.stale(pages.compose(studio, graph), organisation.published(studio)):
+        origins[file.path] = file.origin
+    no_ticks = rendering.Ticks(closed=[], not_done=[])
+    return rendering.report(studio, len(files.hashes), origins, no_ticks, checked=True)
+
+
+def describe(result: Result) -> str:
+    if not result["checked"]:
+        return rendering.describe(result)
+    stale = [path for path in result["changed"] if path not in result["hand_edited"]]
+    lines = [f"Edited by hand: {path}" for path in result["hand_edited"]]
+    lines += (f"Differs: {path}" for path in stale[:20])
+    return "\n".join(lines) or "Every view is as `render` would write it."
+
+
+TOOL = Tool(__file__, __doc__, declare, run, describe)
 
 if __name__ == "__main__":
     TOOL.main()

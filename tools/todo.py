@@ -16,10 +16,11 @@ hub: rendering
 from common import terminal
 from common.cli import Arguments, Parser, Result, Tool
 from common.studio import Studio
+from common.verbs import worded
+from ops.todo_file import TODO
 from views.attention import HEADINGS
-from views.todo_page import MAX_A_SECTION, left_out_line, refresh
-
-_NOTHING = "Nothing needs you."
+from views.rendering import refresh_todo
+from views.todo_page import MAX_A_SECTION, left_out
 
 
 def declare(parser: Parser) -> None:
@@ -27,8 +28,16 @@ def declare(parser: Parser) -> None:
 
 
 def run(studio: Studio, args: Arguments) -> Result:
-    result = refresh(studio, args.actor)
-    return {**result, "needs": result["needs"][args.offset : args.offset + args.limit]}
+    todo = refresh_todo(studio, args.actor)
+    page = todo.needs[args.offset : args.offset + args.limit]
+    return {
+        "path": str(studio.root / TODO),
+        "changed": todo.changed,
+        **todo.ticks,
+        "needs": [{**need._asdict(), "command": worded(need.command)} for need in page],
+        "total": len(todo.needs),
+        "unreadable": todo.unreadable,
+    }
 
 
 def describe(result: Result) -> str:
@@ -37,11 +46,14 @@ def describe(result: Result) -> str:
     for kind, heading in HEADINGS.items():
         section = [need for need in result["needs"] if need["kind"] == kind]
         rows = [(terminal.shorten(n["title"], 50), n["detail"], n["command"]) for n in section]
-        lines += [terminal.style(heading, "bold"), terminal.table(rows, "  ")] if rows else []
+        if rows:
+            lines += [terminal.style(heading, "bold"), terminal.table(rows, "  ")]
     if more := result["total"] - len(result["needs"]):
         lines.append(f"And {more:,} more.")
-    lines += [] if result["total"] else [_NOTHING]
-    lines += [left_out_line(len(result["unreadable"]))] if result["unreadable"] else []
+    if not result["total"]:
+        lines.append("Nothing needs you.")
+    if result["unreadable"]:
+        lines.append(worded(left_out(len(result["unreadable"]))))
     return "\n".join(lines)
 
 

@@ -1,22 +1,83 @@
 """What a board shows: work by membership, status and target, and how much of it is proven done."""
 
-import json
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import NamedTuple, TypedDict
 
 from common.studio import Studio
 from host import clock
 from rules.proof import standing
+from rules.work import worklog
 from store.capsules import ROLLUPS
-from store.entry import Entry
-from views import board_query
-from views.board_query import AMONG, Group, Row, Selection
+from store.entry import Entry, Summary
+from store.index import Unreadable
+from store.queries import board as queries
+from store.queries.board import Group, Selection
 
 MAX_ROLLUP_ROWS = 50
 NO_STATUS = "no status"
 
 _DROPPED = ("cancelled", "rejected")
-_CARD_FIELDS = ("priority", "due", "owner", "target")
+
+
+class Tally(TypedDict):
+    total: int
+    rollup: dict[str, int]
+    cancelled: int
+    unverified: int
+    percent_done: int
+
+
+class TargetTally(Tally):
+    title: str
+
+
+class ProjectTally(Tally):
+    uid: str
+    title: str
+
+
+class CardProof(TypedDict):
+    state: str
+    by: str
+    receipts: tuple[str, ...]
+    label: str
+
+
+class Card(Summary):
+    priority: str | None
+    due: str | None
+    owner: str | None
+    target: str | None
+    member_of: list[str]
+    overdue: bool
+    waits_for: list[str]
+    proof: CardProof | None
+
+
+class Column(TypedDict):
+    name: str
+    meta_status: str | None
+    total: int
+    cards: list[Card]
+
+
+class Board(Tally):
+    title: str
+    scope: str | None
+    offset: int
+    columns: list[Column]
+    projects: list[ProjectTally]
+    projects_total: int
+    targets: list[TargetTally]
+    targets_total: int
+    unreadable: list[Unreadable]
+
+
+class _Lane(NamedTuple):
+    """What belongs in a column."""
+
+    meta_status: str | None
+    groups: list[Group]
 
 
 def view(
@@ -30,19 +91,19 @@ def view(
     limit: int = 10,
     offset: int = 0,
     by_project: bool = True,
-) -> dict[str, Any]:
-    """The board as data. `limit` and `offset` apply to each column; the counts cover it all."""
+) -> Board:
+    """`limit` and `offset` apply to each column; the counts cover it all."""
     tops = [scope.uid] if scope else []
     if scope and scope.type == "board":
         tops, types = scope.texts("scope"), types or scope.texts("types")
         target = target or scope.text("target")
     if not types and not (scope and scope.type == "collection"):
         types = ["task"]
-    shown = Selection(studio, tops, types)
+    shown = Selection(studio.index, studio.log, tops, types)
     if owner:
-        actor = studio.actors.find(owner)
-        names = {name.casefold() for name in ((actor.name, actor.uid) if actor else ())}
-        names.add(owner.casefold())
+        names = {owner.casefold()}
+        if actor := studio.actors.find(owner):
+            names |= {actor.name.casefold(), actor.uid}
         shown.keep("owner", lambda stated: stated.lstrip("@").casefold() in names)
     if target:
         shown.keep("for_target", lambda stated: stated.casefold() == target.casefold())
@@ -50,10 +111,11 @@ def view(
     unproven = _unproven(studio, shown, groups)
     counts = _Counts(groups, unproven)
     listed = scope.texts("items") if scope and scope.type == "collection" else []
-    columns = _columns(studio, groups, types, rollup)
-    pages: dict[str, list[Row]] = {
-        name: shown.page(held, listed, unproven, limit, offset)
-        for name, (_, held) in columns.items()
+    lanes = _lanes(studio, groups, types, rollup)
+    priorities = studio.capsule("task").fields["priority"]["values"]
+    pages = {
+        name: shown.page(lane.groups, listed, unproven, priorities, limit, offset)
+        for name, lane in lanes.items()
     }
     cards = _cards(studio, [row.id for page in pages.values() for row in page])
     projects = _by_project(studio, counts, tops, shown.below) if by_project else []
@@ -65,11 +127,11 @@ def view(
         "columns": [
             {
                 "name": name,
-                "meta_status": bucket,
-                "total": sum(len(group.ids) for group in held),
+                "meta_status": lane.meta_status,
+                "total": sum(len(group.ids) for group in lane.groups),
                 "cards": [cards[row.id] for row in pages[name]],
             }
-            for name, (bucket, held) in columns.items()
+            for name, lane in lanes.items()
         ],
         "projects": projects[:MAX_ROLLUP_ROWS],
         "projects_total": len(projects),
@@ -89,7 +151,7 @@ class _Counts:
         self._dropped = _ids(g for g in groups if g.status in _DROPPED) & self._buckets["Done"]
         self._unproven = unproven & self._buckets["Done"]
 
-    def tally(self, ids: set[int]) -> dict[str, Any]:
+    def tally(self, ids: set[int]) -> Tally:
         """The percentage leaves cancelled work out, and an unproven `done` does not raise it."""
         rollup = {bucket: len(ids & held) for bucket, held in self._buckets.items()}
         dropped, claimed = len(ids & self._dropped), len(ids & self._unproven)
@@ -109,61 +171,62 @@ def _ids(groups: Iterable[Group]) -> set[int]:
 
 def _unproven(studio: Studio, shown: Selection, groups: list[Group]) -> set[int]:
     """To stay quick, a task is examined only if it or a receipt is not as a tool left it."""
-    doubtful = shown.doubtful([group for group in groups if group.status == "done"])
-    proofs = standing.proofs(studio, _entries(studio, doubtful), files=False)
+    done = [group for group in groups if group.status == "done"]
+    doubtful = queries.entries_by_id(studio.index, shown.doubtful(done, worklog.RECEIPT_WRITTEN))
+    proofs = standing.proofs(studio, doubtful, files=False)
     uids = [uid for uid, found in proofs.items() if found.state == standing.UNVERIFIED]
-    sql = f"SELECT id FROM entries WHERE uid {AMONG}"
-    return {id for (id,) in studio.index.database.rows(sql, [json.dumps(uids)])}
+    return queries.ids_of(studio.index, uids)
 
 
-def _columns(
+def _lanes(
     studio: Studio, groups: list[Group], types: Sequence[str], rollup: bool
-) -> dict[str, tuple[str | None, list[Group]]]:
+) -> dict[str, _Lane]:
     """A status that no capsule knows gets a column too, so that nothing drops off the board."""
     capsule = studio.capsule(types[0].lower()) if len(types) == 1 and not rollup else None
     buckets = {s: capsule.rollup[s] for s in capsule.moves} if capsule and capsule.moves else {}
     ordered = sorted(buckets, key=lambda status: ROLLUPS.index(buckets[status]))
-    columns: dict[str, tuple[str | None, list[Group]]]
-    columns = {name: (buckets.get(name, name), []) for name in ordered or ROLLUPS}
+    lanes = {name: _Lane(buckets.get(name, name), []) for name in ordered or ROLLUPS}
     for group in groups:
-        name = (group.status if buckets else group.meta_status or group.status) or NO_STATUS
-        columns.setdefault(name, (group.meta_status, []))[1].append(group)
-    return columns
+        name = group.meta_status if group.meta_status and not buckets else group.status
+        lanes.setdefault(name or NO_STATUS, _Lane(group.meta_status, [])).groups.append(group)
+    return lanes
 
 
-def _entries(studio: Studio, ids: list[int]) -> list[Entry]:
-    return studio.index.select(f"id {AMONG}", json.dumps(ids), order="id")
-
-
-def _cards(studio: Studio, ids: list[int]) -> dict[int, dict[str, Any]]:
-    entries, today = _entries(studio, ids), clock.today()
+def _cards(studio: Studio, ids: list[int]) -> dict[int, Card]:
+    entries, today = queries.entries_by_id(studio.index, ids), clock.today()
     proofs = standing.proofs(studio, entries)
     still_open = [entry for entry in entries if entry.meta_status != "Done"]
     awaited = standing.unfinished(studio, {u for e in still_open for u in e.texts("depends_on")})
-    cards = {}
+    cards: dict[int, Card] = {}
     for id, entry in zip(sorted(ids), entries, strict=True):
-        is_open, found = entry.meta_status != "Done", proofs.get(entry.uid)
+        is_open, proof = entry.meta_status != "Done", proofs.get(entry.uid)
         cards[id] = {
             **entry.summary(),
-            **{name: entry.text(name) or None for name in _CARD_FIELDS},
+            "priority": entry.text("priority") or None,
+            "due": entry.text("due") or None,
+            "owner": entry.text("owner") or None,
+            "target": entry.text("target") or None,
             "member_of": entry.texts("member_of"),
             "overdue": is_open and "" < entry.text("due") < today,
             "waits_for": [uid for uid in entry.texts("depends_on") if is_open and uid in awaited],
-            "proof": found and {**found._asdict(), "label": found.label},
+            "proof": _card_proof(proof) if proof else None,
         }
     return cards
 
 
+def _card_proof(proof: standing.Proof) -> CardProof:
+    return {"state": proof.state, "by": proof.by, "receipts": proof.receipts, "label": proof.label}
+
+
 def _by_project(
     studio: Studio, counts: _Counts, tops: list[str], below: set[str]
-) -> list[dict[str, Any]]:
+) -> list[ProjectTally]:
     """Each project counts all that is below it, once. Those with most still open come first."""
-    sql = "SELECT uid, title FROM entries WHERE type = 'project' AND area = 'vault' AND state = ?"
-    titles = dict(studio.index.database.rows(sql, ["active"]))
+    titles = queries.active_project_titles(studio.index)
     inside = below if len(tops) == 1 and tops[0] in titles else titles
-    found = [
+    found: list[ProjectTally] = [
         {"uid": uid, "title": titles[uid], **counts.tally(held)}
-        for uid, members in board_query.members(studio, titles.keys() & inside)
+        for uid, members in queries.members(studio.index, titles.keys() & inside)
         if (held := members & counts.ids)
     ]
     return sorted(found, key=lambda p: (p["rollup"]["Done"] - p["total"], p["title"], p["uid"]))

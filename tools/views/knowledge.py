@@ -3,17 +3,25 @@
 import json
 from collections import Counter
 from datetime import date, timedelta
-from typing import Any
+from typing import TypedDict
 
 from common.studio import Studio
 from errors import BadInput
 from host import clock
 from host.files import contents
 from store.entry import Entry
+from store.queries.navigation import unlinked_knowledge
 
 THIN_BELOW = 3  # current entries in a domain
 STALE_AFTER_DAYS = 180
 GRAPHIFY = "graphify-out/graph.json"
+
+
+class Gap(TypedDict):
+    kind: str  # thin, stale, orphan or ambiguous
+    subject: str
+    detail: str
+    graph: str  # vault or graphify
 
 
 def _by_domain(studio: Studio) -> dict[str, list[Entry]]:
@@ -21,8 +29,9 @@ def _by_domain(studio: Studio) -> dict[str, list[Entry]]:
     domains: dict[str, list[Entry]] = {}
     for entry in studio.index.entries("knowledge", "source", "idea"):
         if entry.state == "active" and (name := entry.text("domain").strip().lower()):
-            is_current = entry.type == "knowledge" and entry.status != "outdated"
-            domains.setdefault(name, []).extend([entry] if is_current else [])
+            current = domains.setdefault(name, [])
+            if entry.type == "knowledge" and entry.status != "outdated":
+                current.append(entry)
     return dict(sorted(domains.items()))
 
 
@@ -30,7 +39,7 @@ def coverage(studio: Studio) -> dict[str, int]:
     return {name: len(entries) for name, entries in _by_domain(studio).items()}
 
 
-def gaps(studio: Studio) -> list[dict[str, Any]]:
+def gaps(studio: Studio) -> list[Gap]:
     found = []
     long_ago = str(date.fromisoformat(clock.today()) - timedelta(STALE_AFTER_DAYS))
     for name, entries in _by_domain(studio).items():
@@ -41,21 +50,15 @@ def gaps(studio: Studio) -> list[dict[str, Any]]:
             found.append(_gap("thin", name, f"{len(entries)} current, of {THIN_BELOW} wanted"))
         if "" < newest < long_ago:
             found.append(_gap("stale", name, f"nothing new since {newest}"))
-    linked = "relation NOT IN ('source', 'subsystem_hub')"
-    alone = f"""type IN ('knowledge', 'document', 'meeting', 'idea') AND area = 'vault'
-        AND state = 'active' AND id NOT IN (SELECT entry FROM edges WHERE {linked})
-        AND uid NOT IN (SELECT target FROM edges WHERE {linked})"""
-    found += (
-        _gap("orphan", e.uid, e.title) for e in studio.index.select(alone, order="title, uid")
-    )
+    found += (_gap("orphan", e.uid, e.title) for e in unlinked_knowledge(studio.index))
     return found + _graphify_gaps(studio)
 
 
-def _gap(kind: str, subject: str, detail: str, graph: str = "vault") -> dict[str, Any]:
+def _gap(kind: str, subject: str, detail: str, graph: str = "vault") -> Gap:
     return {"kind": kind, "subject": subject, "detail": detail, "graph": graph}
 
 
-def _graphify_gaps(studio: Studio) -> list[dict[str, Any]]:
+def _graphify_gaps(studio: Studio) -> list[Gap]:
     if (content := contents(studio.root / GRAPHIFY)) is None:
         return []
     try:

@@ -4,15 +4,14 @@ from collections.abc import Iterator
 
 from common.studio import Studio
 from store.entry import VAULT, Entry
+from store.queries.navigation import citations, vault_and_hubs
 
 
 class Map:
     """It follows `show`: parents are what an entry is a member of or, failing that, its hub."""
 
     def __init__(self, studio: Studio) -> None:
-        entries = studio.index.select(
-            "area = 'vault' OR type = 'subsystem-hub'", order="title, uid"
-        )
+        entries = vault_and_hubs(studio.index)
         self.entries = {entry.uid: entry for entry in entries if entry.area != "recycled"}
         self.parents: dict[str, list[Entry]] = {}
         self.children: dict[str, list[Entry]] = {uid: [] for uid in self.entries}
@@ -22,9 +21,7 @@ class Map:
             self.parents[uid] = [self.entries[p] for p in above if p in self.entries and p != uid]
             for parent in self.parents[uid]:
                 self.children[parent.uid].append(entry)
-        sql = """SELECT DISTINCT source, target FROM edges JOIN entries ON id = entry
-            WHERE relation NOT IN ('member_of', 'subsystem_hub') ORDER BY title, source"""
-        for source, target in studio.index.database.rows(sql):
+        for source, target in citations(studio.index):
             if source in self.entries and target in self.entries:
                 self.cited_by[target].append(self.entries[source])
 
@@ -39,9 +36,9 @@ class Map:
 
     def siblings(self, entry: Entry, most: int) -> tuple[list[Entry], int]:
         """The first few under its first parent, and how many there are."""
-        family = (
-            self.children[self.parents[entry.uid][0].uid] if self.parents[entry.uid] else [entry]
-        )
+        if not self.parents[entry.uid]:
+            return [], 0
+        family = self.children[self.parents[entry.uid][0].uid]
         return [other for other in family[: most + 1] if other is not entry][:most], len(family) - 1
 
     def outline(self) -> Iterator[tuple[int, Entry]]:

@@ -5,16 +5,22 @@ from collections.abc import Iterator
 from typing import Any
 
 from common.studio import Studio
+from common.verbs import worded
+from errors import Call, Fix
 from host.files import contents
 from rules.authority import approvals
 from rules.vault import federation
-from store.entry import Entry
+from store.entry import VAULT, Entry
 
 REGISTRIES = ("member", "project", "channel", "source", "meeting", "idea")
 CONTEXT = "https://www.daostar.org/schemas"
 _DOCUMENTS = ("dao", "members", "proposals", "activities", "projects")
-PUBLISHED = tuple(f".well-known/{name}.json" for name in _DOCUMENTS)
-_HEADER = "# Made from the vault by `make rebuild`. To change it, change the entries.\n"
+_PUBLISHED = tuple(f".well-known/{name}.json" for name in _DOCUMENTS)
+_HEADER = Fix(
+    "# Made from the vault by ",
+    Call("rebuild", by_person=True),
+    ". To change it, change the entries.\n",
+)
 
 
 def files(studio: Studio) -> Iterator[tuple[str, bytes]]:
@@ -28,7 +34,7 @@ def files(studio: Studio) -> Iterator[tuple[str, bytes]]:
         text = yaml.dump(
             {f"{kind}s": rows}, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True
         )
-        yield f"data/{kind}s.yaml", (_HEADER + text).encode()
+        yield f"data/{kind}s.yaml", (worded(_HEADER) + text).encode()
     identity = stated.fields.get("identity")
     for name, content in _public(studio, identity if isinstance(identity, dict) else {}).items():
         yield (
@@ -37,15 +43,15 @@ def files(studio: Studio) -> Iterator[tuple[str, bytes]]:
         )
 
 
-def is_ours(studio: Studio, path: str) -> bool:
-    return (studio.root / federation.FILE).exists() and CONTEXT.encode() in (
-        contents(studio.root / path) or b""
-    )
+def published(studio: Studio) -> set[str]:
+    """The public documents that are there now, and that we made."""
+    if not (studio.root / federation.FILE).exists():
+        return set()
+    return {p for p in _PUBLISHED if CONTEXT.encode() in (contents(studio.root / p) or b"")}
 
 
 def _listed(studio: Studio, kind: str) -> list[Entry]:
-    live = "type = ? AND area = 'vault' AND state = 'active'"
-    return studio.index.select(live, kind, order="title, uid")
+    return studio.index.matching(type=kind, area=VAULT, state="active", order="title, uid")
 
 
 def _public(studio: Studio, identity: dict[str, Any]) -> dict[str, dict[str, Any]]:

@@ -30,24 +30,6 @@ def describe_verification(result: Mapping[str, Any]) -> str:
     return "\n".join([*lines, 'Receipt {receipt}: {verdict} for {uid} "{title}".'.format(**result)])
 
 
-def describe_rendering(result: Mapping[str, Any]) -> str:
-    lines = [f"Closed {uid}, which was ticked in TODO.md." for uid in result["closed"]]
-    lines += (f"A tick in TODO.md was not enough: {item['reason']}" for item in result["not_done"])
-    fate = "" if result["checked"] else "; your version is in the recycle folder"
-    lines += (f"Edited by hand: {path}{fate}" for path in result["hand_edited"])
-    if result["checked"]:
-        stale = [path for path in result["changed"] if path not in result["hand_edited"]]
-        lines += (f"Differs: {path}" for path in stale[:20])
-        return "\n".join(lines or ["Every view is as `render` would write it."])
-    lines += (
-        f"No record of {path} as last rendered; the old one is in the recycle folder"
-        for path in result["unrecorded"]
-    )
-    pages = terminal.count(result["pages"], "page")
-    changed = terminal.count(result["changed_total"], "file")
-    return "\n".join([*lines, f"Rendered {pages}; {changed} changed. Start at views/README.md."])
-
-
 def describe_findings(result: Mapping[str, Any], in_full: bool = False) -> str:
     """Of a result that holds a `findings.Report`."""
     if not result["total"]:

@@ -5,10 +5,11 @@ import json
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from common.studio import Studio
-from rules.work import worklog
+from store.entry import Entry
+from store.index import Index
+from store.log import Log
 
-AMONG = "IN (SELECT value FROM json_each(?))"
+_AMONG = "IN (SELECT value FROM json_each(?))"
 
 
 class Group(NamedTuple):
@@ -37,14 +38,14 @@ class Row(NamedTuple):
 class Selection:
     """The active entries of these types, or of any, below the `tops` or anywhere."""
 
-    def __init__(self, studio: Studio, tops: list[str], types: Sequence[str]) -> None:
-        self._studio, self._is_scoped = studio, bool(tops)
-        self._rows = studio.index.database.rows
+    def __init__(self, index: Index, log: Log, tops: list[str], types: Sequence[str]) -> None:
+        self._log, self._is_scoped = log, bool(tops)
+        self._rows = index.database.rows
         self._condition, self._values = "area = 'vault' AND state = 'active'", list[object]()
         if types:
             # With a scope, + makes SQLite look up its members rather than read every task.
             self._narrow(f"{'+' if tops else ''}type", [kind.lower() for kind in types])
-        self.below = _below(studio, tops)
+        self.below = _below(index, tops)
         if tops:
             self._narrow("uid", sorted(self.below))
 
@@ -64,7 +65,7 @@ class Selection:
             WHERE {self._condition} AND for_target NOTNULL GROUP BY for_target"""
         return {target: _as_set(ids) for target, ids in self._rows(sql, self._values)}
 
-    def doubtful(self, done: list[Group]) -> list[int]:
+    def doubtful(self, done: list[Group], receipt_event: str) -> list[int]:
         """The done entries that are not as a tool left them, or have a receipt that is not."""
         if not done:
             return []
@@ -79,70 +80,74 @@ class Selection:
         sql = f"""SELECT id FROM entries AS task
             WHERE uid IN (SELECT uid FROM entries WHERE {condition}) AND area = 'vault'
             AND NOT ({as_closed} AND ({sound_receipts}) = ({written}))"""
-        found = self._studio.log.database.rows(sql, [*values, worklog.RECEIPT_WRITTEN])
+        found = self._log.database.rows(sql, [*values, receipt_event])
         return [id for (id,) in found]
 
     def page(
-        self, groups: list[Group], listed: list[str], unproven: set[int], limit: int, offset: int
+        self,
+        groups: list[Group],
+        listed: list[str],
+        unproven: set[int],
+        priorities: list[str],
+        limit: int,
+        offset: int,
     ) -> list[Row]:
         """In the `listed` order. Else open work by urgency, and finished work with the unproven
         first, then the newest."""
         if not (groups and limit):
             return []
-        priorities = self._studio.capsule("task").fields["priority"]["values"]
         ranks = " ".join(f"WHEN ? THEN {rank}" for rank in range(len(priorities)))
         urgency = f"CASE priority {ranks} ELSE {priorities.index('medium')} END"
         latest = "SELECT coalesce(max(event), 0) FROM touched WHERE touched.uid = entries.uid"
         condition, values = self._within(groups)
         sql = f"""SELECT {", ".join(Row._fields[:-1])}, for_target FROM entries WHERE {condition}
-            ORDER BY meta_status IS 'Done' AND id NOT {AMONG},
+            ORDER BY meta_status IS 'Done' AND id NOT {_AMONG},
                 iif(meta_status IS 'Done', -({latest}), {urgency}),
                 iif(meta_status IS 'Done', '', coalesce(due, '~')), title, uid, id
             LIMIT ? OFFSET ?"""
         values += [json.dumps(list(unproven)), *priorities]
-        values += [-1, 0] if listed else [limit, offset]
-        rows = list(map(Row._make, self._studio.log.database.rows(sql, values)))
         if not listed:
-            return rows
+            return list(map(Row._make, self._log.database.rows(sql, [*values, limit, offset])))
+        rows = list(map(Row._make, self._log.database.rows(sql, [*values, -1, 0])))
         place = {uid: number for number, uid in enumerate(listed)}
         rows.sort(key=lambda row: place.get(row.uid, len(listed)))
         return rows[offset : offset + limit]
 
     def _narrow(self, column: str, wanted: list[str]) -> None:
-        self._condition += f" AND {column} {AMONG}"
+        self._condition += f" AND {column} {_AMONG}"
         self._values.append(json.dumps(wanted))
 
     def _within(self, groups: list[Group]) -> tuple[str, list[object]]:
         """A scope's entries are looked up one by one. Others lie side by side in the index."""
         if self._is_scoped:
-            return f"id {AMONG}", [json.dumps([id for group in groups for id in group.ids])]
+            return f"id {_AMONG}", [json.dumps([id for group in groups for id in group.ids])]
         pairs = ", ".join(["(?, ?)"] * len(groups))
         keys = [key for group in groups for key in (group.type, group.status)]
         return f"{self._condition} AND (type, status) IN (VALUES {pairs})", [*self._values, *keys]
 
 
-def _below(studio: Studio, tops: list[str]) -> set[str]:
+def _below(index: Index, tops: list[str]) -> set[str]:
     """Members, a hub's entries and a collection's items, to any depth and in spite of cycles."""
     sql = f"""SELECT source FROM edges
-            WHERE target {AMONG} AND relation IN ('member_of', 'subsystem_hub')
+            WHERE target {_AMONG} AND relation IN ('member_of', 'subsystem_hub')
         UNION SELECT target FROM entries CROSS JOIN edges ON entry = id
-            WHERE uid {AMONG} AND type = 'collection' AND relation = 'items'"""
+            WHERE uid {_AMONG} AND type = 'collection' AND relation = 'items'"""
     found: set[str] = set()
     frontier = set(tops)
     while frontier:
-        rows = studio.index.database.rows(sql, [json.dumps(list(frontier))] * 2)
+        rows = index.database.rows(sql, [json.dumps(list(frontier))] * 2)
         frontier = {uid for (uid,) in rows} - found
         found |= frontier
     return found
 
 
-def members(studio: Studio, uids: Collection[str]) -> Iterator[tuple[str, set[int]]]:
+def members(index: Index, uids: Collection[str]) -> Iterator[tuple[str, set[int]]]:
     """Each uid with the row ids of its members, theirs, and so on."""
-    database = studio.index.database
+    database = index.database
     # By row id, which the index of edges holds, so that the table itself is not read.
     sql = "SELECT target, json_group_array(entry) FROM edges WHERE relation = ? GROUP BY target"
     direct = {parent: json.loads(ids) for parent, ids in database.rows(sql, ["member_of"])}
-    sql = f"SELECT id, uid FROM entries WHERE uid {AMONG}"
+    sql = f"SELECT id, uid FROM entries WHERE uid {_AMONG}"
     parents = dict(database.rows(sql, [json.dumps(list(direct))]))
     for uid in uids:
         found: set[int] = set()
@@ -152,6 +157,21 @@ def members(studio: Studio, uids: Collection[str]) -> Iterator[tuple[str, set[in
             found |= reached
             frontier = [parents[id] for id in reached & parents.keys()]
         yield uid, found
+
+
+def entries_by_id(index: Index, ids: list[int]) -> list[Entry]:
+    """In the order of their ids."""
+    return index.select(f"id {_AMONG}", json.dumps(ids), order="id")
+
+
+def ids_of(index: Index, uids: list[str]) -> set[int]:
+    sql = f"SELECT id FROM entries WHERE uid {_AMONG}"
+    return {id for (id,) in index.database.rows(sql, [json.dumps(uids)])}
+
+
+def active_project_titles(index: Index) -> dict[str, str]:
+    sql = "SELECT uid, title FROM entries WHERE type = 'project' AND area = 'vault' AND state = ?"
+    return dict(index.database.rows(sql, ["active"]))
 
 
 def _as_set(array: str) -> set[int]:

@@ -1,0 +1,109 @@
+"""Bring rendered pages and navigation blocks into line with what was composed for them."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from common.studio import Studio
+from formats import frontmatter
+from host import clock
+from host.files import contents, replace_file
+from store.entry import NAV_END, NAV_START, Entry, content_hash, nav_span
+
+RECORD = "views/.rendered.json"  # each page's hash as it was last written
+_FOLDERS = ("views/", "data/", ".well-known/")
+
+# How a stale file came to be as it is.
+AS_RENDERED, HAND_EDITED, UNRECORDED = "as rendered", "hand-edited", "unrecorded"
+
+
+class Stale(NamedTuple):
+    path: str
+    origin: str
+    present: bytes | None
+    wanted: bytes | None
+
+
+class PageFiles:
+    """One comparison of the pages with their files."""
+
+    def __init__(self, studio: Studio) -> None:
+        self.root = studio.root
+        self.hashes: dict[str, str] = {}  # of the pages compared so far
+        try:
+            self._recorded: dict[str, str] = dict(json.loads(contents(self.root / RECORD) or "{}"))
+        except (ValueError, TypeError):  # a merge conflict, where views/ is tracked
+            self._recorded = {}
+
+    def stale(self, pages: Iterable[tuple[str, bytes]], published: set[str]) -> Iterator[Stale]:
+        """The files that differ from their pages, then those that no longer have one."""
+        for path, content in pages:
+            self.hashes[path] = content_hash(content)
+            if found := self._compared(path, content):
+                yield found
+        # A clone has no record, and what is no longer public must go there too.
+        for path in (self._recorded.keys() | published) - self.hashes.keys():
+            is_ours = path.startswith(_FOLDERS) and ".." not in path
+            if is_ours and (found := self._compared(path, None)):
+                yield found
+
+    def replace(self, file: Stale) -> None:
+        """What a person may have written is kept in the recycle folder."""
+        if file.present is not None and file.origin != AS_RENDERED:
+            kept = f"recycle/{clock.today()}/edited-{content_hash(file.present)[:8]}/{file.path}"
+            replace_file(self.root / kept, file.present)
+        if file.wanted is None:
+            (self.root / file.path).unlink()
+        else:
+            replace_file(self.root / file.path, file.wanted, durable=False)
+
+    def record(self) -> None:
+        if self.hashes != self._recorded:
+            text = json.dumps(self.hashes, indent=0)
+            replace_file(self.root / RECORD, text.encode(), durable=False)
+
+    def _compared(self, path: str, wanted: bytes | None) -> Stale | None:
+        present = contents(self.root / path)
+        if present == wanted:
+            return None
+        if present is None or content_hash(present) == self._recorded.get(path):
+            return Stale(path, AS_RENDERED, present, wanted)
+        return Stale(path, HAND_EDITED if path in self._recorded else UNRECORDED, present, wanted)
+
+
+def stale_blocks(
+    studio: Studio, blocks: Iterable[tuple[Entry, str]]
+) -> Iterator[tuple[str, bytes]]:
+    """The path of each entry whose block differs, and its content with the right one."""
+    for entry, block in blocks:
+        before = contents(studio.root / entry.path) or b""
+        if content_hash(before) != entry.hash:
+            continue
+        after = _with_block(before, block)
+        if after != before and content_hash(after) == entry.hash:
+            yield entry.path, after
+
+
+def place_blocks(studio: Studio, blocks: Iterable[tuple[Entry, str]]) -> list[str]:
+    """These blocks are outside every hash, so writing one changes no entry and logs no event."""
+    changed = []
+    with studio.locked():
+        for path, content in stale_blocks(studio, blocks):
+            changed.append(path)
+            if not (studio.root / path).is_symlink():
+                replace_file(studio.root / path, content)
+        studio.refresh()
+    return changed
+
+
+def _with_block(content: bytes, block: str) -> bytes:
+    text = content.decode()
+    header, body = frontmatter.split(text)
+    if header is None:
+        return content
+    top = len(text) - len(body)
+    start, end = nav_span(text) or (top, top)
+    block = f"{NAV_START}\n{block}\n{NAV_END}\n" if block else ""
+    if "\r\n" in text[: header[0]]:
+        block = block.replace("\n", "\r\n")
+    return (text[:start] + block + text[end:]).encode()

@@ -1,0 +1,61 @@
+"""The log as people browse it: by day, by thread and by subject."""
+
+import json
+from collections.abc import Sequence
+
+from store.events import Logged
+from store.log import NEWEST_FIRST, Log
+
+
+def latest_about_entries(log: Log, limit: int) -> list[Logged]:
+    numbers = f"SELECT number FROM events WHERE subject NOTNULL ORDER BY {NEWEST_FIRST} LIMIT ?"
+    return log.select(f"number IN ({numbers})", limit)
+
+
+def counts_by_day(log: Log, days: int) -> dict[str, int]:
+    """Of the last days that have events, the newest first."""
+    sql = "SELECT substr(time, 1, 10), count(*) FROM events GROUP BY 1 ORDER BY 1 DESC LIMIT ?"
+    return dict(log.database.rows(sql, [days]))
+
+
+def latest_on(log: Log, day: str, limit: int) -> list[Logged]:
+    numbers = "SELECT number FROM events WHERE time LIKE ? ORDER BY clock DESC, id LIMIT ?"
+    return log.select(f"number IN ({numbers})", f"{day}%", limit)
+
+
+def thread_ids(log: Log, types: Sequence[str]) -> list[str]:
+    """The id of each thread's first message. The thread last written to comes first."""
+    sql = f"""SELECT coalesce(thread, id) FROM events WHERE {_of_types(types)}
+        GROUP BY 1 ORDER BY max(clock) DESC, 1"""
+    return [first for (first,) in log.database.rows(sql, types)]
+
+
+def thread(log: Log, first: str, types: Sequence[str]) -> list[Logged]:
+    return log.select(f"(id = ? OR thread = ?) AND +{_of_types(types)}", first, first, *types)
+
+
+def messages_by_topic(log: Log, types: Sequence[str]) -> list[list[int]]:
+    """Event numbers, grouped by the entry that their thread began about, or else by thread."""
+    topic = "SELECT subject FROM events AS first WHERE first.id = coalesce(each.thread, each.id)"
+    return _grouped(log, _of_types(types), types, f"coalesce(({topic}), thread, id)")
+
+
+def deeds_by_subject(log: Log, but_types: Sequence[str]) -> list[list[int]]:
+    """Event numbers, grouped by subject, or else by type."""
+    return _grouped(log, f"NOT {_of_types(but_types)}", but_types, "coalesce(subject, type)")
+
+
+def numbered(log: Log, numbers: list[int]) -> list[Logged]:
+    return log.select("number IN (SELECT value FROM json_each(?))", json.dumps(numbers))
+
+
+def _grouped(log: Log, condition: str, types: Sequence[str], key: str) -> list[list[int]]:
+    """The group that was last added to comes first."""
+    sql = f"""SELECT json_group_array(number) FROM
+        (SELECT * FROM events WHERE {condition} ORDER BY clock) AS each GROUP BY {key}
+        ORDER BY max(clock) DESC, max(id)"""
+    return [json.loads(numbers) for (numbers,) in log.database.rows(sql, types)]
+
+
+def _of_types(types: Sequence[str]) -> str:
+    return f"type IN ({', '.join('?' * len(types))})"
