@@ -3,7 +3,7 @@
 import pytest
 
 from rules import Check, FileCheck
-from rules.vault import files
+from rules.vault import entry_files
 
 BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
     f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 12)
@@ -114,7 +114,7 @@ def test_a_recycled_dependency(studio):
 
 @pytest.mark.parametrize("kind", [Check, FileCheck])
 def test_a_check_that_crashes_is_an_error(studio, monkeypatch, kind):
-    monkeypatch.setattr(files, "CHECKS", [kind("x.crash", "warning", "", lambda *_: 1 / 0)])
+    monkeypatch.setattr(entry_files, "CHECKS", [kind("x.crash", "warning", "", lambda *_: 1 / 0)])
     assert {finding["severity"] for finding in studio.findings("x.crash")} == {"error"}
 
 
@@ -150,6 +150,13 @@ def test_a_new_type_needs_no_code_and_the_cache_follows_its_capsule(studio):
     assert (shown["fields"]["serves"], shown["status"], shown["body"]) == (4, "idea", "## Method")
     assert shown["schema"]["properties"]["serves"] == {"type": "integer"}
     assert studio.run("validate", "--no-cache", code=1)["findings"] == studio.findings()
+
+
+def test_a_fix_is_worded_for_a_person_from_the_cache_too(studio):
+    studio.write("vault/files/jotted.md", "No frontmatter.")
+    (fresh,) = studio.findings("uid.missing")
+    assert fresh["fix"] == "Run `make adopt` to give it one."
+    assert studio.findings("uid.missing") == [fresh]
 
 
 def test_a_malformed_capsule_is_reported(studio):

@@ -27,8 +27,8 @@ from common.studio import Studio
 from errors import BadInput, Call, Fix, Refused
 from host import clock, files
 from ops import word_files
-from rules.vault import drift
-from rules.vault.drift import EXPORTED
+from rules.vault import word_sources
+from rules.vault.word_sources import EXPORTED
 from store.entry import RECYCLED, Entry, sha256
 from store.events import Event
 
@@ -67,9 +67,9 @@ def run(studio: Studio, args: Arguments) -> Result:
     facts = {
         "hash": sha256(data),
         "entry_hash": entry.hash,
-        "text_hash": drift.text_hash(studio, entry),
+        "text_hash": word_sources.text_hash(studio, entry),
         "template": args.template,
-        "out": drift.source_path(studio, out),
+        "out": word_sources.source_path(studio, out),
     }
     # In place only once it is logged, or the next export would take it for someone else's file.
     draft = out.with_name(f".{os.getpid()}.export")
@@ -90,14 +90,14 @@ def run(studio: Studio, args: Arguments) -> Result:
 
 
 def _patched(
-    studio: Studio, known: drift.Imported, template: "Package | None", author: str | None
+    studio: Studio, known: word_sources.Imported, template: "Package | None", author: str | None
 ) -> tuple["Package", "Report"]:
     from formats.word import house
     from formats.word.patch import patch
 
     copy, artifact = known
-    if drift.has_drifted(studio, artifact):
-        source = word_files.open_word(drift.source_of(studio, artifact))
+    if word_sources.has_drifted(studio, artifact):
+        source = word_files.open_word(word_sources.source_of(studio, artifact))
         now = word_files.read_version(source, artifact.uid)
         raise word_files.drift_refusal(studio, known, now)
     package = word_files.open_original(studio, artifact)
@@ -177,7 +177,9 @@ def _picture(studio: Studio, entry: Entry, address: str) -> bytes:
 def _template(studio: Studio, name: str) -> "Package":
     entry = word_files.find_template(studio, name)
     if entry is None:
-        names = ", ".join(each.title for each in studio.index.entries(drift.TEMPLATE)) or "none"
+        names = (
+            ", ".join(each.title for each in studio.index.entries(word_sources.TEMPLATE)) or "none"
+        )
         raise BadInput(
             f"No template is called {name!r}. Registered: {names}.",
             Fix("Register one with ", Call("import_docx", "FILE", "--template", "NAME"), "."),
@@ -190,15 +192,17 @@ def _destination(studio: Studio, entry: Entry, given: str | None, force: bool) -
     out = (Path(given).expanduser() if given else studio.root / f"export/{stem}.docx").resolve()
     if out.suffix.lower() != ".docx" or out.is_dir():
         raise BadInput(f"{out} is not the name of a .docx file.", "Give one with --out.")
-    path = drift.source_path(studio, out)
-    if path in drift.known_sources(studio) or path.startswith(("vault/", ".tropo/", "recycle/")):
+    path = word_sources.source_path(studio, out)
+    if path in word_sources.known_sources(studio) or path.startswith(
+        ("vault/", ".tropo/", "recycle/")
+    ):
         raise Refused(
             f"{path} is an imported source or one of the Studio's own files.",
             "Export under another name with --out.",
         )
     if not force and out.exists() and out.stat().st_size:
         exported = {event["data"].get("hash") for event in studio.log.of_type(EXPORTED)}
-        if drift.file_hash(out) not in exported:
+        if word_sources.file_hash(out) not in exported:
             raise Refused(
                 f"{path} exists, and is not an export or has been edited since.",
                 "Choose another name with --out, or add --force to overwrite it.",

@@ -38,7 +38,7 @@ from ops.word_files import (
     reporting,
 )
 from rules import writes
-from rules.vault import drift
+from rules.vault import word_sources
 from store.entry import Entry, sha256
 from store.events import Actor, Event
 from store.journal import Change
@@ -57,7 +57,7 @@ def declare(parser: Parser) -> None:
 
 def run(studio: Studio, args: Arguments) -> Result:
     actor = studio.actors.acting(args.actor)
-    file = Path(args.file).expanduser() if args.file else studio.root / drift.IMPORT_FOLDER
+    file = Path(args.file).expanduser() if args.file else studio.root / word_sources.IMPORT_FOLDER
     if args.take and not args.file:
         return import_file(studio, actor, _changed_source(studio), args.take)
     if not args.file or file.is_dir():
@@ -70,15 +70,19 @@ def run(studio: Studio, args: Arguments) -> Result:
         entry = studio.index.get(args.file)
         if not (known := find_imported(studio, entry)):
             raise BadInput(f"{entry.label} did not come from a Word file.", "Name a .docx file.")
-        file = drift.source_of(studio, known.artifact)
+        file = word_sources.source_of(studio, known.artifact)
     return import_file(studio, actor, file, args.take)
 
 
 def _changed_source(studio: Studio) -> Path:
     """The file that `--take` means when none is named."""
-    changed = [each for each in drift.imported(studio) if drift.has_drifted(studio, each.artifact)]
+    changed = [
+        each
+        for each in word_sources.imported(studio)
+        if word_sources.has_drifted(studio, each.artifact)
+    ]
     if len(changed) == 1:
-        return drift.source_of(studio, changed[0].artifact)
+        return word_sources.source_of(studio, changed[0].artifact)
     example = Call("import_docx", "3fa9", "--take", "word", by_person=True)
     fix = Fix("Name the file or its working copy: ", example, ".")
     if not changed:
@@ -88,11 +92,11 @@ def _changed_source(studio: Studio) -> Path:
 
 
 def import_folder(studio: Studio, actor: Actor, folder: Path) -> Result:
-    live = {each.artifact.text("source_path") for each in drift.imported(studio)}
-    recycled = drift.known_sources(studio) - live
+    live = {each.artifact.text("source_path") for each in word_sources.imported(studio)}
+    recycled = word_sources.known_sources(studio) - live
     files, errors = [], {}
-    for file in drift.word_files(folder):
-        if (path := drift.source_path(studio, file)) not in recycled:
+    for file in word_sources.word_files(folder):
+        if (path := word_sources.source_path(studio, file)) not in recycled:
             try:
                 files.append(import_file(studio, actor, file, None))
             except TropoError as error:
@@ -106,7 +110,7 @@ def import_folder(studio: Studio, actor: Actor, folder: Path) -> Result:
 
 
 def import_file(studio: Studio, actor: Actor, file: Path, take: str | None) -> Result:
-    package, path = open_word(file), drift.source_path(studio, file)
+    package, path = open_word(file), word_sources.source_path(studio, file)
     if package.is_template:
         fix = "Register it with `--template NAME`, or save it in Word as a .docx."
         raise BadInput(f"{file} is a Word template.", fix)
@@ -132,15 +136,15 @@ def import_file(studio: Studio, actor: Actor, file: Path, take: str | None) -> R
         }
 
 
-def _recognise(studio: Studio, path: str, data: bytes) -> drift.Imported | None:
+def _recognise(studio: Studio, path: str, data: bytes) -> word_sources.Imported | None:
     """The earlier import of this path or, if the file has moved, of this content."""
-    everything, digest = drift.imported(studio), sha256(data)
+    everything, digest = word_sources.imported(studio), sha256(data)
     same_place = [each for each in everything if each.artifact.text("source_path") == path]
     moved = (
         each
         for each in everything
         if each.artifact.text("source_hash") == digest
-        and not drift.source_of(studio, each.artifact).exists()
+        and not word_sources.source_of(studio, each.artifact).exists()
     )
     return next(iter(same_place or moved), None)
 
@@ -150,8 +154,10 @@ def _create(studio: Studio, actor: Actor, uid: str, path: str, version: Version)
     facts = {"uid": uid, "source_path": path, "source_hash": digest, "original_hash": digest}
     link = {"uid": copy, "derived_from": [uid]}
     entries = [
-        new_entry(studio, actor, drift.ARTIFACT, Path(path).name, facts, version.sidecar),
-        new_entry(studio, actor, drift.WORKING_COPY, Path(path).stem, link, version.markdown),
+        new_entry(studio, actor, word_sources.ARTIFACT, Path(path).name, facts, version.sidecar),
+        new_entry(
+            studio, actor, word_sources.WORKING_COPY, Path(path).stem, link, version.markdown
+        ),
     ]
     for change in entries:
         writes.allow(studio, actor, None, change)
@@ -163,7 +169,7 @@ def _create(studio: Studio, actor: Actor, uid: str, path: str, version: Version)
 def _update(
     studio: Studio,
     actor: Actor,
-    known: drift.Imported,
+    known: word_sources.Imported,
     path: str,
     version: Version,
     take: str | None,
@@ -225,9 +231,11 @@ def register_template(studio: Studio, actor: Actor, file: Path, name: str) -> Re
         if old:
             change = edited(studio, old, facts)
         else:
-            change = new_entry(studio, actor, drift.TEMPLATE, name, {"uid": uid, **facts}, "")
+            change = new_entry(
+                studio, actor, word_sources.TEMPLATE, name, {"uid": uid, **facts}, ""
+            )
         writes.allow(studio, actor, old, change)
-        stored = written(studio, drift.original_path(uid), data)
+        stored = written(studio, word_sources.original_path(uid), data)
         replaced = {"template.docx": stored.before} if stored.before else {}
         if stored.before != data:
             changes = [change, stored, *_recycled(studio, uid, replaced)]
@@ -237,7 +245,9 @@ def register_template(studio: Studio, actor: Actor, file: Path, name: str) -> Re
 
 def _attach(studio: Studio, uid: str, version: Version) -> list[Change]:
     files = version.pictures | {"original.docx": version.data}
-    return [written(studio, f"{drift.attachments(uid)}/{name}", files[name]) for name in files]
+    return [
+        written(studio, f"{word_sources.attachments(uid)}/{name}", files[name]) for name in files
+    ]
 
 
 def _recycled(studio: Studio, uid: str, files: dict[str, bytes]) -> list[Change]:

@@ -25,7 +25,7 @@ from errors import BadInput, Call, Fix, Objection, Refused, refuse_if
 from host import clock
 from rules import Write, writes
 from rules.authority import principals, protection
-from rules.vault import files
+from rules.vault import entry_files
 from rules.work import claims
 from store.entry import RECYCLED, VAULT, Entry, is_uid
 from store.events import Actor, Event
@@ -62,16 +62,20 @@ def run(studio: Studio, args: Arguments) -> Result:
     }
 
 
-def _vanished(studio: Studio, uid: str) -> files.Vanished | None:
-    return files.vanished(studio).get(uid) if is_uid(uid) and not studio.index.find(uid) else None
+def _vanished(studio: Studio, uid: str) -> entry_files.Vanished | None:
+    return (
+        entry_files.vanished(studio).get(uid)
+        if is_uid(uid) and not studio.index.find(uid)
+        else None
+    )
 
 
-def write_off(studio: Studio, actor: Actor, last: files.Vanished, reason: str) -> Result:
+def write_off(studio: Studio, actor: Actor, last: entry_files.Vanished, reason: str) -> Result:
     """With the file gone, nothing shows whether an agent could have recycled it."""
     _require_reason(reason)
     principals.require_principal(actor, "accept that a deleted entry stays gone")
     facts = {"reason": reason, "from": last.path}
-    commit(studio, [], Event(files.WRITTEN_OFF, actor, last.uid, facts))
+    commit(studio, [], Event(entry_files.WRITTEN_OFF, actor, last.uid, facts))
     return {"uid": last.uid, "path": None, "restored": False}
 
 

@@ -22,7 +22,7 @@ from errors import BadInput, Call, Fix, Refused
 from host import clock, git
 from host.files import contents
 from host.processes import Finished
-from rules.vault.files import conflict_line
+from rules.vault.entry_files import conflict_line
 from views import findings, reports
 
 PUSH_ATTEMPTS = 3  # someone else may push between our fetch and our push

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from common.studio import Studio
 from errors import BadInput, Call, Fix, Refused
 from formats.word.errors import EditRefused, WordError
-from rules.vault import drift
+from rules.vault import word_sources
 from store.entry import Entry
 
 if TYPE_CHECKING:
@@ -26,13 +26,13 @@ class Version(NamedTuple):
     sidecar: str
 
 
-def find_imported(studio: Studio, entry: Entry) -> drift.Imported | None:
+def find_imported(studio: Studio, entry: Entry) -> word_sources.Imported | None:
     """By its working copy or by its sidecar."""
-    return next((each for each in drift.imported(studio) if entry in each), None)
+    return next((each for each in word_sources.imported(studio) if entry in each), None)
 
 
 def find_template(studio: Studio, name: str) -> Entry | None:
-    templates = studio.index.entries(drift.TEMPLATE)
+    templates = studio.index.entries(word_sources.TEMPLATE)
     return next((t for t in templates if name.casefold() in (t.title.casefold(), t.uid)), None)
 
 
@@ -58,9 +58,9 @@ def open_word(file: Path) -> "Package":
 
 
 def open_original(studio: Studio, entry: Entry) -> "Package":
-    path = drift.original_path(entry.uid)
-    if not drift.has_original(studio, entry):
-        raise Refused(f"{path} is missing or was changed.", drift.RESTORE)
+    path = word_sources.original_path(entry.uid)
+    if not word_sources.has_original(studio, entry):
+        raise Refused(f"{path} is missing or was changed.", word_sources.RESTORE)
     return open_word(studio.root / path)
 
 
@@ -70,7 +70,7 @@ def original_of(studio: Studio, artifact: Entry) -> Version:
 
 def media_folder(uid: str) -> str:
     """As seen from a file in vault/files."""
-    return drift.attachments(uid).replace("vault", "..", 1)
+    return word_sources.attachments(uid).replace("vault", "..", 1)
 
 
 def read_version(package: "Package", uid: str) -> Version:
@@ -85,7 +85,7 @@ def read_version(package: "Package", uid: str) -> Version:
     return Version(package.data, render(document).strip("\n"), pictures, sidecar)
 
 
-def drift_refusal(studio: Studio, known: drift.Imported, now: Version) -> Refused:
+def drift_refusal(studio: Studio, known: word_sources.Imported, now: Version) -> Refused:
     """Shows what each side changed since the version that they have in common."""
     from formats.word.compare import differences
 
