@@ -15,7 +15,6 @@ hub: rendering
 ---
 """
 
-import math
 import os
 from itertools import zip_longest
 
@@ -89,8 +88,8 @@ def describe(result: Result) -> str:
 def _kanban(columns: list[Column], offset: int) -> list[str]:
     """Columns that do not fit side by side are shared evenly among several bands."""
     room = _screen_width() + 2
-    bands = math.ceil(len(columns) / max(1, room // (NARROWEST_COLUMN + 2)))
-    abreast = math.ceil(len(columns) / bands)
+    bands = _divided_up(len(columns), max(1, room // (NARROWEST_COLUMN + 2)))
+    abreast = _divided_up(len(columns), bands)
     width = max(NARROWEST_COLUMN, min(WIDEST_COLUMN, room // abreast - 2))
     lines = []
     for start in range(0, len(columns), abreast):
@@ -99,6 +98,10 @@ def _kanban(columns: list[Column], offset: int) -> list[str]:
         for cells in zip_longest(*drawn, fillvalue=""):
             lines.append("  ".join(c + " " * (width - terminal.width(c)) for c in cells).rstrip())
     return lines
+
+
+def _divided_up(total: int, parts: int) -> int:
+    return (total + parts - 1) // parts
 
 
 def _screen_width() -> int:
