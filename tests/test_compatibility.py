@@ -373,6 +373,7 @@ print(failure("Why", "How")["error"]["fix"], BadInput.exit_code, Refused.exit_co
 
 def test_the_names_in_rules_import_and_the_write_recipe_runs(new):
     source = """
+import common.cli  # as every tool does; vault/tools/ holds a way to no other package
 from rules import Check, FileCheck, Write, messaging
 from rules.writes import allow
 print("entry" in messaging.RESERVED)
