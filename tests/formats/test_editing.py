@@ -8,28 +8,7 @@ import yaml
 from errors import BadInput
 from formats.editing import compose, with_fields
 from formats.frontmatter import as_read, parse
-
-AWKWARD = [
-    *("500000 m", "no", "00123456", "1234e567", "1.10", "12:30", "null", "~", "", " padded "),
-    *("Fix PR #762", "a: b", "@ada", "[x]", "{y}", "it's", '"quoted"', "back\\slash", "- dash"),
-    *("two\nlines", "tab\there", "日本語", "😀", "\x7f\x85\u2028", "---", "*star", "2026-02-30"),
-]
-STANZAS = [
-    "{k}: plain words\n",
-    "{k}:   'single'   # why\n",
-    '{k}: "double"\n',
-    "{k}:\n",
-    "{k}: [a, 'b',  c]  # flow\n",
-    "{k}:\n  - one  # first\n  # between\n  - two\n",
-    "{k}:\n- flush\n- left\n",
-    "{k}: |\n  kept\n  lines\n",
-    "{k}: >-\n  folded\n  lines\n",
-    "{k}:\n  inner: 1\n  deeper:\n    - x\n",
-    "{k}: {{a: 1}}\n",
-    "{k}: Fix: unquoted\n",
-    "{k}: café 😀\n",
-    "{k}: runs on\n  to here\n",
-]
+from samples import AWKWARD, STANZAS
 
 
 @pytest.mark.parametrize("seed", range(20))

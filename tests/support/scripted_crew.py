@@ -22,7 +22,10 @@ class Crew:
         monkeypatch.setenv("PYTHON", sys.executable)
         monkeypatch.setenv("PATH", f"{home}/bin:{os.environ['PATH']}")
         self.program("gh", "echo not logged in >&2; exit 1")
-        scripted = {"command": [str(REPO / "tests/scripted_harness.sh")], "state": ["~/state"]}
+        scripted = {
+            "command": [str(REPO / "tests/support/scripted_harness.sh")],
+            "state": ["~/state"],
+        }
         self.configure(harness="scripted", harnesses={"scripted": scripted | {"cost": "usd"}})
         self.script("executor", """echo made >made.txt; echo '{"usd": 0.25}'""")
         self.script("branch-reviewer", "review pass")

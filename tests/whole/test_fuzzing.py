@@ -9,8 +9,8 @@ from errors import BadInput
 from formats.editing import with_body, with_fields, with_paragraph
 from formats.frontmatter import as_read, parse
 from harness import LOG
+from samples import AWKWARD, STANZAS
 from store.entry import sha256
-from test_editing import AWKWARD, STANZAS
 from writers import THOROUGH, assert_index_equals_a_rebuilt_one
 
 SEEDS = range(30 if THOROUGH else 1)

@@ -3,8 +3,7 @@ import random
 import pytest
 
 from common import terminal
-
-GATED_TYPE = "---\nextends: task\nlifecycle: {gates: {done: [verified]}}\n---\n"
+from samples import GATED_TYPE
 
 
 def cards(board):

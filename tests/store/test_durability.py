@@ -13,7 +13,7 @@ import pytest
 from common.studio import Studio
 from harness import LOG, StudioFolder, execute
 from store.database import discard
-from writers import die_at_call, in_child
+from writers import assert_whole, die_at_call, in_child
 
 
 def mixed_write(studio, shared, label, kind):
@@ -26,23 +26,6 @@ def mixed_write(studio, shared, label, kind):
         studio.run("emit_event", "tropo.message.sent", "--to=builder", "--body", label)
     else:
         studio.run("register_actor", label, "--kind", "agent")
-
-
-def assert_whole(studio, acknowledged):
-    """The files are exactly what the log says, and all that was acknowledged is in it."""
-    assert studio.run("verify_log")["problems"] == [] == studio.errors()
-    log = (studio.root / LOG).read_text()
-    assert [label for label in acknowledged if f'"{label}"' not in log] == []
-    logged = {c["path"]: c["after"] for e in studio.events() for c in e["data"].get("changes", ())}
-    sql = "SELECT path, hash FROM entries WHERE area = 'vault'"
-    on_disk = dict(studio.run("query", "--sql", sql, "--limit=99999")["rows"])
-    assert on_disk == {
-        path: after for path, after in logged.items() if path.startswith("vault/files/")
-    }
-    assert {str(p.relative_to(studio.root)) for p in studio.root.glob("agents/**/*.md")} <= set(
-        logged
-    )
-    assert all((studio.root / path).exists() for path in logged)
 
 
 @pytest.mark.parametrize("writes", [6, pytest.param(200, marks=pytest.mark.slow)])

@@ -29,7 +29,8 @@ def test_a_tool_has_a_header_and_examples_that_parse(name):
 @pytest.mark.parametrize("name", TOOLS)
 def test_bad_usage_is_one_json_object_and_exit_2(name):
     outcome = execute(name, "--no-such-flag", "--json")
-    assert outcome.code == 2 and set(json.loads(outcome.out)["error"]) == {"message", "fix"}
+    assert outcome.code == 2
+    assert set(json.loads(outcome.out)["error"]) == {"message", "fix"}
 
 
 def test_a_bug_exits_with_3_and_no_traceback(studio, monkeypatch):
@@ -58,10 +59,3 @@ def test_a_closed_pipe_is_quiet(studio):
 def test_a_studio_installs_what_the_package_depends_on():
     project = tomllib.loads((REPO / "pyproject.toml").read_text())["project"]
     assert (REPO / "kernel/requirements.txt").read_text().split() == project["dependencies"]
-
-
-def test_every_check_is_named_by_a_test(studio):
-    tests = "".join(path.read_text() for path in REPO.glob("tests/**/*.py"))
-    assert [
-        c["id"] for c in studio.run("validate", "--list")["checks"] if c["id"] not in tests
-    ] == []

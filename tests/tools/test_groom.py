@@ -2,7 +2,7 @@ import pytest
 import yaml
 
 from harness import LOG
-from test_board import GATED_TYPE
+from samples import GATED_TYPE
 
 UNTIDY = """\
 \ufeff---

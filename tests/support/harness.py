@@ -14,7 +14,7 @@ import pytest
 
 import check_tally
 
-REPO = Path(__file__).resolve().parents[1]
+REPO = Path(__file__).resolve().parents[2]
 SHARED_DATA = REPO.parent / "shared/data"
 LOG = "vault/events/00-events.jsonl"
 

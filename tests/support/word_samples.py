@@ -19,7 +19,7 @@ from formats.word.patch import patch
 from formats.word.read import read
 from formats.word.render import render
 
-PUBLIC = sorted((Path(__file__).parents[2] / "shared/data/docx").glob("*.docx"))
+PUBLIC = sorted((Path(__file__).parents[3] / "shared/data/docx").glob("*.docx"))
 public_files = pytest.mark.parametrize("path", PUBLIC, ids=lambda path: path.stem)
 
 NAMESPACES = (

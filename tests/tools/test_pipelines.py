@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from harness import StudioFolder
-from test_durability import assert_whole, die_at_call, in_child
+from writers import assert_whole, die_at_call, in_child
 
 PASS = ("--verdict", "pass", "--evidence", "Tried it.")
 TEMPLATE = """---

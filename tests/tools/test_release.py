@@ -1,7 +1,7 @@
 import pytest
+from test_pipelines import PATH, TEMPLATE, start
 
 from harness import LOG
-from test_pipelines import PATH, TEMPLATE, start
 
 
 @pytest.fixture

@@ -101,7 +101,8 @@ def test_front_ends_only_run_tools():
 
 def test_only_host_knows_the_system():
     system = (
-        r"^(subprocess|signal|fcntl|ctypes|select(ors)?\b|filelock|webbrowser|inotify_simple"
+        r"^((subprocess|signal|fcntl|ctypes|select|selectors)($|\.)"
+        r"|(filelock|webbrowser|inotify_simple)($|\.)"
         r"|sys\.platform|shutil\.which|asyncio\.(create_)?subprocess"
         r"|os\.(fork|kill|exec|spawn|system|popen|fsync|pread|posix_|O_|name$))"
     )

@@ -372,3 +372,20 @@ def assert_index_equals_a_rebuilt_one(studio):
     incremental = index_rows(studio)
     studio.run("rebuild", "--index-only")
     assert index_rows(studio) == incremental
+
+
+def assert_whole(studio, acknowledged):
+    """The files are exactly what the log says, and all that was acknowledged is in it."""
+    assert studio.run("verify_log")["problems"] == [] == studio.errors()
+    log = (studio.root / LOG).read_text()
+    assert [label for label in acknowledged if f'"{label}"' not in log] == []
+    logged = {c["path"]: c["after"] for e in studio.events() for c in e["data"].get("changes", ())}
+    sql = "SELECT path, hash FROM entries WHERE area = 'vault'"
+    on_disk = dict(studio.run("query", "--sql", sql, "--limit=99999")["rows"])
+    assert on_disk == {
+        path: after for path, after in logged.items() if path.startswith("vault/files/")
+    }
+    assert {str(p.relative_to(studio.root)) for p in studio.root.glob("agents/**/*.md")} <= set(
+        logged
+    )
+    assert all((studio.root / path).exists() for path in logged)
