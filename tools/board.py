@@ -21,6 +21,7 @@ from itertools import zip_longest
 from common import terminal
 from common.cli import Arguments, Parser, Result, Tool
 from common.studio import Studio
+from common.verbs import worded
 from errors import BadInput, Call, Fix
 from rules.proof import standing
 from views import boards
@@ -73,7 +74,8 @@ def describe(result: Result) -> str:
         heading = f"{terminal.style(result['title'], 'bold')}  {_progress(result)}"
         lines = [heading, *_kanban(columns, result["offset"])]
     else:
-        lines = [f'Nothing is on the board of {result["title"]}. Add work: make task TEXT="…"']
+        add = worded(Call("triage", "add", "--type=task", "…", by_person=True))
+        lines = [f"Nothing is on the board of {result['title']}. Add work: {add}"]
     for name in ("projects", "targets"):
         if shown := result[name][:SHOWN_ROLLUP_ROWS]:
             total = result[f"{name}_total"]
@@ -81,7 +83,8 @@ def describe(result: Result) -> str:
             rows = ((terminal.shorten(item["title"], 28), _progress(item)) for item in shown)
             lines += ["", terminal.style(name.title() + more, "bold"), terminal.table(rows, "  ")]
     if unreadable := result["unreadable"]:
-        lines += ["", f"{terminal.count(len(unreadable), 'file')} cannot be read: make validate"]
+        validate = worded(Call("validate", by_person=True))
+        lines += ["", f"{terminal.count(len(unreadable), 'file')} cannot be read: {validate}"]
     return "\n".join(lines)
 
 

@@ -6,6 +6,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from common.studio import Studio
+from common.verbs import worded
+from errors import Call
 from formats.markdown_text import Markdown, filler, link
 from host import clock
 from rules import messaging
@@ -35,8 +37,13 @@ def compose(studio: Studio, graph: Map) -> Iterator[tuple[str, bytes]]:
     fill = filler(studio.kernel / "views")
     for page in _pages(studio, graph):
         from_here = partial(link, folder=page.path.rpartition("/")[0])
-        yield page.path, fill(page.template, {**page.values, "link": from_here}).encode()
+        values = {**page.values, "link": from_here, "command": _command}
+        yield page.path, fill(page.template, values).encode()
     yield from organisation.files(studio)
+
+
+def _command(tool: str, *arguments: str) -> Markdown:
+    return Markdown(f"`{worded(Call(tool, *arguments, by_person=True))}`")
 
 
 def _pages(studio: Studio, graph: Map) -> Iterator[_Page]:
