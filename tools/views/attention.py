@@ -14,7 +14,7 @@ from rules.proof import standing
 from rules.vault import evolution
 from rules.work import unattended, worklog
 from store.entry import OWN, VAULT, Entry
-from store.queries.work import open_tasks_of, owners_of_open_tasks
+from store.queries import open_tasks
 
 HEADINGS = {
     "check": "Work to check",
@@ -139,9 +139,9 @@ def _own_tasks(studio: Studio) -> Iterator[Need]:
     for asked in studio.index.matching(type="request", status="approved", area=VAULT):
         if approvals.approval(studio, asked):
             yield _about(asked, "task", "approved, for you to carry out", _close(asked.uid))
-    owners = {name: worklog.named(studio, str(name)) for name in owners_of_open_tasks(studio.index)}
+    owners = {name: worklog.named(studio, name) for name in open_tasks.owners(studio.index)}
     theirs = [name for name, actor in owners.items() if actor and actor.principal]
-    for task in open_tasks_of(studio.index, theirs):
+    for task in open_tasks.owned_by(studio.index, theirs):
         facts = [task.text("priority")]
         if due := task.text("due"):
             facts.append(f"was due {due}" if due < clock.today() else f"due {due}")

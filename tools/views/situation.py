@@ -96,17 +96,18 @@ def open_work(studio: Studio, agent: Actor, tiers: Tiers) -> list[Entry]:
     entry = studio.actors.entry(agent)
     names = [agent.name, agent.uid, *(entry.texts("aliases") if entry else ())]
     mine = {name.casefold() for name in names}
-    spellings = [name for name in open_tasks.owners(studio.index) if name.casefold() in mine]
+    owners = open_tasks.owners(studio.index)
+    spellings = [name for name in owners if name.lstrip("@").casefold() in mine]
     groups = [claims.held_by(studio, agent), open_tasks.owned_by(studio.index, spellings)]
     if wanted := {word.casefold() for word in (*tiers.work_tags, *tiers.work_projects)}:
         groups.append([task for task in open_tasks.unowned(studio.index) if wanted & _labels(task)])
     priorities = studio.capsule("task").fields["priority"]["values"]
     rank = {name: place for place, name in enumerate(priorities)}
 
-    def urgency(task: Entry) -> tuple[bool, int, str, int]:
+    def urgency(task: Entry) -> tuple[bool, int, str, int, str]:
         priority = rank.get(task.text("priority"), rank["medium"])
         filed = open_tasks.filing_clock(studio.log, task.uid)
-        return task.status not in worklog.HELD, priority, task.text("created"), filed
+        return task.status not in worklog.HELD, priority, task.text("created"), filed, task.path
 
     ordered = (task for group in groups for task in sorted(group, key=urgency))
     return list({task.uid: task for task in ordered}.values())

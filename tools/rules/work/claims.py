@@ -13,7 +13,8 @@ from rules.work import worklog
 from store.actors import COMMISSION, SHUT_DOWN, SUPERSEDED
 from store.entry import Entry
 from store.events import Actor
-from store.queries.work import idle_or_abandoned, open_and_owned, subjects_of
+from store.queries import open_tasks
+from store.queries.work import idle_or_abandoned, subjects_of
 
 _LONGEST_LEASE_MINUTES = 10**8  # beyond this the date would overflow
 _DEPARTURES = (SHUT_DOWN, SUPERSEDED)
@@ -155,7 +156,7 @@ def double_claims(studio: Studio) -> Iterator[Problem]:
 
 def absent_owners(studio: Studio) -> Iterator[Problem]:
     """`next_task` offers such work to nobody, and no to-do list shows it."""
-    for uid, path, name in open_and_owned(studio.index, worklog.types(studio)):
+    for uid, path, name in open_tasks.with_an_owner(studio.index, worklog.types(studio)):
         owner = worklog.named(studio, name)
         if owner and owner.uid not in _departed(studio):
             continue

@@ -7,7 +7,7 @@ from rules.proof import standing
 from rules.work import claims, worklog
 from store.entry import Entry
 from store.events import Actor
-from store.queries.work import task_queue
+from store.queries import open_tasks
 
 
 def candidates(
@@ -16,7 +16,7 @@ def candidates(
     """Uids, best first. With no actor, whoever owns them. `ready` has the last word on each."""
     priorities = studio.capsule("task").fields["priority"]["values"]
     tag = tag.removeprefix("#") if tag else None
-    queue = task_queue(studio.index, studio.log, priorities, project, tag)
+    queue = open_tasks.queue(studio.index, studio.log, priorities, project, tag)
     lapsed = claims.lapsed(studio, [task.uid for task in queue if task.status == "active"])
     owners = {task.owner for task in queue}
     if actor:

@@ -1,13 +1,31 @@
 """The vault's tasks that are neither done nor archived."""
 
+import json
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from store.entry import Entry
 from store.index import Index
 from store.log import Log
 
-_IS_OPEN = "type = 'task' AND area = 'vault' AND state = 'active' AND meta_status IS NOT 'Done'"
-_OWNER = "ltrim(coalesce(owner, ''), '@')"
+_AMONG = "IN (SELECT value FROM json_each(?))"
+_IS_OPEN = "area = 'vault' AND state = 'active' AND meta_status IS NOT 'Done'"
+_IS_OPEN_TASK = f"type = 'task' AND {_IS_OPEN}"
+_WAITING = """EXISTS (SELECT 1 FROM edges JOIN entries AS needed ON needed.uid = edges.target
+    WHERE edges.entry = entries.id AND relation = 'depends_on'
+    AND needed.meta_status IS NOT 'Done' AND needed.area != 'recycled')"""
+
+
+class Queued(NamedTuple):
+    uid: str
+    status: str
+    owner: str
+
+
+class Owned(NamedTuple):
+    uid: str
+    path: str
+    owner: str
 
 
 class QuietTask(NamedTuple):
@@ -18,22 +36,56 @@ class QuietTask(NamedTuple):
 
 
 def count(index: Index) -> int:
-    return int(index.database.value(f"SELECT count(*) FROM entries WHERE {_IS_OPEN}"))
+    return int(index.database.value(f"SELECT count(*) FROM entries WHERE {_IS_OPEN_TASK}"))
 
 
 def owners(index: Index) -> list[str]:
-    """Each spelling that is in use, without its @."""
-    sql = f"SELECT DISTINCT {_OWNER} FROM entries WHERE {_IS_OPEN}"
+    """Each spelling that is in use."""
+    sql = f"SELECT DISTINCT CAST(owner AS TEXT) FROM entries WHERE {_IS_OPEN_TASK} AND owner != ''"
     return [name for (name,) in index.database.rows(sql)]
 
 
 def owned_by(index: Index, spellings: list[str]) -> list[Entry]:
-    marks = ", ".join("?" * len(spellings))
-    return index.select(f"{_IS_OPEN} AND {_OWNER} IN ({marks})", *spellings)
+    """The soonest due first."""
+    theirs = f"{_IS_OPEN_TASK} AND CAST(owner AS TEXT) {_AMONG}"
+    return index.select(theirs, json.dumps(spellings), order="coalesce(due, '9'), title, uid")
 
 
 def unowned(index: Index) -> list[Entry]:
-    return owned_by(index, [""])
+    return index.select(f"{_IS_OPEN_TASK} AND ltrim(coalesce(owner, ''), '@') = ''")
+
+
+def queue(
+    index: Index, log: Log, priorities: Sequence[str], project: str | None, tag: str | None
+) -> list[Queued]:
+    """Tasks that are not handed in and wait for nothing: by priority, then due date, then age."""
+    conditions = [
+        "type = 'task' AND area = 'vault' AND state = 'active'",
+        "status IN ('new', 'accepted', 'active')",
+        f"NOT {_WAITING}",
+    ]
+    values = []
+    if project:
+        conditions.append(
+            "id IN (SELECT entry FROM edges WHERE relation = 'member_of' AND target = ?)"
+        )
+        values.append(project)
+    if tag is not None:
+        conditions.append("lower(?) IN (SELECT lower(value) FROM json_each(fields, '$.tags'))")
+        values.append(tag)
+    order = """instr(?, '"' || coalesce(priority, 'medium') || '"'),
+        coalesce(due, '9'), created,
+        (SELECT min(event) FROM touched WHERE touched.uid = entries.uid), uid"""
+    where = " AND ".join(conditions)
+    sql = f"SELECT uid, status, coalesce(owner, '') FROM entries WHERE {where} ORDER BY {order}"
+    return list(map(Queued._make, log.database.rows(sql, [*values, json.dumps(priorities)])))
+
+
+def with_an_owner(index: Index, types: Collection[str]) -> list[Owned]:
+    """Open work of any of these types."""
+    sql = f"SELECT uid, path, owner FROM entries WHERE type {_AMONG} AND {_IS_OPEN} AND owner != ''"
+    rows = index.database.rows(sql, [json.dumps(list(types))])
+    return [Owned(uid, path, str(owner)) for uid, path, owner in rows]
 
 
 def filing_clock(log: Log, uid: str) -> int:

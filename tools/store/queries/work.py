@@ -1,4 +1,4 @@
-"""Work: what is open, who owns it, what happened to it, and its receipts."""
+"""What happened to a piece of work, and its receipts."""
 
 import json
 from collections.abc import Collection, Iterator, Sequence
@@ -10,65 +10,6 @@ from store.index import Index
 from store.log import Log
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
-_OPEN = "area = 'vault' AND state = 'active' AND meta_status IS NOT 'Done'"
-_WAITING = """EXISTS (SELECT 1 FROM edges JOIN entries AS needed ON needed.uid = edges.target
-    WHERE edges.entry = entries.id AND relation = 'depends_on'
-    AND needed.meta_status IS NOT 'Done' AND needed.area != 'recycled')"""
-
-
-class Queued(NamedTuple):
-    uid: str
-    status: str
-    owner: str
-
-
-class Owned(NamedTuple):
-    uid: str
-    path: str
-    owner: str
-
-
-def task_queue(
-    index: Index, log: Log, priorities: Sequence[str], project: str | None, tag: str | None
-) -> list[Queued]:
-    """Tasks that are not handed in and wait for nothing: by priority, then due date, then age."""
-    conditions = [
-        "type = 'task' AND area = 'vault' AND state = 'active'",
-        "status IN ('new', 'accepted', 'active')",
-        f"NOT {_WAITING}",
-    ]
-    values = []
-    if project:
-        conditions.append(
-            "id IN (SELECT entry FROM edges WHERE relation = 'member_of' AND target = ?)"
-        )
-        values.append(project)
-    if tag is not None:
-        conditions.append("lower(?) IN (SELECT lower(value) FROM json_each(fields, '$.tags'))")
-        values.append(tag)
-    order = """instr(?, '"' || coalesce(priority, 'medium') || '"'),
-        coalesce(due, '9'), created,
-        (SELECT min(event) FROM touched WHERE touched.uid = entries.uid), uid"""
-    where = " AND ".join(conditions)
-    sql = f"SELECT uid, status, coalesce(owner, '') FROM entries WHERE {where} ORDER BY {order}"
-    return list(map(Queued._make, log.database.rows(sql, [*values, json.dumps(priorities)])))
-
-
-def open_and_owned(index: Index, types: Collection[str]) -> list[Owned]:
-    sql = f"SELECT uid, path, owner FROM entries WHERE type {_AMONG} AND {_OPEN} AND owner != ''"
-    rows = index.database.rows(sql, [json.dumps(list(types))])
-    return [Owned(uid, path, str(owner)) for uid, path, owner in rows]
-
-
-def owners_of_open_tasks(index: Index) -> list[str]:
-    sql = f"SELECT DISTINCT owner FROM entries WHERE type = 'task' AND {_OPEN}"
-    return [owner for (owner,) in index.database.rows(sql) if owner]
-
-
-def open_tasks_of(index: Index, owners: list[str]) -> list[Entry]:
-    """The soonest due first."""
-    theirs = f"type = 'task' AND {_OPEN} AND owner {_AMONG}"
-    return index.select(theirs, json.dumps(owners), order="coalesce(due, '9'), title, uid")
 
 
 def histories(log: Log, uids: Collection[str]) -> Iterator[tuple[list[str], Logged]]:
