@@ -93,9 +93,10 @@ def report(studios: dict[int, Path], runs: int, only: str) -> bool:
             row.append(against(other.megabytes, job.limits.megabytes, judged))
         rows.append(row)
     print(terminal.table(rows))
-    for entries, root in studios.items() if "dashboard" in rows[-1][0] else ():
-        print(f"The dashboard in Chromium, at {entries:,} entries:")
-        first_page.report(root, runs=5)
+    if "dashboard" in rows[-1][0]:
+        for entries, root in studios.items():
+            print(f"The dashboard in Chromium, at {entries:,} entries:")
+            first_page.report(root, runs=5)
     return not any(cell.endswith("MISSED") for row in rows for cell in row)
 
 

@@ -30,7 +30,7 @@ from ops import folding, generations, milestones, registering
 from rules.agents import boot_tiers, lineage, memories
 from rules.agents.lineage import StatusCard
 from rules.process import playbooks
-from rules.process.playbooks import Run
+from rules.process.playbooks import PlaybookRun
 from store.entry import Entry
 from store.events import Actor, Event
 from views import briefing, situation
@@ -139,7 +139,9 @@ def _finish(studio: Studio, actor: Actor, agent: Actor, diagnostic: str) -> Resu
     return {**generations.summary(activation), "ready": True}
 
 
-def _signal(studio: Studio, actor: Actor, agent: Actor, activation: Entry, current: Run) -> None:
+def _signal(
+    studio: Studio, actor: Actor, agent: Actor, activation: Entry, current: PlaybookRun
+) -> None:
     if SIGNAL not in current.reached:
         step = milestones.milestone(studio, actor, current, SIGNAL)
         data = {"agent": agent.uid, "generation": lineage.number(activation)}

@@ -83,7 +83,7 @@ def _row(studio: Studio, record: Entry) -> Result:
 
 
 def _facts(studio: Studio, specialist: Actor) -> Result:
-    facts = _row(studio, commissioning.record_of(studio, specialist))
+    facts = _row(studio, commissioning.entry_of(studio, specialist))
     facts["query"] = commissioning.query_of(studio, specialist)["data"]["body"]
     if not studio.actors.is_tombstone(specialist):
         return {**facts, "prompt": commissioning.prompt(studio, specialist)}

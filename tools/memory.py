@@ -247,7 +247,7 @@ def describe(result: Result) -> str:
     if "recommendations" in result:
         ratify = f"memory ratify --for {result['memory']} --accept all"
         return (
-            f"{curation.as_list(result['recommendations']) or 'No pin needs to change.'}\n"
+            f"{curation.numbered_lines(result['recommendations']) or 'No pin needs to change.'}\n"
             f"Unfolded memories read: {result['seen']}. Each stays in the log, pinned or not.\n"
             f"Next: `{ratify}`, adding `--reject N` for any that you disagree with."
         )

@@ -23,7 +23,7 @@ from common.studio import Studio
 from errors import BadInput, Call, Fix, Refused
 from ops.milestones import reach, start_run
 from rules.process import playbooks
-from rules.process.playbooks import Run
+from rules.process.playbooks import PlaybookRun
 from store.entry import Entry
 
 
@@ -65,7 +65,7 @@ def run(studio: Studio, args: Arguments) -> Result:
     return _position(studio, current)
 
 
-def _all_runs(studio: Studio) -> list[Run]:
+def _all_runs(studio: Studio) -> list[PlaybookRun]:
     """Newest first. `validate` reports the logs that cannot be read."""
     runs = []
     for playbook, run_id in playbooks.run_names(studio):
@@ -82,7 +82,7 @@ def _require_manual(playbook: Entry) -> None:
         raise Refused(message, Fix("Use that tool; see ", Call(tool, "--help"), "."))
 
 
-def _facts(current: Run) -> Result:
+def _facts(current: PlaybookRun) -> Result:
     return {
         "run": current.id,
         "playbook": current.playbook,
@@ -94,7 +94,7 @@ def _facts(current: Run) -> Result:
     }
 
 
-def _position(studio: Studio, current: Run) -> Result:
+def _position(studio: Studio, current: PlaybookRun) -> Result:
     playbook = playbooks.named(studio, current.playbook)
     body, group = studio.body(playbook), current.next_group
     pinned = current.lines[0].get("playbook_hash", playbook.hash)

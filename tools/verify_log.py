@@ -25,7 +25,7 @@ from common.studio import Studio
 from errors import BadInput, Call, Fix, Refused, as_lines
 from ops import signing
 from rules.authority import damage, integrity, signatures
-from rules.authority.damage import Fault
+from rules.authority.damage import LogFault
 from store import journal
 from store.events import LOG, Event
 
@@ -78,7 +78,7 @@ def _audit(studio: Studio, args: Arguments) -> Result:
     return result
 
 
-def _facts(fault: Fault) -> Result:
+def _facts(fault: LogFault) -> Result:
     return {"line": fault.line, "kind": fault.kind, "message": fault.message, "fix": fault.fix}
 
 

@@ -91,7 +91,7 @@ def _shut_down(
     studio: Studio, actor: Actor, specialist: Actor, status: str, ending: str, *said: Event
 ) -> None:
     fields = {"status": status, "closed_at": clock.timestamp(), "closed_by": actor.name}
-    change = edited(studio, record_of(studio, specialist), fields, append=ending)
+    change = edited(studio, entry_of(studio, specialist), fields, append=ending)
     for task in claims.held_by(studio, specialist):
         if task.status == "active":
             with suppress(Refused):  # a locked task must not keep it alive; that claim will lapse
@@ -134,7 +134,7 @@ def _bounded(text: str, what: str) -> str:
     return text.strip()
 
 
-def record_of(studio: Studio, specialist: Actor) -> Entry:
+def entry_of(studio: Studio, specialist: Actor) -> Entry:
     if record := studio.actors.entry(specialist):
         return record
     fix = f"Restore vault/files/{specialist.uid}.md from git."

@@ -10,7 +10,7 @@ from formats.frontmatter import as_read
 from formats.links import Targets, relink
 from formats.records import Record, Skip, as_list, refused
 from host import clock, progress
-from ops.importing import Planned, free_uid, taken_uids
+from ops.importing import PlannedEntry, free_uid, taken_uids
 from rules import writes
 from store.entry import RECYCLED, Entry, Fields, sha256
 from store.events import Actor
@@ -43,7 +43,7 @@ class Filing:
         self.skipped: list[Skip] = []
         self.displaced: list[Change] = []  # a copy of the edits that `take` ends
 
-    def changes(self, items: list[Record]) -> list[Planned]:
+    def changes(self, items: list[Record]) -> list[PlannedEntry]:
         source_uid = self.source.uid if self.source else ""
         filed = {e.text("source_key"): e for e in filed_from(self.studio.index, source_uid)}
         taken, targets = taken_uids(self.studio), Targets()
@@ -57,7 +57,7 @@ class Filing:
             parts = _parts(item, relink(item.body, targets, item.source))
             try:
                 if change := self._change(item, parts, filed.pop(item.key, None)):
-                    planned.append(Planned(item.source, change))
+                    planned.append(PlannedEntry(item.source, change))
             except TropoError as error:
                 self.skipped.append(refused(item.source, error))
             except UnicodeError:

@@ -29,7 +29,7 @@ def require_folded(studio: Studio, agent: Actor) -> None:
         return
     if listed := curation.numbered(standing_proposal(studio, agent, owner)):
         raise Refused(
-            f"The memory of {agent.name} awaits ratification:\n{curation.as_list(listed)}",
+            f"The memory of {agent.name} awaits ratification:\n{curation.numbered_lines(listed)}",
             Fix(
                 "Run ",
                 Call("memory", "ratify", "--accept", "all", "--as", agent.name),

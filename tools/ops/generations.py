@@ -18,7 +18,7 @@ from store.journal import Change
 LONGEST_NAME = 100
 
 
-class Summary(TypedDict):
+class ActivationSummary(TypedDict):
     """The fields of an activation, which a hand edit may have given any shape."""
 
     uid: str
@@ -107,9 +107,9 @@ def program_name(name: str | None) -> str:
     return " ".join((name or "").split())
 
 
-def summary(activation: Entry) -> Summary:
+def summary(activation: Entry) -> ActivationSummary:
     fields = activation.fields
-    return Summary(
+    return ActivationSummary(
         uid=activation.uid,
         agent=fields.get("agent"),
         generation=fields.get("generation"),

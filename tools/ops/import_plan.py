@@ -16,7 +16,7 @@ from formats.trackers.mapping import Mapping
 from host import progress
 from host.files import contents
 from ops.import_fields import Translator
-from ops.importing import ALREADY, Planned, free_uid, taken_uids
+from ops.importing import ALREADY, PlannedEntry, free_uid, taken_uids
 from rules.vault import graph
 from store.entry import is_uid, sha256
 from store.events import Actor, Event
@@ -43,7 +43,7 @@ class ImportPlan:
 
     def changes(
         self, found: list[Found], parent: str | None
-    ) -> tuple[Iterator[Planned], list[Planned]]:
+    ) -> tuple[Iterator[PlannedEntry], list[PlannedEntry]]:
         """The entries to write, made as they are asked for, and the other files."""
         self.skipped += [item for item in found if isinstance(item, Skip)]
         everything = self._distinct([item for item in found if isinstance(item, Record)])
@@ -73,7 +73,7 @@ class ImportPlan:
                 files += self._attempt(keepsake, self._copy)
         return self._entries([r for r in everything if r.uid in self.marks], parent), files
 
-    def _entries(self, new: list[Record], parent: str | None) -> Iterator[Planned]:
+    def _entries(self, new: list[Record], parent: str | None) -> Iterator[PlannedEntry]:
         for record in progress.progress(new, "Importing"):
             if parent and not record.links.get("member_of"):
                 record.links["member_of"] = [parent]
@@ -88,9 +88,9 @@ class ImportPlan:
     def files_event(self, changes: Sequence[Change]) -> Event:
         return Event(FILES_KEPT, self.actor, data={"format": self.format, "from": self.root.name})
 
-    def _attempt(self, item: Any, prepare: Callable[[Any], Change]) -> list[Planned]:
+    def _attempt(self, item: Any, prepare: Callable[[Any], Change]) -> list[PlannedEntry]:
         try:
-            return [Planned(item.source, prepare(item))]
+            return [PlannedEntry(item.source, prepare(item))]
         except BadInput as error:
             self.skipped.append(records.unreadable(item.source, error))
         except UnicodeError:

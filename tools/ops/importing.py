@@ -22,7 +22,7 @@ COMMITS_A_LOCK = 50
 ALREADY = "already imported"
 
 
-class Planned(NamedTuple):
+class PlannedEntry(NamedTuple):
     source: str  # where in the source it is from
     change: Change
 
@@ -43,13 +43,13 @@ def free_uid(seed: str, taken: set[str], wanted: str | None = None) -> str:
 
 def commit_planned(
     studio: Studio,
-    planned: Iterable[Planned],
+    planned: Iterable[PlannedEntry],
     event_for: Callable[[Sequence[Change]], Event],
     skipped: list[Skip],
-) -> list[Planned]:
+) -> list[PlannedEntry]:
     """Commit in batches and return what landed. A file that is refused goes to `skipped`."""
 
-    def attempt(batch: list[Planned]) -> list[Planned]:
+    def attempt(batch: list[PlannedEntry]) -> list[PlannedEntry]:
         changes = [change for _, change in batch]
         try:
             commit(studio, changes, event_for(changes))
@@ -60,7 +60,7 @@ def commit_planned(
             return []
         return batch
 
-    landed: list[Planned] = []
+    landed: list[PlannedEntry] = []
     waiting = iter(planned)
     while True:
         with studio.locked():  # let go now and then, so that others can write meanwhile

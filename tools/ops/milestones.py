@@ -10,7 +10,7 @@ from common.studio import Studio
 from errors import BadInput, refuse_if
 from host import clock
 from rules.process import playbooks
-from rules.process.playbooks import Run
+from rules.process.playbooks import PlaybookRun
 from store.entry import Entry
 from store.events import Actor, Event
 from store.journal import Change
@@ -19,18 +19,20 @@ from store.journal import Change
 class Step(NamedTuple):
     """A run as it will be, and what to commit for that."""
 
-    run: Run
+    run: PlaybookRun
     change: Change
     event: Event
 
 
 def start_run(studio: Studio, actor: Actor, playbook: Entry, run_id: str) -> Step:
     facts = {"groups": playbooks.groups_of(playbook), "playbook_hash": playbook.hash}
-    empty = Run(run_id, playbooks.name_of(playbook), [])
+    empty = PlaybookRun(run_id, playbooks.name_of(playbook), [])
     return _with_line(studio, actor, empty, playbooks.STARTED, facts)
 
 
-def milestone(studio: Studio, actor: Actor, current: Run, group: str, note: str = "") -> Step:
+def milestone(
+    studio: Studio, actor: Actor, current: PlaybookRun, group: str, note: str = ""
+) -> Step:
     """Refuses a group out of turn."""
     refuse_if(playbooks.may_begin(current, group))
     return _with_line(studio, actor, current, group, {"note": note} if note else {})
@@ -39,11 +41,11 @@ def milestone(studio: Studio, actor: Actor, current: Run, group: str, note: str 
 def reach(
     studio: Studio,
     actor: Actor,
-    current: Run,
+    current: PlaybookRun,
     group: str,
     note: str = "",
     changes: Sequence[Change] = (),
-) -> Run:
+) -> PlaybookRun:
     """Record a milestone, once, in one commit with what the group changed. Needs the lock."""
     reached, line, event = milestone(studio, actor, current, group, note)
     if group not in current.reached:
@@ -62,7 +64,7 @@ def kernel_playbook(studio: Studio, name: str) -> Entry:
     raise BadInput(f"{path} is missing or unreadable.", "Restore it: `git checkout -- .tropo`.")
 
 
-def kernel_run(studio: Studio, actor: Actor, name: str, run_id: str) -> Run:
+def kernel_run(studio: Studio, actor: Actor, name: str, run_id: str) -> PlaybookRun:
     """The run with this id, started now if it has not been. Needs the lock."""
     if current := playbooks.read_run(studio, name, run_id):
         return current
@@ -72,7 +74,7 @@ def kernel_run(studio: Studio, actor: Actor, name: str, run_id: str) -> Run:
 
 
 def _with_line(
-    studio: Studio, actor: Actor, current: Run, name: str, facts: Mapping[str, Any]
+    studio: Studio, actor: Actor, current: PlaybookRun, name: str, facts: Mapping[str, Any]
 ) -> Step:
     line = {"milestone": name, "actor": actor.name, "time": clock.timestamp(), **facts}
     change = appended(studio, current.path, json.dumps(line, ensure_ascii=False))

@@ -14,7 +14,7 @@ from rules.authority.signatures import LIST_KEYS, fingerprint, trust
 from store import pins
 from store.events import Actor, Event, Logged
 from store.journal import Change
-from store.pins import Pin, Ring
+from store.pins import KeyPin, Ring
 
 
 def commit_act(
@@ -105,7 +105,7 @@ def write_pin(
     if os.environ.get("TROPO_PIN"):
         return
     paths = sorted({*trusted.pin.get("paths", ()), str(studio.root)})
-    pin: Pin = {**trusted.pin, "studio": trusted.studio_id, "paths": paths, "keys": ring}
+    pin: KeyPin = {**trusted.pin, "studio": trusted.studio_id, "paths": paths, "keys": ring}
     if sealed:
         pin["sealed"] = [sealed]
     key_files = set(pin.get("key_files", ()))

@@ -28,7 +28,7 @@ class Holding(TypedDict, total=False):
 Ring = dict[str, Holding]  # by public key
 
 
-class Pin(TypedDict, total=False):
+class KeyPin(TypedDict, total=False):
     studio: str  # the digest of its first event
     paths: list[str]  # where it has been
     keys: Ring
@@ -40,7 +40,7 @@ def folder() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "tropo/pins")
 
 
-def find(root: Path, studio_id: str) -> tuple[Pin, str]:
+def find(root: Path, studio_id: str) -> tuple[KeyPin, str]:
     """The pin and its file; both empty if there is none.
 
     By path first, so that a new log in the old place is still held to the old keys.
@@ -51,9 +51,9 @@ def find(root: Path, studio_id: str) -> tuple[Pin, str]:
     return matches[0] if matches else ({}, "")
 
 
-def read(path: Path) -> Pin:
+def read(path: Path) -> KeyPin:
     with suppress(OSError, ValueError, KeyError, TypeError):
-        pin: Pin = json.loads(path.read_bytes())
+        pin: KeyPin = json.loads(path.read_bytes())
         if type(pin["studio"]) is str and type(pin["paths"]) is list and is_ring(pin["keys"]):
             return pin
     advice = ". TROPO_PIN is such a file or SHA256:…"
@@ -61,7 +61,7 @@ def read(path: Path) -> Pin:
     raise BadInput(f"The pin {path} cannot be read.", fix)
 
 
-def write(pin: Pin, path: str) -> None:
+def write(pin: KeyPin, path: str) -> None:
     """With no path, it is a new one."""
     file = Path(path) if path else folder() / f"{pin['studio'][:16]}.json"
     files.replace_file(file, json.dumps(pin, indent=1).encode() + b"\n")

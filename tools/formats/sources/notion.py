@@ -99,5 +99,6 @@ def _table(text: str) -> str:
     except csv.Error as error:
         raise BadInput(f"not a readable CSV file: {error}", "Export it again.") from error
     cells = [[" ".join(cell.split()).replace("|", r"\|") for cell in row] for row in rows]
-    cells[1:1] = [["---"] * len(row) for row in cells[:1]]
+    if cells:
+        cells.insert(1, ["---"] * len(cells[0]))
     return "".join(f"| {' | '.join(row)} |\n" for row in cells)

@@ -141,7 +141,7 @@ def numbered(proposal: Logged) -> list[Numbered]:
     ]
 
 
-def as_list(listed: Sequence[Numbered]) -> str:
+def numbered_lines(listed: Sequence[Numbered]) -> str:
     line = "{number:3}. {action:5} {text} [{kind} {id}]"
     return "\n".join(line.format_map(each) for each in listed)
 

@@ -13,7 +13,7 @@ ACKNOWLEDGED = "tropo.log.acknowledged"
 ACKNOWLEDGE = Call("verify_log", "--acknowledge", "--reason", "TEXT")
 
 
-class Fault(NamedTuple):
+class LogFault(NamedTuple):
     kind: str  # damaged, gap, forged, lost, empty, unsigned or rewritten
     line: int
     message: str
@@ -55,11 +55,11 @@ def or_accept(*remedy: str | Call) -> Fix:
     return Fix(*remedy, ", or have a principal run ", ACKNOWLEDGE, ".")
 
 
-def damaged_lines(studio: Studio) -> Iterator[Fault]:
+def damaged_lines(studio: Studio) -> Iterator[LogFault]:
     for line, cause, text in studio.log.damage():
         remedy = "Undo the edit (`git diff` shows it)" if digests_in(text) else "Delete the line"
         message = f"this line is not an event: {cause}"
-        yield Fault("damaged", line, message, or_accept(remedy), sha256(text))
+        yield LogFault("damaged", line, message, or_accept(remedy), sha256(text))
 
 
 def digests_in(text: bytes) -> list[str]:

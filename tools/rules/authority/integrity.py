@@ -10,7 +10,7 @@ from rules import ERROR, Check, Problem
 from rules.authority import principals, signatures
 from rules.authority.damage import (
     ACKNOWLEDGED,
-    Fault,
+    LogFault,
     accepted,
     claimed_digests,
     damaged_lines,
@@ -28,7 +28,7 @@ _PRINCIPALS_ACTS = (
 )
 
 
-def faults(studio: Studio, revision: str | None = None) -> list[Fault]:
+def faults(studio: Studio, revision: str | None = None) -> list[LogFault]:
     """Everything wrong, acknowledged or not. With no revision, git's HEAD serves if it exists."""
     found = [*damaged_lines(studio), *_gaps(studio), *_forgeries(studio), *_emptiness(studio)]
     found += (*_unsigned_acts(studio), *_rewrites(studio))
@@ -41,7 +41,7 @@ def _restore_from(revision: str) -> Fix:
     return or_accept("Bring it back with ", Call("verify_log", "--against", revision, "--restore"))
 
 
-def _gaps(studio: Studio) -> Iterator[Fault]:
+def _gaps(studio: Studio) -> Iterator[LogFault]:
     claimed = claimed_digests(studio)
     missing = [link for link in chain.missing_parents(studio.log) if link.digest not in claimed]
     if not missing:
@@ -54,29 +54,29 @@ def _gaps(studio: Studio) -> Iterator[Fault]:
         if (line - 1, tick - 1) in childless:
             message = f"this line stands in place of the event ({digest[:12]}) that the next names"
             line -= 1
-        yield Fault("gap", line, message, fix, digest)
+        yield LogFault("gap", line, message, fix, digest)
 
 
-def _forgeries(studio: Studio) -> Iterator[Fault]:
+def _forgeries(studio: Studio) -> Iterator[LogFault]:
     """Lines with a sound digest that no tool of this Studio could have written."""
     fix = or_accept("Delete the line")
     for digest, line, _ in chain.further_beginnings(studio.log):
-        yield Fault("forged", line, "this event begins another log", fix, digest)
+        yield LogFault("forged", line, "this event begins another log", fix, digest)
     for digest, line, _ in chain.backdated(studio.log):
-        yield Fault("forged", line, "this event's clock is not after its parent's", fix, digest)
+        yield LogFault("forged", line, "this event's clock is not after its parent's", fix, digest)
 
 
-def _unsigned_acts(studio: Studio) -> Iterator[Fault]:
+def _unsigned_acts(studio: Studio) -> Iterator[LogFault]:
     if not signatures.trust(studio).is_signed:
         return
     for event in studio.log.of_type(*_PRINCIPALS_ACTS) + chain.appointments(studio.log):
         if cause := signatures.fault(studio, event):
             message = f"{event['type']} in the name of {event['actorname']} is void: {cause}"
             fix = or_accept("If it was meant, do it again with the key. Then delete the line")
-            yield Fault("unsigned", studio.log.line_of(event), message, fix, event["digest"])
+            yield LogFault("unsigned", studio.log.line_of(event), message, fix, event["digest"])
 
 
-def _rewrites(studio: Studio) -> Iterator[Fault]:
+def _rewrites(studio: Studio) -> Iterator[LogFault]:
     """A signature names the log's heads, and the pin the last seal. A recomputed chain has
     neither."""
     trusted = signatures.trust(studio)
@@ -90,21 +90,23 @@ def _rewrites(studio: Studio) -> Iterator[Fault]:
         if not chain.mentions(studio.log, digest):
             message = f"a principal signed a log that held {digest[:12]}, and this one does not"
             fix = or_accept("The log was cut or rewritten. Restore it from git")
-            yield Fault("rewritten", line, message, fix, digest)
+            yield LogFault("rewritten", line, message, fix, digest)
 
 
-def _emptiness(studio: Studio) -> Iterator[Fault]:
+def _emptiness(studio: Studio) -> Iterator[LogFault]:
     if not studio.log.clock():
         fix = Fix("Bring it back with ", Call("verify_log", "--restore"), ", or from a backup.")
-        yield Fault("empty", 1, "the log is missing or holds no event", fix, "")
+        yield LogFault("empty", 1, "the log is missing or holds no event", fix, "")
 
 
-def _losses(studio: Studio, revision: str | None) -> Iterator[Fault]:
+def _losses(studio: Studio, revision: str | None) -> Iterator[LogFault]:
     name = revision or "HEAD"
     fix = _restore_from(name)
     for line, event, _ in lost_lines(studio, revision):
         what = f"{event['type']} {event['id']} by {event['actorname']}"
-        yield Fault("lost", line, f"{what}, on this line in {name}, is gone", fix, event["digest"])
+        yield LogFault(
+            "lost", line, f"{what}, on this line in {name}, is gone", fix, event["digest"]
+        )
 
 
 def lost_lines(studio: Studio, revision: str | None) -> Iterator[tuple[int, Logged, bytes]]:
@@ -138,7 +140,7 @@ def _log_at(studio: Studio, revision: str | None) -> bytes:
 
 
 @remembered
-def _unacknowledged(studio: Studio) -> list[Fault]:
+def _unacknowledged(studio: Studio) -> list[LogFault]:
     return [fault for fault in faults(studio) if fault.key not in accepted(studio)]
 
 

@@ -16,7 +16,7 @@ from rules import ERROR, WARNING, Check, Problem
 from store import pins
 from store.entry import sha256
 from store.events import LOG, Logged
-from store.pins import NO_KEY, Holding, Pin, Ring
+from store.pins import NO_KEY, Holding, KeyPin, Ring
 
 RECORDED, SIGNED, UNCHECKED = "recorded", "signed", "signed, unchecked here"
 KEY_ADDED, KEY_REVOKED, KEYS_RESET = "tropo.key.added", "tropo.key.revoked", "tropo.key.reset"
@@ -37,7 +37,7 @@ class Trust(NamedTuple):
     level: str
     studio_id: str
     ring: Ring
-    pin: Pin  # empty where this machine has none
+    pin: KeyPin  # empty where this machine has none
     source: str  # where the pin comes from
 
     @property
@@ -69,7 +69,7 @@ def trust(studio: Studio) -> Trust:
     """The trust level and the keys that count here."""
     studio_id, changes = studio.log.founding_digest(), studio.log.of_type(*KEY_EVENTS)
     given = os.environ.get("TROPO_PIN", "").strip()
-    pin: Pin
+    pin: KeyPin
     if given.startswith("SHA256:"):
         anchors = (e for e in changes if _is_by(studio, studio_id, e, given))
         ring = next((_ring_in(event) for event in anchors), {})

@@ -19,7 +19,7 @@ class RunName(NamedTuple):
     id: str
 
 
-class Run(NamedTuple):
+class PlaybookRun(NamedTuple):
     id: str
     playbook: str
     lines: list[dict[str, Any]]  # the first is the start, which fixes the groups
@@ -84,7 +84,7 @@ def run_names(studio: Studio) -> list[RunName]:
     return sorted(RunName(file.parent.name, file.stem) for file in files)
 
 
-def read_run(studio: Studio, playbook: str, run_id: str) -> Run | None:
+def read_run(studio: Studio, playbook: str, run_id: str) -> PlaybookRun | None:
     path = run_path(playbook, run_id)
     if not (studio.root / path).is_file():
         return None
@@ -102,7 +102,7 @@ def read_run(studio: Studio, playbook: str, run_id: str) -> Run | None:
             fix = "Mend or delete that line; .tropo/capsules/playbook.capsule.md shows the form."
             raise BadInput(f"{path}:{number} is not {wanted}.", fix, line=number)
         lines.append(line)
-    return Run(run_id, playbook, lines) if lines else None
+    return PlaybookRun(run_id, playbook, lines) if lines else None
 
 
 def _is_milestone(line: Any) -> bool:
@@ -115,7 +115,7 @@ def _is_start(line: dict[str, Any]) -> bool:
     return listed and line["milestone"] == STARTED
 
 
-def find_run(studio: Studio, reference: str) -> Run:
+def find_run(studio: Studio, reference: str) -> PlaybookRun:
     prefix = reference.strip().lower()
     names = []
     if prefix and is_uid(prefix.ljust(8, "0")):
@@ -127,7 +127,7 @@ def find_run(studio: Studio, reference: str) -> Run:
     raise BadInput(f"{how_many} the id {reference!r}.", fix)
 
 
-def may_begin(run: Run, group: str) -> Iterator[Objection]:
+def may_begin(run: PlaybookRun, group: str) -> Iterator[Objection]:
     """The one gate of a run: every earlier group's milestone is on disk."""
     if group not in run.groups:
         message = f"The run {run.id} has no group {group!r}."
