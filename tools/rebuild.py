@@ -59,7 +59,7 @@ def run(studio: Studio, args: Arguments) -> Result:
 
 def _export(studio: Studio) -> Result:
     """Write the JSONL index, a row an entry, for programs that do not read SQLite."""
-    replace_file(studio.root / JSONL_INDEX, upkeep.as_json_lines(studio.index))
+    replace_file(studio.root / JSONL_INDEX, upkeep.as_json_lines(studio.index), durable=False)
     census = upkeep.census(studio.index)
     return {
         "indexed": census.in_vault,

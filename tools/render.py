@@ -43,7 +43,7 @@ def run(studio: Studio, args: Arguments) -> Result:
 def _check(studio: Studio) -> rendering.Rendered:
     graph, files = Map(studio), PageFiles(studio)
     blocks = stale_blocks(studio, nav_blocks.for_entry_files(studio, graph))
-    origins = {path: AS_RENDERED for path, _ in blocks}
+    origins = {change.path: AS_RENDERED for change in blocks}
     for file in files.stale(pages.compose(studio, graph), organisation.published(studio)):
         origins[file.path] = file.origin
     no_ticks = rendering.Ticks(closed=[], not_done=[])

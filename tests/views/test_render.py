@@ -6,6 +6,9 @@ from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 
+from host import files
+from store.journal import JOURNAL
+
 HOSTILE = "<script>x</script> <img onerror=y> [z](javascript:w) a|b \x1b[31m **bold** --> [[wiki]]"
 
 
@@ -105,6 +108,25 @@ def test_the_navigation_block_follows_the_setting_and_changes_no_hash(studio):
     studio.run("render")
     assert studio.file(uid).read_bytes() == plain
     assert studio.events() == logged
+
+
+def test_a_file_saved_while_blocks_are_written_stays_as_it_was_saved(studio, monkeypatch):
+    project = studio.create("project", "Top")
+    saved, other = (studio.create("document", title, member_of=project) for title in "AB")
+    studio.file(other).chmod(0o600)
+    stage = files.stage
+
+    def stage_and_save(path, content):
+        stage(path, content)
+        studio.write(studio.file(saved), typed)
+
+    typed = studio.file(saved).read_text() + "Typed meanwhile.\n"
+    monkeypatch.setattr(files, "stage", stage_and_save)
+    studio.run("render")
+    assert studio.file(saved).read_text() == typed
+    assert "> [Top]" in studio.file(other).read_text()
+    assert studio.file(other).stat().st_mode & 0o777 == 0o600
+    assert list((studio.root / JOURNAL).iterdir()) == []
 
 
 def test_todo_holds_only_what_needs_a_human(studio):

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from common.studio import Studio
@@ -9,8 +10,10 @@ from formats import frontmatter
 from host import clock
 from host.files import contents, replace_file
 from store.entry import NAV_END, NAV_START, Entry, content_hash, nav_span
+from store.journal import Change, write_each
 
 RECORD = "views/.rendered.json"  # each page's hash as it was last written
+_BLOCKS_AT_ONCE = 500  # enough to share the wait for the disk, and few to hold in memory
 _FOLDERS = ("views/", "data/", ".well-known/")
 
 # How a stale file came to be as it is.
@@ -71,27 +74,25 @@ class PageFiles:
         return Stale(path, HAND_EDITED if path in self._recorded else UNRECORDED, present, wanted)
 
 
-def stale_blocks(
-    studio: Studio, blocks: Iterable[tuple[Entry, str]]
-) -> Iterator[tuple[str, bytes]]:
-    """The path of each entry whose block differs, and its content with the right one."""
+def stale_blocks(studio: Studio, blocks: Iterable[tuple[Entry, str]]) -> Iterator[Change]:
+    """For each entry whose block differs, the change that gives it the right one."""
     for entry, block in blocks:
         before = contents(studio.root / entry.path) or b""
         if content_hash(before) != entry.hash:
             continue
         after = _with_block(before, block)
         if after != before and content_hash(after) == entry.hash:
-            yield entry.path, after
+            yield Change(entry.path, before, after)
 
 
 def place_blocks(studio: Studio, blocks: Iterable[tuple[Entry, str]]) -> list[str]:
     """These blocks are outside every hash, so writing one changes no entry and logs no event."""
-    changed = []
+    changed: list[str] = []
     with studio.locked():
-        for path, content in stale_blocks(studio, blocks):
-            changed.append(path)
-            if not (studio.root / path).is_symlink():
-                replace_file(studio.root / path, content)
+        stale = stale_blocks(studio, blocks)
+        while batch := list(islice(stale, _BLOCKS_AT_ONCE)):
+            changed += (change.path for change in batch)
+            write_each(studio.root, [c for c in batch if not (studio.root / c.path).is_symlink()])
         studio.refresh()
     return changed
 

@@ -54,11 +54,7 @@ def write_all(root: Path, changes: Sequence[Change], lines: bytes) -> None:
             raise PermissionError(13, "Permission denied", str(folder))
     end = None
     try:
-        for number, change in enumerate(changes):
-            if change.after is not None:
-                files.stage(journal / str(number), change.after)
-                if change.before is not None:
-                    (journal / str(number)).chmod((root / change.path).stat().st_mode)
+        _stage(root, changes)
         with open(root / LOG, "a+b", buffering=0) as log:
             end = log.seek(0, os.SEEK_END)
             log.seek(max(end - 1, 0))
@@ -81,6 +77,35 @@ def write_all(root: Path, changes: Sequence[Change], lines: bytes) -> None:
         _clear(root)
         raise
     _finish(root, plan)
+
+
+def write_each(root: Path, changes: Sequence[Change]) -> None:
+    """Replace files that stand alone and need no event, with their syncs shared. Needs the lock.
+
+    One that someone saves meanwhile stays as they left it.
+    """
+    journal = root / JOURNAL
+    journal.mkdir(parents=True, exist_ok=True)
+    try:
+        _stage(root, changes)
+        for staged in journal.iterdir():
+            files.sync(staged)
+        for number, change in enumerate(changes):
+            if files.contents(root / change.path) == change.before:
+                (journal / str(number)).replace(root / change.path)
+        for folder in {(root / change.path).parent for change in changes}:
+            files.sync(folder)
+    finally:
+        _clear(root)
+
+
+def _stage(root: Path, changes: Sequence[Change]) -> None:
+    for number, change in enumerate(changes):
+        if change.after is not None:
+            staged = root / JOURNAL / str(number)
+            files.stage(staged, change.after)
+            if change.before is not None:
+                staged.chmod((root / change.path).stat().st_mode)
 
 
 def recover(root: Path) -> None:
