@@ -11,16 +11,16 @@ from common import kernel_path  # noqa: F401
 from errors import BadInput, Call, Fix, Refused
 from formats import frontmatter
 from store import journal
-from store.actors import Actors
 from store.capsules import Capsule
 from store.database import DATABASE, Database
 from store.entry import Entry, Fields, without_nav
 from store.index import Index
-from store.log import Log
 
 if TYPE_CHECKING:
     from host.locks import Lock
+    from store.actors import Actors
     from store.indexer import Indexer
+    from store.log import Log
 
 Answer = TypeVar("Answer")
 
@@ -80,7 +80,9 @@ class Studio:
         return Index(self.database)
 
     @property
-    def log(self) -> Log:
+    def log(self) -> "Log":
+        from store.log import Log  # a search has no use for it
+
         log = Log(self.root, self.database)
         if not self._log_synced:
             self._finish_interrupted_write()
@@ -90,7 +92,9 @@ class Studio:
 
     @property
     @remembered
-    def actors(self) -> Actors:
+    def actors(self) -> "Actors":
+        from store.actors import Actors
+
         return Actors(self.log, self.peek)
 
     @property

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from common import kernel_path  # noqa: F401
 
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
-_NARROW_MARKS = set("…─█░")  # what we draw with, so that no table of widths is loaded for it
+_NARROW_MARKS = set("…─█░→›")  # what we draw with, so that no table of widths is loaded for it
 _STYLE_CODE = r"\x1b\[\d+m"
 
 

@@ -1,7 +1,5 @@
 """The failures that a tool reports on purpose. Anything else is a bug."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -26,7 +24,7 @@ class Fix(str):
 
     parts: tuple[str | Call, ...]
 
-    def __new__(cls, *parts: str | Call) -> Fix:
+    def __new__(cls, *parts: str | Call) -> "Fix":
         flat = [each for part in parts for each in getattr(part, "parts", [part])]
         fix = super().__new__(cls, "".join(f"`{p}`" if isinstance(p, Call) else p for p in flat))
         fix.parts = tuple(flat)

@@ -52,14 +52,17 @@ def refresh_todo(studio: Studio, actor_name: str | None) -> Todo:
     with studio.locked():
         saved = todo_file.read(studio)
         ticked, own_lines = todo_page.read_back(saved.text)
-        for need in attention.needs(studio):
+        needs = attention.needs(studio)
+        for need in needs:
             if (need.kind, need.id) not in ticked:
                 continue
             if reason := todo_file.act_on_tick(studio, actor_name, need.kind, need.id):
                 not_done[need.id] = reason
             else:
                 closed.append(need.id)
-        needs, unreadable = attention.needs(studio), studio.index.unreadable()
+        if ticked:
+            needs = attention.needs(studio)
+        unreadable = studio.index.unreadable()
         text = todo_page.compose(needs, not_done, own_lines, len(unreadable))
         changed = todo_file.replace(studio, saved, text)
     refused = [NotDone(id=uid, reason=reason) for uid, reason in not_done.items()]

@@ -5,6 +5,8 @@ After changing one, write the reference and the list of targets anew: docs/write
 
 from __future__ import annotations
 
+from functools import cached_property
+
 from formats.verbs.forms import Form, Values
 
 
@@ -26,7 +28,7 @@ class Verb:
         self.name, self.summary, self._forms = name, summary, forms
         self.usage, self.example, self.then = usage, example, then
 
-    @property
+    @cached_property
     def forms(self) -> list[Form]:
         return [Form(line) for line in self._forms]
 
