@@ -11,6 +11,8 @@ from rules.messaging import RESERVED
 from store.events import read_line, trimmed
 from writers import EXEMPT, WRITERS
 
+HARNESSES = ("CLAUDECODE", "CODEX_", "GEMINI_CLI", "OPENCODE", "CURSOR_AGENT")
+
 
 def pytest_addoption(parser):
     parser.addoption(
@@ -37,7 +39,7 @@ def _work_in_memory():
 def _private_session(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith(("TROPO_", "XDG_", "GIT_", "SSH_", "MAKE", "MFLAGS")):
+            if name.startswith(("TROPO_", "XDG_", "GIT_", "SSH_", "MAKE", "MFLAGS", *HARNESSES)):
                 patch.delenv(name)
         patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
         for role in ("AUTHOR", "COMMITTER"):

@@ -1,11 +1,13 @@
 """Go through what waits for a principal: see the evidence, then verify, approve and close at once.
 
 A task with no standing pass is verified in your name first, so its checks run and can refuse it.
-On a terminal each item is shown and asked about; elsewhere no uid lists them with their evidence.
+On a terminal each item is shown and asked about, the riskiest first; elsewhere no uid lists them.
+Work that a flag holds is accepted only in that walk, or with the `--seen` that its evidence gives.
 
 Example:
     accept
     accept 3fa9 --evidence "Read it on my phone."
+    accept 3fa9 --seen 5d41402abc4b
     accept --all
 
 ---
@@ -15,61 +17,64 @@ hub: work
 ---
 """
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 from common import terminal
 from common.cli import Arguments, Parser, Result, Tool, declare_key, failure, text_or_stdin
 from common.studio import Studio
 from common.verbs import worded
-from errors import Call, Fix, Objection, Refused, as_lines, refuse_if
+from errors import BadInput, Call, Fix, Refused, as_lines, refuse_if
 from formats import plain_text
-from ops import approving, checks, verifying
-from ops.moves import commit_move, prepare
+from ops import accepting, approving
+from ops.accepting import Accepted, Terms
+from ops.proof import sight
 from rules.authority import approvals, principals
-from rules.proof import independence, receipts
+from rules.proof import independence
 from rules.work import unattended, worklog
 from store.entry import Entry
 from store.events import Actor
-from views import attention, evidence, reports
+from views import attention, evidence_text, work_evidence
 
-_CHOICES = "[a]ccept, [r]eject, [s]kip or [q]uit?"
+DIFF_LINES = 200  # of each item, until the whole is asked for
+
+
+class Item(NamedTuple):
+    entry: Entry
+    facts: Result
 
 
 def declare(parser: Parser) -> None:
     parser.add_argument("uid", nargs="?", help="a uid, or a unique prefix of one")
     parser.add_argument(
-        "--all", action="store_true", help="close all the work that waits, without asking"
+        "--all", action="store_true", help="close all the work that nothing holds, without asking"
     )
     parser.add_argument("--evidence", type=text_or_stdin, metavar="TEXT", help="what you saw")
+    parser.add_argument(
+        "--seen", metavar="HASH", help="you were shown its flags; refused if it has changed since"
+    )
     declare_key(parser)
     parser.add_limit(20)
 
 
 def run(studio: Studio, args: Arguments) -> Result:
+    if args.seen is not None and not args.uid:
+        raise BadInput("--seen is the hash of one entry's evidence.", "Name that entry.")
     asks = not (args.uid or args.all or args.json) and terminal.is_interactive()
-    settled: list[Result] = []
-    refusals: list[Refused] = []
+    terms = Terms(args.evidence, args.key, args.seen)
+    settled, refusals = list[Accepted](), list[Refused]()
     if args.uid or args.all or asks:
         actor = studio.actors.acting(args.actor)
         principals.require_principal(actor, "accept work")
         if args.uid:
-            accepted = accept(studio, actor, studio.index.get(args.uid), args)
+            accepted = _accept(studio, actor, studio.index.get(args.uid), terms)
             return {"settled": [accepted], "waiting": [], "total": 0}
-        chosen = _asked_about(studio) if asks else _all_work(studio)
-        for entry, reason in chosen:
-            try:
-                if not asks:
-                    refuse_if(_needs_a_look(studio, entry))
-                settled.append(_settle(studio, actor, entry, reason, args))
-            except Refused as refusal:
-                refusals.append(refusal)
+        if asks:
+            settled = _walk(studio, actor, terms)
+        else:
+            settled, refusals = _sweep(studio, actor, terms)
     left = _waiting(studio)
-    page = [] if asks else left[args.offset :][: args.limit]
-    result = {
-        "settled": settled,
-        "waiting": [_facts(studio, entry) for entry in page],
-        "total": len(left),
-    }
+    page = [] if asks else _riskiest_first(studio, left)[args.offset :][: args.limit]
+    result = {"settled": settled, "waiting": [item.facts for item in page], "total": len(left)}
     if refusals:
         causes = "\n".join(refusal.message for refusal in refusals)
         result |= failure(causes, as_lines(refusal.fix for refusal in refusals))
@@ -81,161 +86,122 @@ def _waiting(studio: Studio) -> list[Entry]:
     return [studio.index.get(need.id) for need in attention.needs(studio) if need.kind in kinds]
 
 
-def _all_work(studio: Studio) -> Iterator[tuple[Entry, None]]:
-    """A decision or a request to spend is not swept up with the day's work."""
-    return ((entry, None) for entry in _waiting(studio) if worklog.is_work(studio, entry))
+def _riskiest_first(studio: Studio, entries: list[Entry]) -> list[Item]:
+    for entry in entries:
+        accepting.try_ahead(studio, entry)
+    return sorted((_item(studio, entry) for entry in entries), key=lambda item: -item.facts["risk"])
 
 
-def _asked_about(studio: Studio) -> Iterator[tuple[Entry, str | None]]:
-    """Each entry to settle, and the reason if it is to be rejected."""
+def _item(studio: Studio, entry: Entry) -> Item:
+    return Item(entry, {**entry.summary(), **work_evidence.of_entry(studio, entry, worded)})
+
+
+def _sweep(studio: Studio, actor: Actor, terms: Terms) -> tuple[list[Accepted], list[Refused]]:
+    """A decision or a request to spend is not swept up with the day's work, and held work waits."""
+    settled, refusals = [], []
     for entry in _waiting(studio):
-        answer = terminal.ask(f"\n{_account(plain_text.inert(_facts(studio, entry)))}\n{_CHOICES}")
+        if not worklog.is_work(studio, entry):
+            continue
+        try:
+            settled.append(_accept(studio, actor, entry, terms._replace(is_unread=True)))
+        except sight.Held:
+            continue
+        except Refused as refusal:
+            refusals.append(refusal)
+    return settled, refusals
+
+
+def _walk(studio: Studio, actor: Actor, terms: Terms) -> list[Accepted]:
+    """A refusal is shown at once, and what it brought to light is asked about again."""
+    items, settled = _riskiest_first(studio, _waiting(studio)), []
+    for number, item in enumerate(items, 1):
+        print(f"\n{terminal.style(f'── {number} of {len(items)} ' + '─' * 40, 'dim')}")
+        while (answer := _ask_about(item)) in ("a", "r"):
+            try:
+                seen = terms._replace(seen=item.facts["seen"])
+                if answer == "a":
+                    settled.append(_accept(studio, actor, item.entry, seen))
+                elif rejected := _reject(studio, actor, item.entry, seen):
+                    settled.append(rejected)
+                break
+            except Refused as refusal:
+                print(plain_text.inert(f"{refusal.message}\nFix: {worded(refusal.fix)}\n"))
+                studio.refresh()
+                item = _item(studio, studio.index.get(item.entry.uid))
         if answer == "q":
-            return
-        if answer == "a":
-            yield entry, None
-        elif answer == "r" and (reason := _ask_why()):
-            yield entry, reason
+            break
+    return settled
 
 
-def _ask_why() -> str:
+def _ask_about(item: Item) -> str:
+    facts = plain_text.inert(item.facts)
+    print(evidence_text.as_text(facts, DIFF_LINES))
+    is_cut = facts["diff"].count("\n") > DIFF_LINES
+    choices = f"[a]ccept, [r]eject, {'whole [d]iff, ' if is_cut else ''}[s]kip or [q]uit?"
+    while (answer := terminal.ask(choices)) == "d":
+        print(evidence_text.coloured(facts["diff"]))
+    return answer
+
+
+def _reject(studio: Studio, actor: Actor, entry: Entry, terms: Terms) -> Accepted | None:
     try:
-        return input("What should be different? ").strip()
+        reason = input("What should be different? ").strip()
     except EOFError:
-        return ""
-
-
-def _needs_a_look(studio: Studio, task: Entry) -> Iterator[Objection]:
-    """A principal may overrule a reviewer, but not unawares."""
-    story = worklog.story(studio, task)
-    if (failed := story.criticism) and failed in story.receipts:
-        read = Call("show", failed["data"]["receipt"])
-        overrule = Call("accept", task.uid, by_person=True)
-        yield Objection(
-            f"{task.label} was left: {failed['actorname']} judged it a fail.",
-            Fix("Read ", read, ". To overrule it, run ", overrule, "."),
+        reason = ""
+    if not reason:
+        return None
+    studio.refresh()
+    shown = sight.of_entry(studio, studio.index.get(entry.uid))
+    sight.require_current(shown, terms.seen)
+    with sight.locked_as_shown(studio, entry, shown):
+        return accepting.result(
+            approving.reject(studio, actor, entry, reason, terms.key), ["rejected"]
         )
 
 
-def _settle(
-    studio: Studio, actor: Actor, shown: Entry, reason: str | None, args: Arguments
-) -> Result:
-    with studio.locked():
-        entry = studio.index.get(shown.uid)
-        if entry.hash != shown.hash:
-            fix = Fix("Run ", Call("accept", by_person=True), " again.")
-            raise Refused(f"{entry.label} changed after it was shown.", fix)
-        if reason:
-            after = approving.reject(studio, actor, entry, reason, args.key)
-            return {**after.summary(), "acts": ["rejected"]}
-    return accept(studio, actor, entry, args)
-
-
-def accept(studio: Studio, actor: Actor, entry: Entry, args: Arguments) -> Result:
-    """Call it without the lock, since checks may run."""
+def _accept(studio: Studio, actor: Actor, entry: Entry, terms: Terms) -> Accepted:
+    studio.refresh()
     for decision, run in unattended.queued(studio).items():
         if entry.uid in (decision, run["subject"]):
-            return _decide(studio, actor, studio.index.get(decision), args)
-    is_work, acts, on_word = worklog.is_work(studio, entry), [], False
-    if is_work:
-        _require_closable(studio, entry)
-        if independence.is_own(studio, actor, entry):
-            if entry.fields.get("checks"):
-                _require_passing_checks(studio, entry)
-        # A run's receipt is for its branch, and what counts now is the repository.
-        elif unattended.unlanded(studio, entry) or any(receipts.shortfalls(studio, entry)):
-            _verify(studio, actor, entry, args)
-            acts.append("verified")
-            on_word = not entry.fields.get("checks")
-    with studio.locked():
-        entry = studio.index.get(entry.uid)
-        is_due = approvals.needs_approval(studio, entry) and not approvals.approval(studio, entry)
-        if is_due or not is_work:
-            entry = approving.approve(studio, actor, entry, args.key)
-            acts.append("approved")
-        if is_work:
-            move = prepare(studio, actor, studio.index.get(entry.uid), "done")
-            commit_move(studio, move, args.key)
-            entry = move.after
-            acts.append("closed")
-    return {**entry.summary(), "acts": acts, "on_your_word": on_word}
+            return _decide(studio, actor, studio.index.get(decision), terms)
+    return accepting.accept(studio, actor, studio.index.get(entry.uid), terms)
 
 
-def _decide(studio: Studio, actor: Actor, decision: Entry, args: Arguments) -> Result:
+def _decide(studio: Studio, actor: Actor, decision: Entry, terms: Terms) -> Accepted:
     """Approve what an unattended run queued, and carry it out at once."""
     from crew import dispatcher
 
-    with studio.locked():
+    shown = sight.of_entry(studio, decision)
+    sight.require_current(shown, terms.seen)
+    refuse_if(independence.borrowed_name(studio, actor, shown.work))
+    with sight.locked_as_shown(studio, decision, shown):
         if not approvals.approval(studio, decision):
-            decision = approving.approve(studio, actor, decision, args.key)
+            despite = sight.overruled_by_decision(studio, decision, shown, terms.seen, "accept")
+            decision = approving.approve(studio, actor, decision, terms.key, despite)
     results = dispatcher.settle(studio, decision.uid)
     if stuck := [result["why"] for result in results if result["decision"]]:
         fix = Fix("See ", Call("todo", by_person=True), ".")
         raise Refused(f"It is approved, and did not land: {stuck[0]}", fix)
-    return {**decision.summary(), "acts": ["approved", *(each["outcome"] for each in results)]}
-
-
-def _require_closable(studio: Studio, task: Entry) -> None:
-    """Asked first, so that no check runs and no receipt is written in vain."""
-    story = worklog.story(studio, task)
-    if task.status == "done" and story.closing:
-        fix: str = Fix("See what waits with ", Call("accept", by_person=True), ".")
-        raise Refused(f"{task.label} is already done.", fix)
-    if task.status == "done" and story.status == "cancelled":
-        fix = Fix("To take it up again, run ", Call("transition", task.uid, "accepted"), ".")
-        raise Refused(f"{task.label} was cancelled before `done` was typed.", fix)
-    onward = studio.capsule(task.type).moves.get(task.status)
-    if onward and task.status in ("blocked", "cancelled") and "done" not in onward:
-        fix = f"First use `transition` to move it to one of: {', '.join(onward)}."
-        raise Refused(f"{task.label} is {task.status}.", fix)
-
-
-def _require_passing_checks(studio: Studio, task: Entry) -> None:
-    """Work that nobody claimed looks like a person's own, even if an agent handed it in by hand."""
-    if failed := list(filter(checks.has_failed, checks.try_checks(studio, task))):
-        causes = "; ".join(f"`{each['command']}` ({checks.ending(each)})" for each in failed)
-        close = Call("transition", task.uid, "done", by_person=True)
-        raise Refused(
-            f"{task.label} was not accepted, as its checks fail: {causes}.",
-            Fix("To close it on your word all the same, run ", close, "."),
-        )
-
-
-def _verify(studio: Studio, actor: Actor, task: Entry, args: Arguments) -> None:
-    verifier = independence.resolve(studio, actor.uid, task)
-    seen = args.evidence or f"{actor.name} accepted it, and gave no further account."
-    outcome = verifying.verify(
-        studio, verifier, task, verifying.Judgment("pass", seen), key=args.key
-    )
-    if outcome["verdict"] != "pass":
-        account = reports.describe_verification(plain_text.inert(outcome))
-        reject = Call("approve", task.uid, "--reject", "why", by_person=True)
-        fix = Fix("Send it back with ", reject, ".")
-        raise Refused(f"{task.label} was not accepted.\n{account}", fix)
-
-
-def _facts(studio: Studio, entry: Entry) -> Result:
-    points = [(label, worded(text)) for label, text in evidence.of_entry(studio, entry)]
-    return {**entry.summary(), "evidence": points}
-
-
-def _account(facts: Result) -> str:
-    heading = terminal.style('{uid} "{title}"'.format(**facts), "bold")
-    rows = [(f"{label}:", terminal.shorten(text, 300)) for label, text in facts["evidence"]]
-    return "\n".join(filter(None, [f"{heading} ({facts['type']})", terminal.table(rows, "  ")]))
+    return accepting.result(decision, ["approved", *(each["outcome"] for each in results)])
 
 
 def describe(result: Result) -> str:
-    lines = []
-    for item in result["settled"]:
-        acts = ", ".join(item["acts"]).capitalize()
-        caveat = ", on your word alone: it has no checks" if item.get("on_your_word") else ""
-        lines.append(f'{acts}: {item["uid"]} "{item["title"]}"{caveat}')
-    lines += (f"{_account(facts)}\n" for facts in result["waiting"])
+    lines = [_settled_line(item) for item in result["settled"]]
+    lines += (f"{evidence_text.as_text(facts, DIFF_LINES)}\n" for facts in result["waiting"])
     if result["total"]:
         how = '`make accept ID=…`, `make accept ALL=yes` or `make reject ID=… TEXT="why"`'
         lines.append(f"{result['total']:,} waiting. Settle with {how}.")
     return "\n".join(lines) or "Nothing waits for you."
+
+
+def _settled_line(item: Accepted) -> str:
+    acts = ["judged" if act == "verified" and item["on_your_word"] else act for act in item["acts"]]
+    line = f'{", ".join(acts).capitalize()}: {item["uid"]} "{item["title"]}"'
+    if item["despite"]:
+        line += f", despite {', '.join(item['despite'])}"
+    elif item["on_your_word"]:
+        line += ", on your word alone: it has no checks"
+    return f"{line}. Its work is in {item['worktree']}, to merge." if item["worktree"] else line
 
 
 TOOL = Tool(__file__, __doc__, declare, run, describe)

@@ -210,10 +210,14 @@ def _account(facts: Result) -> str:
     origin = ", which `guard` reverted" if facts["reverted"] else ""
     lines = [f'{facts["id"]} "{facts["title"]}"{origin}']
     for edit in facts["fields"]:
-        was, now = (json.dumps(edit[side], ensure_ascii=False) for side in ("was", "now"))
+        was, now = (_as_shown(edit[side]) for side in ("was", "now"))
         change = _WHOLE_FILE.get(edit["field"], f"{was} -> {now}")
-        lines.append(f"  {edit['field']}: {change.replace('null', 'nothing')}")
+        lines.append(f"  {edit['field']}: {change}")
     return "\n".join([*lines, *(f"  {line}" for line in facts["diff"].splitlines())])
+
+
+def _as_shown(value: object) -> str:
+    return "nothing" if value is None else json.dumps(value, ensure_ascii=False)
 
 
 def describe(result: Result) -> str:

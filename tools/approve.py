@@ -6,6 +6,7 @@ approval covers what the entry says now, and lapses when that changes. No uid li
 Example:
     approve 3fa9
     approve 3fa9 --reject "Cost it first."
+    approve 3fa9 --reject "Not yet." --comment "calc.py:12:This divides by zero." --remember
     approve 3fa9 --unlock
 
 ---
@@ -15,16 +16,21 @@ hub: work
 ---
 """
 
+import re
+
 from common import terminal
 from common.changes import edited, preview
 from common.cli import Arguments, Parser, Result, Tool, declare_key, text_or_stdin
 from common.studio import Studio
 from common.verbs import worded
-from errors import BadInput, Call, Refused
+from errors import BadInput, Call, Refused, refuse_if
 from ops.approving import allowed_changes, approve, reject
+from ops.proof import sight
 from ops.signing import commit_act
 from rules.authority import adoption, locks, principals, signatures
+from rules.proof import independence
 from rules.vault import evolution
+from rules.work.feedback import Comment
 from store.entry import OWN, VAULT, Entry, Fields
 from store.events import Actor, Event
 from views import attention
@@ -36,46 +42,73 @@ def declare(parser: Parser) -> None:
     action.add_argument("--reject", type=text_or_stdin, metavar="REASON", help="say no, and why")
     action.add_argument("--lock", action="store_true", help="make any change to it an error")
     action.add_argument("--unlock", action="store_true", help="let it be changed again")
+    parser.add_argument("--seen", metavar="HASH", help="refuse if this is no longer what is shown")
+    parser.add_argument(
+        "--comment",
+        action="append",
+        default=[],
+        metavar="PATH:LINE:TEXT",
+        help="with --reject: a remark on one line; may repeat",
+    )
+    parser.add_argument(
+        "--remember", action="store_true", help="with --reject: make it a lasting correction"
+    )
     declare_key(parser)
     parser.add_limit()
 
 
+def _comment(text: str) -> Comment:
+    found = re.fullmatch(r"(?s)(.+?):([0-9]{1,9}):(.*\S.*)", text)
+    if not found:
+        raise BadInput(f"The comment {text!r} has no place.", "Write it as PATH:LINE:TEXT.")
+    return {"path": found[1], "line": int(found[2]), "text": found[3].strip()}
+
+
 def run(studio: Studio, args: Arguments) -> Result:
+    if (args.comment or args.remember) and args.reject is None:
+        raise BadInput("--comment and --remember go with a rejection.", "Add `--reject REASON`.")
+    comments = [_comment(text) for text in args.comment]
     if args.uid is None:
-        if args.lock or args.unlock or args.reject is not None:
+        if args.lock or args.unlock or args.seen or args.reject is not None:
             raise BadInput("No entry was named.", "Give its uid.")
         found = _waiting(studio)
-        return {"waiting": found[args.offset : args.offset + args.limit], "total": len(found)}
-    with studio.locked():
-        actor = studio.actors.acting(args.actor)
-        principals.require_principal(actor, "approve, reject, lock or unlock")
-        if args.unlock and locks.is_gone_while_locked(studio, args.uid):
-            return _unlock_removed(studio, actor, args.uid, args.key)
-        entry = studio.index.get(args.uid)
-        if entry.area not in (VAULT, OWN):
-            raise Refused(f"{entry.label} is {entry.area}.", "Name a live entry of this Studio.")
+        page = found[args.offset : args.offset + args.limit]
+        return {"waiting": [_row(studio, *each) for each in page], "total": len(found)}
+    actor = studio.actors.acting(args.actor)
+    principals.require_principal(actor, "approve, reject, lock or unlock")
+    if args.unlock and locks.is_gone_while_locked(studio, args.uid):
+        return _unlock_removed(studio, actor, args.uid, args.key)
+    entry = studio.index.get(args.uid)
+    if entry.area not in (VAULT, OWN):
+        raise Refused(f"{entry.label} is {entry.area}.", "Name a live entry of this Studio.")
+    shown = sight.of_entry(studio, entry)
+    sight.require_current(shown, args.seen)
+    with sight.locked_as_shown(studio, entry, shown):
         if args.reject is not None:
-            act, after = "rejected", reject(studio, actor, entry, args.reject, args.key)
+            act = "rejected"
+            after = reject(studio, actor, entry, args.reject, args.key, comments, args.remember)
         elif args.unlock:
             act, after = "unlocked", unlock(studio, actor, entry, args.key)
         elif args.lock:
             act, after = "locked", lock(studio, actor, entry, args.key)
         else:
-            act, after = "approved", approve(studio, actor, entry, args.key)
+            refuse_if(independence.borrowed_name(studio, actor, shown.work))
+            despite = sight.overruled_by_decision(studio, entry, shown, args.seen, "approve")
+            act, after = "approved", approve(studio, actor, entry, args.key, despite)
         signed = signatures.trust(studio).is_signed
     return {**after.summary(), "act": act, "locked": after.locked, "signed": signed}
 
 
-def _waiting(studio: Studio) -> list[Result]:
+def _waiting(studio: Studio) -> list[tuple[Entry, str, list[str]]]:
     unapproved = (*attention.awaiting_approval(studio), *evolution.unapproved(studio))
-    rows = [_row(entry, "approve", []) for entry in unapproved]
-    rows += [_row(entry, "adopt", names) for entry, names in adoption.awaiting_adoption(studio)]
-    return rows
+    rows = [(entry, "approve", list[str]()) for entry in unapproved]
+    return rows + [(entry, "adopt", names) for entry, names in adoption.awaiting_adoption(studio)]
 
 
-def _row(entry: Entry, tool: str, names: list[str]) -> Result:
+def _row(studio: Studio, entry: Entry, tool: str, names: list[str]) -> Result:
     command = worded(Call(tool, entry.uid, by_person=True))
-    return {**entry.summary(), "needs": tool, "fields": names, "command": command}
+    facts = {"needs": tool, "fields": names, "command": command}
+    return {**entry.summary(), **facts, "seen": sight.of_entry(studio, entry).seen}
 
 
 def lock(studio: Studio, actor: Actor, entry: Entry, key: str | None = None) -> Entry:

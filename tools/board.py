@@ -146,7 +146,7 @@ def _notes(card: Card) -> list[tuple[str, str]]:
     if card["waits_for"]:
         notes.append((f"waits for {' '.join(card['waits_for'])}", "yellow"))
     if proof := card["proof"]:
-        is_bad = proof["state"] in (standing.UNVERIFIED, standing.FAILED)
+        is_bad = proof["state"] in (standing.UNVERIFIED, standing.DISPUTED, standing.FAILED)
         notes.append((proof["label"], "red" if is_bad else "cyan"))
     return notes
 

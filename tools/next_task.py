@@ -5,7 +5,7 @@ priority, then due date, then age. Reads only, unless --claim makes the task act
 
 Example:
     next_task --claim --as scout
-    next_task 3fa9 --claim --as scout
+    next_task 3fa9 --claim --worktree --as scout
 
 ---
 uid: "65383b42"
@@ -14,12 +14,13 @@ hub: work
 ---
 """
 
+from contextlib import suppress
 from itertools import islice
 
 from common import terminal
 from common.cli import Arguments, Parser, Result, Tool
 from common.studio import Studio
-from errors import Call, Fix, Refused, refuse_if
+from errors import BadInput, Call, Fix, Refused, refuse_if
 from rules.proof import standing
 from rules.vault import inboxes
 from rules.work import claims, worklog
@@ -31,16 +32,25 @@ from store.events import Actor
 def declare(parser: Parser) -> None:
     parser.add_argument("uid", nargs="?", help="this task, in place of the next")
     parser.add_argument("--claim", action="store_true", help="make it active and yours")
+    parser.add_argument(
+        "--worktree", action="store_true", help="with --claim: work in a checkout of your own"
+    )
     parser.add_argument("--project", help="only this project's tasks")
     parser.add_argument("--tag", help="only tasks with this tag")
     parser.add_limit(5)
 
 
 def run(studio: Studio, args: Arguments) -> Result:
+    if args.worktree and not args.claim:
+        raise BadInput("A worktree is made for a claim.", "Add --claim.")
     if not args.claim:
         return studio.while_sweeping(lambda: _next(studio, args))
+    from ops.transitions import Overtaken
+
     with studio.locked():
-        return _next(studio, args)
+        while True:
+            with suppress(Overtaken):  # by someone who was quicker to this task
+                return _next(studio, args)
 
 
 def _next(studio: Studio, args: Arguments) -> Result:
@@ -53,7 +63,7 @@ def _next(studio: Studio, args: Arguments) -> Result:
         page = list(islice(ready(studio, uids), args.offset, args.offset + max(args.limit, 1)))
         total = len(uids) if len(page) >= args.limit else args.offset + len(page)
     if args.claim and actor:
-        page = [_claim(studio, actor, page)]
+        page = [_claim(studio, actor, page, args.worktree)]
     held = claims.hold(studio, page[0]) if args.claim else None
     first = page[0] if page else None
     return {
@@ -64,6 +74,22 @@ def _next(studio: Studio, args: Arguments) -> Result:
         "lease_expires": held.expires if held else None,
         "ready": [{**task.summary(), "priority": task.text("priority") or None} for task in page],
         "total": total,
+        **(_where_and_why(studio, first) if first and args.claim else {}),
+    }
+
+
+def _where_and_why(studio: Studio, task: Entry) -> Result:
+    from rules.work import feedback
+
+    mark = worklog.story(studio, task).mark
+    first = next(iter(mark["snapshots"]), None) if mark else None
+    return {
+        "worktree": (first["worktree"] or None) if first else None,
+        "branch": (first["branch"] or None) if first else None,
+        "sent_back": [
+            feedback.with_comments(each["reason"], each["comments"])
+            for each in feedback.rejections(studio, task)
+        ],
     }
 
 
@@ -82,11 +108,15 @@ def _named(studio: Studio, actor: Actor | None, reference: str) -> Entry:
     return task
 
 
-def _claim(studio: Studio, actor: Actor, page: list[Entry]) -> Entry:
-    from ops.moves import transition
+def _claim(studio: Studio, actor: Actor, page: list[Entry], in_worktree: bool) -> Entry:
+    from ops import moves, transitions
 
     if page:
-        return transition(studio, actor, page[0], "active", holder=actor)
+        move = transitions.prepare(
+            studio, actor, page[0], "active", holder=actor, in_worktree=in_worktree
+        )
+        moves.commit_move(studio, move)
+        return move.after
     held = claims.holds(studio, worklog.in_status(studio, "active"))
     taken = "".join(f" {uid} is claimed by {hold.name}." for uid, hold in islice(held.items(), 5))
     fix = Fix("See what waits with ", Call("board"), ".")
@@ -103,6 +133,9 @@ def describe(result: Result) -> str:
     lines = ['Claimed {uid} "{title}". Read it with `show {uid}`.'.format(**result)]
     lines += (f"  Done when: {criterion}" for criterion in result["acceptance_criteria"])
     lines += (f"  Check: {command}" for command in result["checks"])
+    lines += (f"  Sent back: {reason}" for reason in result["sent_back"])
+    if result["worktree"]:
+        lines.append(f"Work in {result['worktree']}, on the branch {result['branch']}.")
     lines.append(f"Any write to it renews the lease, which ends {result['lease_expires'][:16]}Z.")
     return "\n".join([*lines, f"When it is finished, run `transition {result['uid']} review`."])
 

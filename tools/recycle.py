@@ -25,6 +25,7 @@ from errors import BadInput, Call, Fix, Objection, Refused, refuse_if
 from host import clock
 from rules import Write, writes
 from rules.authority import principals, protection
+from rules.proof import dodging
 from rules.vault import entry_files
 from rules.work import claims
 from store.entry import RECYCLED, VAULT, Entry, is_uid
@@ -135,6 +136,7 @@ def _objections(studio: Studio, entry: Entry) -> Iterator[Objection]:
 def _not_theirs(studio: Studio, actor: Actor, entry: Entry) -> Iterator[Objection]:
     """What an agent may not change or cancel, it may not remove either."""
     yield from protection.protected_entries(studio, Write(actor, entry, entry))
+    yield from dodging.puts_away(studio, actor, entry, "recycle")
     held = None if actor.principal else claims.hold(studio, entry)
     if held and held.holder != actor.uid and not held.lapsed:
         fix = f"Ask {held.name} or a principal to recycle it."

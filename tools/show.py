@@ -5,6 +5,7 @@ Reads only. Recycled entries and kernel files are shown too.
 Example:
     show 3fa9
     show 3fa9 --down 2
+    show 3fa9 --evidence
 
 ---
 uid: "3fa38f71"
@@ -40,6 +41,9 @@ def declare(parser: Parser) -> None:
             help=f"walk to its {relatives}",
         )
     parser.add_argument("--schema", action="store_true", help="add its type's JSON Schema")
+    parser.add_argument(
+        "--evidence", action="store_true", help="what to judge it by: flags, checks and the diff"
+    )
     parser.add_limit(50)
 
 
@@ -61,6 +65,11 @@ def run(studio: Studio, args: Arguments) -> Result:
         result["up"] = _walk(entry, lambda child: _parents(index, child), args.up)
     if args.down:
         result["down"] = _walk(entry, lambda parent: _children(index, parent), args.down)
+    if args.evidence:
+        from common.verbs import worded
+        from views import work_evidence
+
+        result |= work_evidence.of_entry(studio, entry, worded)
     if args.schema:
         from rules.vault.schema import json_schema
 
@@ -133,6 +142,10 @@ def _moment(event: Logged, uid: str) -> dict[str, Any]:
 def describe(result: Result) -> str:
     if "schema" in result:
         return json.dumps(result["schema"], indent=2)
+    if "seen" in result:
+        from views import evidence_text
+
+        return evidence_text.as_text(result)
     heading = _heading(result)
     if walks := [name for name in ("up", "down") if name in result]:
         return "\n\n".join([heading, *(_tree(name, result[name]) for name in walks)])

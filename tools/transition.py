@@ -1,7 +1,8 @@
 """Move an entry along its lifecycle, through the gates that its capsule names.
 
 Writes the status and one event, and tells whoever asked for the work or holds it. Moving a task to
-active claims it, and moving it back to accepted releases it.
+active claims it, and moving it back to accepted releases it. Moving it to review hands it in: that
+takes a snapshot of its repository, and can be repeated after a change.
 
 Example:
     transition 3fa9 review
@@ -18,8 +19,10 @@ hub: work
 from common import cli
 from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
 from common.studio import Studio
-from ops.moves import commit_move, prepare
-from rules.proof import standing
+from ops.moves import commit_move
+from ops.transitions import prepare
+from rules.proof import flags, standing
+from rules.work import worklog
 
 
 def declare(parser: Parser) -> None:
@@ -28,7 +31,10 @@ def declare(parser: Parser) -> None:
         "status", help="for a task: new, accepted, active, blocked, review, done, cancelled"
     )
     parser.add_argument(
-        "--reason", type=text_or_stdin, metavar="TEXT", help="logged, and passed on"
+        "--reason",
+        type=text_or_stdin,
+        metavar="TEXT",
+        help="logged, and passed on; with review, your note to the reviewer",
     )
     parser.add_argument("--to", metavar="NAME", help="with active: hand the claim to a colleague")
     cli.declare_key(parser)
@@ -41,19 +47,32 @@ def run(studio: Studio, args: Arguments) -> Result:
         move = prepare(studio, actor, entry, args.status, args.reason, holder)
         commit_move(studio, move, args.key)
         proven = standing.proofs(studio, [move.after], files=False).get(entry.uid)
+        is_work = worklog.is_work(studio, entry)
+        mark = worklog.story(studio, entry).mark
+        raised = (
+            flags.recorded(studio, move.after) if is_work and move.after.status == "review" else []
+        )
     return {
         **move.after.summary(),
         "from": entry.status,
         "proof": proven.state if proven else None,
+        "proof_label": proven.label if proven else None,
+        "flags": raised,
+        "worktree": next((s["worktree"] or None for s in mark["snapshots"]), None)
+        if mark
+        else None,
         "notified": [studio.actors.name_of(event.recipient) for event in move.events[1:]],
     }
 
 
 def describe(result: Result) -> str:
-    rests_on = f" ({standing.LABELS[result['proof']]})" if result["proof"] else ""
+    rests_on = f" ({result['proof_label']})" if result["proof"] else ""
     told = f" Told {', '.join(result['notified'])}." if result["notified"] else ""
     status = "in review" if result["status"] == "review" else result["status"]
     line = f'{result["uid"]} "{result["title"]}" is {status}{rests_on}.{told}'
+    line += "".join(f"\nHeld by {flags.as_text(each)}" for each in flags.holding(result["flags"]))
+    if result["status"] == "done" and result["worktree"]:
+        line += f"\nIts work is in {result['worktree']}, for a person to merge."
     if result["type"] == "task" and result["status"] == "review":
         line += f"\nNext, someone else runs `verify {result['uid']}`."
     return line

@@ -1,7 +1,8 @@
 """Verify someone else's work: run its checks, or judge it, and write a receipt.
 
-Runs each of the entry's `checks` in the project's `repo`, or else in the Studio, and writes a
-receipt and one event. A failing check is a fail whatever the verdict. Exits with 1 on a fail.
+Runs each of the entry's `checks` on a clean copy of what was handed in, and then the trials. Work
+that is in no git repository is checked where it lies. Writes a receipt and one event. A failing
+check is a fail whatever the verdict, and exits with 1. A pass may still be held by a flag.
 
 Example:
     verify 3fa9 --as checker
@@ -35,7 +36,9 @@ def declare(parser: Parser) -> None:
         "--instrument", choices=receipts.INSTRUMENTS, help="what kind of judgment it is"
     )
     parser.add_argument("--timeout", type=seconds, metavar="SECONDS", help="for each check")
-    parser.add_argument("--dry-run", action="store_true", help="run the checks and record nothing")
+    parser.add_argument(
+        "--dry-run", action="store_true", help="run the checks in place, and record nothing"
+    )
     cli.declare_key(parser)
 
 

@@ -87,12 +87,16 @@ const PROOFS = {
   "closed-by-person": "Closed by a person",
   imported: "Imported, unverified",
   "claimed-unverified": "! Claimed, unverified",
+  "on-word": "Accepted on someone's word",
+  overruled: "Accepted despite flags",
+  disputed: "! Closed, disputed",
   passed: "✓ Passed",
   failed: "✕ Failed",
 };
 
 function proofBadge(proof) {
   if (!proof?.state) return null;
+  if (proof.label?.startsWith("accepted")) return badge(proof.state, `A${proof.label.slice(1)}`);
   const label = PROOFS[proof.state];
   return badge(proof.state, proof.by ? `${label.replace(" by a person", "")} by ${proof.by}` : label);
 }

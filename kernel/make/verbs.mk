@@ -13,6 +13,7 @@ tropo_verbs := \
 	dashboard \
 	dispatch \
 	done \
+	evidence \
 	export-docx \
 	find \
 	fold \

@@ -64,8 +64,8 @@ def test_a_grant_withdrawn_while_the_checks_run_again_is_heeded(studio, crew):
     task = crew.task(checks="sh ~/check.sh")
     owner = " ".join(studio.command("edit", crew.project, "--set", "autonomy=gated"))
     crew.script("check", f"test ! -f ~/moved || {owner}")
-    moving = f"git -C {crew.repo} commit -q --allow-empty -m Meanwhile; touch ~/moved"
-    crew.script("branch-reviewer", f"{moving}; review pass")
+    moving = f"cd {crew.repo}; touch new ~/moved; git add new; git commit -qm Meanwhile"
+    crew.script("branch-reviewer", f"({moving}); review pass")
     assert (crew.once()["outcome"], crew.status(task)) == ("queued", "review")
     assert not crew.has_landed()
 

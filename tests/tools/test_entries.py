@@ -234,7 +234,8 @@ def test_an_agent_does_not_recycle_what_is_protected_or_claimed_by_another(studi
     studio.run("next_task", task, "--claim", by="builder")
     for uid, cause in ((guarded, "protected"), (task, "claimed by builder")):
         assert cause in studio.refused("recycle", uid, "--reason", "x", by="checker")
-    studio.run("recycle", task, "--reason", "x", by="builder")
+    studio.run("transition", task, "accepted", by="builder")
+    studio.run("recycle", task, "--reason", "x", by="checker")
     studio.run("recycle", guarded, "--reason", "x")
 
 

@@ -3,7 +3,7 @@
 `building` has the work done, `landing` takes it further, and `recording` says how it ended.
 """
 
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from common.commit import commit
 from common.studio import Studio
@@ -12,6 +12,9 @@ from crew.branches import Base, Branch
 from crew.places import Place, Session
 from host import bubblewrap
 from ops import moves
+from ops.proof import hand_ins
+from rules.authority import principals
+from rules.proof.flags import Overruling
 from rules.work import dispatching, unattended
 from rules.work.dispatching import Conclusion
 from rules.work.grants import Grant
@@ -34,6 +37,7 @@ class Terms(TypedDict):
     harness: str
     confined: bool
     unconfined: str | None  # why
+    continues: NotRequired[list[str | None]]  # the commits of a run whose work was sent back
 
 
 class Progress(TypedDict, total=False):
@@ -64,7 +68,6 @@ class Attempt:
         self.title: str = started["data"]["title"]
         self.branch = Branch(started["data"]["branch"], started["data"]["repos"])
         self.sessions: list[Session] = []
-        self.authors: list[str] = []
         self.notes: dict[str, str] = {}  # for the principal, by label
         self.progress = Progress(review="", criteria=None)
         if decided:
@@ -83,6 +86,16 @@ class Attempt:
         if cause := self.why_withdrawn():
             raise Stop(WITHDRAWN, cause)
         return self.studio.index.get(self.uid)
+
+    @property
+    def commit_message(self) -> str:
+        return f"{self.title}\n\nTask: {self.uid}"
+
+    def overruling(self) -> Overruling | None:
+        """The flags despite which a principal has approved its landing."""
+        decision = self.decided["data"]["decision"] if self.decided else None
+        act = principals.last_act(self.studio, decision, principals.APPROVED) if decision else None
+        return Overruling(act["actorname"], act["data"].get("despite", [])) if act else None
 
     def labelled_notes(self) -> list[str]:
         return [f"{label}: {text}" for label, text in self.notes.items()]
@@ -105,9 +118,12 @@ def start(place: Place, task: Entry, grant: Grant) -> Attempt:
         confined=not bubblewrap.why_not(),
         unconfined=bubblewrap.why_not() or None,
     )
+    if earlier := dispatching.work_to_continue(studio, task, [r["path"] for r in terms["repos"]]):
+        terms["continues"] = earlier
     move = moves.prepare(studio, executor, task, "active", holder=executor)
     started = Event(unattended.STARTED, studio.actors.party(DISPATCHER), task.uid, {**terms})
-    commit(studio, move.changes, *move.events, started)
+    claim = moves.with_data(move.events[0], mark=hand_ins.without_code(studio, task))
+    commit(studio, move.changes, claim, *move.events[1:], started)
     return Attempt(place, studio.log.matching(type=unattended.STARTED, subject=task.uid)[-1])
 
 

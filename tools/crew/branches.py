@@ -11,6 +11,7 @@ from typing import NamedTuple, TypedDict
 
 from host import git, processes
 from host.git import GitFailed
+from host.trees import Trees
 
 _NETWORK_SECONDS = 120
 
@@ -97,8 +98,11 @@ class Repository:
         if not made:
             return Candidate(self, onto, tip, tip, [])
         clone, passing = self.clone(folder, tip, "landing"), f"refs/tropo/{os.urandom(4).hex()}"
+        # A merge commit carries the trailer that the run's own commits lack.
+        is_named = all(each.tasks for each in Trees(self.path).commits(f"{tip}..{made}"))
+        how = "--ff" if is_named else "--no-ff"
         try:
-            clone.git("merge", "--quiet", "--ff", "--no-edit", "-m", message, made)
+            clone.git("merge", "--quiet", how, "--no-edit", "-m", message, made)
         except GitFailed as error:
             raise Conflict(f"It conflicts with {onto}. {error.message}", error.fix) from None
         merged = self.take(folder, "landing", passing)
@@ -159,6 +163,18 @@ class Branch:
         for repo, folder, at in zip(self.repos, self.folders(parent), commits, strict=True):
             repo.clone(folder, at, self.name)
         return self.folders(parent) or [parent]
+
+    def workspaces(self, parent: Path, earlier: Sequence[str | None] | None) -> list[Path]:
+        """Clones for an author, with an earlier run's commits where they still merge."""
+        folders = self.clones(parent)
+        for folder, commit in zip(folders, earlier or (), strict=False):
+            clone = Repository(folder)
+            try:
+                if commit:
+                    clone.git("merge", "--quiet", "--ff", "--no-edit", commit)
+            except GitFailed:
+                clone.git("reset", "--quiet", "--hard")
+        return folders
 
     def take(self, number: int, bundle: Path) -> None:
         """What `packing` left for that repository, if anything."""

@@ -5,7 +5,7 @@ from pathlib import Path
 from crew import landing, prompts, proving
 from crew.attempts import Attempt, Stop
 from formats.credentials import redacted
-from ops import checks, commissioning
+from ops import commissioning
 from rules.work import grants
 from rules.work.dispatching import Conclusion
 from rules.work.unattended import EXECUTOR, FAILED, INTERRUPTED, TIMED_OUT
@@ -15,7 +15,9 @@ ROUNDS_OF_FIXES = 2
 
 def build(attempt: Attempt) -> Conclusion:
     body = attempt.studio.body(attempt.current_task())  # before any author has added to it
-    folders = attempt.branch.clones(attempt.place.work)
+    folders = attempt.branch.workspaces(
+        attempt.place.work, attempt.started["data"].get("continues")
+    )
     findings, is_grave = "", False
     for _ in range(1 + ROUNDS_OF_FIXES):
         _run_author(attempt, folders, body, findings)
@@ -23,8 +25,8 @@ def build(attempt: Attempt) -> Conclusion:
         checked = proving.check(attempt, candidates)
         review = proving.review(attempt, candidates, checked, body)
         is_grave |= review.is_grave
-        passed = review.passed and not any(map(checks.has_failed, checked.outcomes))
-        findings = f"{review.account}\n\n{prompts.checks_account(checked.outcomes)}".strip()
+        passed = review.passed and checked.found.passed
+        findings = f"{review.account}\n\n{prompts.checks_account(checked.found.outcomes)}".strip()
         attempt.notes["The review said"] = findings
         if passed:
             break
@@ -37,23 +39,23 @@ def build(attempt: Attempt) -> Conclusion:
 def salvage(attempt: Attempt) -> Conclusion:
     """Keep what a run had done when its dispatcher died."""
     attempt.branch.look_up()
-    attempt.place.collect(attempt.branch, attempt.title)
+    attempt.place.collect(attempt.branch, attempt.commit_message)
     return Conclusion(INTERRUPTED, "Its dispatcher died before it had finished.")
 
 
 def _run_author(attempt: Attempt, folders: list[Path], body: str, findings: str) -> None:
     studio, place, branch = attempt.studio, attempt.place, attempt.branch
     task, clones = attempt.current_task(), branch.folders(place.work)
-    query = prompts.author_query(studio, task, body, clones, branch.name, findings)
+    is_redo = "continues" in attempt.started["data"]
+    query = prompts.author_query(studio, task, body, clones, branch.name, findings, is_redo)
     query = redacted(query)[: commissioning.MAX_TEXT]
     about = [task.uid, *(project.uid for project in grants.projects_of(studio, task))]
     author = place.commission(EXECUTOR, EXECUTOR, query, about)
-    attempt.authors.append(author.uid)
     try:
         session = place.converse(author, commissioning.prompt(studio, author), folders)
         attempt.sessions.append(session)
     finally:
-        place.collect(branch, attempt.title)
+        place.collect(branch, attempt.commit_message)
     place.dismiss(author)
     if session.response:
         attempt.notes["The author said"] = session.response[:2000]

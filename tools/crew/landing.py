@@ -1,5 +1,7 @@
 """Take finished work as far as its grant allows: a draft, a decision, a pull request or landed."""
 
+import os
+
 from crew import branches, proving
 from crew.attempts import Attempt
 from crew.branches import Candidate
@@ -54,6 +56,10 @@ def _fast_forward(attempt: Attempt, candidates: list[Candidate]) -> Conclusion |
         held_up = dispatching.hold_up(studio, attempt.started, False, _touched(candidates))
         if held_up and not attempt.decided:
             return held_up
+        overruling = attempt.overruling()
+        shown = overruling.flags if overruling else []
+        if held := dispatching.held_by_flags(studio, attempt.current_task(), shown):
+            return held
         live = [studio.root / name for name in dispatching.LIVE]
         try:
             if not branches.fast_forward(candidates, ignoring=live):
@@ -85,11 +91,18 @@ def _deploy_preview(attempt: Attempt, project: Entry, candidates: list[Candidate
     if not principals.is_authorised(studio, project, "preview"):
         return
     folder = attempt.branch.clones(attempt.place.folder("preview"), candidates)[0]
-    (outcome,) = checks.run_checks(studio, [command], folder)
+    (outcome,) = checks.run_commands(studio, [command], folder, _preview_environment())
     said = outcome["tail"].rpartition("\n")[2]
     if checks.has_failed(outcome):
         said = f"failed: {said}"
     attempt.progress["preview"] = attempt.notes["Preview"] = said
+
+
+def _preview_environment() -> dict[str, str]:
+    kept = {
+        k: v for k, v in os.environ.items() if k not in ("TROPO_KEY", "SSH_AUTH_SOCK", "MAKEFLAGS")
+    }
+    return {**kept, "TROPO_ACTOR": "a-preview-cannot-act"}
 
 
 def _touched(candidates: list[Candidate]) -> list[str]:

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -14,19 +13,16 @@ from common.studio import Studio
 from crew import branches, harnesses, prompts, reviews
 from crew.concurrency import holding
 from crew.packing import UsedClone
-from crew.relay import WITHHELD, Relay
+from crew.relay import Relay
 from errors import Refused, TropoError, explain
 from formats.credentials import redacted
 from host import bubblewrap, files, processes
 from host.spool import Spool, read_untrusted
-from ops import commissioning, guarding
+from ops import commissioning, confinement, guarding
+from ops.confinement import RUNS
 from rules.agents import commissions
-from rules.authority import signatures
 from rules.work import unattended
-from store import journal, pins
 from store.events import Actor
-
-RUNS = f"{journal.LOCAL}/runs"
 
 
 class Session(NamedTuple):
@@ -94,13 +90,7 @@ class Place:
 
     def wrapper(self, writable: Sequence[Path], fixed: Sequence[Path] = ()) -> list[str]:
         """The start of a command that has no credentials and, where possible, is confined."""
-        scrubbed = ["env", *(word for name in WITHHELD for word in ("-u", name))]
-        if bubblewrap.why_not():
-            return scrubbed
-        programs = [Path(sys.prefix), *map(Path, filter(os.path.isabs, os.get_exec_path()))]
-        readable = [self.studio.root, Path.home(), *programs, *self.context, *fixed]
-        confined = bubblewrap.wrapper(writable, readable, self._secrets())
-        return [*confined, *scrubbed, "TMPDIR=/tmp"]
+        return confinement.wrapper(self.studio, writable, [*self.context, *fixed])
 
     def collect(self, branch: branches.Branch, message: str) -> None:
         """Bring each clone's work into its repository. A clone that will not go is kept whole."""
@@ -142,21 +132,6 @@ class Place:
                 verdict = "PASS" if review.passed else "FAIL"
                 commissioning.respond(studio, reviewer, redacted(f"{verdict}: {review.account}"))
         return session, review
-
-    def _secrets(self) -> list[Path]:
-        studio = self.studio
-        named = [*unattended.presets(studio)["hidden"], *(studio.settings["hidden"] or ())]
-        named += signatures.trust(studio).pin.get("key_files", ())
-        named += (
-            os.environ.get(name) for name in ("TROPO_KEY", "SSH_AUTH_SOCK", "XDG_RUNTIME_DIR")
-        )
-        paths = [studio.root / os.path.expanduser(name) for name in named if name]
-        return [
-            *paths,
-            pins.folder(),
-            studio.root / RUNS,
-            studio.root / guarding.SNAPSHOTS,
-        ]
 
     @contextmanager
     def guarded(self) -> Iterator[list[guarding.Reverted]]:

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from textwrap import indent
 
 from common.studio import Studio
 from ops.checks import Outcome, ending, has_failed
+from ops.proof.examining import Examination
 from rules.agents import commissions, memories
-from rules.authority import principals
-from rules.work import grants, unattended
+from rules.proof import flags
+from rules.work import feedback, grants, unattended
 from store.entry import Entry
 
 MAX_TASK = 50_000  # characters of a task in its author's query
@@ -31,7 +33,13 @@ def task_text(studio: Studio, task: Entry, body: str) -> str:
 
 
 def author_query(
-    studio: Studio, task: Entry, body: str, folders: Sequence[Path], branch: str, findings: str
+    studio: Studio,
+    task: Entry,
+    body: str,
+    folders: Sequence[Path],
+    branch: str,
+    findings: str,
+    is_redo: bool,
 ) -> str:
     parts = [task_text(studio, task, body)[:MAX_TASK]]
     if folders:
@@ -41,8 +49,11 @@ def author_query(
     projects = grants.projects_of(studio, task)
     for name, label in _FACTS.items():
         parts += [f"{label}: {p.text(name)}" for p in projects if p.text(name)]
-    vetoes = (e for e in studio.log.history(task.uid) if e["type"] == principals.REJECTED)
-    parts += [f"The principal sent it back: {event['data']['reason']}" for event in vetoes]
+    parts += _sent_back(studio, task)
+    if is_redo and not findings:
+        parts.append(
+            "The earlier work is on your branch, unless it no longer merged. Go on from it."
+        )
     if findings:
         parts.append(f"Your work so far is in place. Mend this:\n\n{findings}")
     return "\n\n".join(parts)
@@ -73,14 +84,23 @@ def checks_account(outcomes: Sequence[Outcome]) -> str:
     return "\n".join(lines)
 
 
-def written_entries(studio: Studio, authors: Sequence[str], task: str) -> Iterator[str]:
-    """What the authors wrote in the vault, but for their own records and the task."""
-    written = {
-        change.get("uid")
-        for author in authors
-        for event in studio.log.matching(actor=author)
-        for change in event["data"].get("changes", ())
-    }
-    for uid in sorted(filter(None, written - {task, *authors})):
-        if entry := studio.index.find(uid):
-            yield f"=== {entry.path}, as it is now\n{studio.text(entry)}"
+def findings_account(studio: Studio, task: Entry, found: Examination) -> str:
+    """What the owner will be shown besides the diff."""
+    raised = [*(found.hand_in["flags"] if found.hand_in else ()), *found.flags]
+    ran = (
+        f"- `{each['command']}`: {ending(each)}\n{indent(each['tail'], ' ' * 6)}"
+        for each in found.outcomes
+    )
+    parts = ["\n".join(ran).rstrip() or "It lists no checks."]
+    parts.append(
+        "\n".join(["Flags:", *(f"- {flags.as_text(each)}" for each in raised)])
+        if raised
+        else "No flags."
+    )
+    return "\n\n".join([*parts, *_sent_back(studio, task)])
+
+
+def _sent_back(studio: Studio, task: Entry) -> Iterator[str]:
+    for each in feedback.rejections(studio, task):
+        said = feedback.with_comments(each["reason"], each["comments"])
+        yield f"{each['by']} sent it back: {said}"

@@ -9,20 +9,24 @@ from crew.branches import Candidate
 from crew.reviews import Review
 from formats.credentials import redacted
 from ops import checks, verifying
+from ops.proof import hand_ins, trials
+from ops.proof.examining import Examination
 from rules.work import dispatching, unattended
 from rules.work.unattended import CONFLICT, DISPATCHER, FAILED, FORBIDDEN, UNREVIEWED
 
 
 class Checked(NamedTuple):
     subject: verifying.Subject
-    outcomes: list[checks.Outcome]
+    found: Examination
 
 
 def merge(attempt: Attempt) -> list[Candidate]:
     """What would land now. The run stops if that is nothing that ever could."""
     attempt.current_task()
     try:
-        candidates = attempt.branch.candidates(attempt.title, attempt.place.folder("merge"))
+        candidates = attempt.branch.candidates(
+            attempt.commit_message, attempt.place.folder("merge")
+        )
     except branches.Conflict as conflict:
         raise Stop(CONFLICT, conflict.message) from None
     for each in candidates:
@@ -37,24 +41,36 @@ def check(attempt: Attempt, candidates: list[Candidate]) -> Checked:
     folders = attempt.branch.clones(place.folder("checks"), candidates)
     task, verifier = attempt.current_task(), studio.actors.party(DISPATCHER)
     subject = verifying.look_at(studio, verifier, task, folders[0] if candidates else None)
-    # Git reads these afterwards, outside the sandbox.
-    wrapper = place.wrapper(folders, [folder / ".git" for folder in folders])
+    taken = [
+        hand_ins.of_commit(task, each.repo.path, attempt.branch.name, each.tip, each.commit)
+        for each in candidates
+    ]
+    handing, tried = hand_ins.of_snapshots(studio, task, taken), trials.Tried(None, [])
     with place.guarded() as reverted:
-        outcomes = checks.run_checks(studio, task.texts("checks"), subject.folder, wrapper=wrapper)
+        if trials.apply_to(studio, task, handing.hand_in):
+            tried = trials.run(studio, task, handing.hand_in)
+        if (outcomes := tried.outcomes) is None:
+            # Git reads these afterwards, outside the sandbox.
+            wrapper = place.wrapper(folders, [folder / ".git" for folder in folders])
+            outcomes = checks.run_checks(
+                studio, task.texts("checks"), subject.folder, wrapper=wrapper
+            )
     if reverted:
         raise Stop(FAILED, f"A check changed {reverted[0]['path']}, which was reverted.")
-    return Checked(subject, outcomes)
+    return Checked(subject, Examination(outcomes, tried.flags, handing.hand_in, handing))
 
 
 def review(attempt: Attempt, candidates: list[Candidate], checked: Checked, body: str) -> Review:
     """`body` is the task's, from before any author added to it."""
     studio, place, task = attempt.studio, attempt.place, checked.subject.entry
     folders = attempt.branch.clones(place.folder("review"), candidates)
-    entries = prompts.written_entries(studio, attempt.authors, attempt.uid)
-    diff = "\n".join(filter(None, [*(each.diff() for each in candidates), *entries]))
+    entries = checked.found.handing.entries_diff if checked.found.handing else ""
+    diff = "\n".join(filter(None, [*(each.diff() for each in candidates), entries]))
     # With a repository, what the author has added to the task is its own account.
     text = prompts.task_text(studio, task, body if candidates else studio.body(task))
-    session, found = place.review(folders, text, diff, prompts.checks_account(checked.outcomes))
+    session, found = place.review(
+        folders, text, diff, prompts.findings_account(studio, task, checked.found)
+    )
     attempt.sessions.append(session)
     if found is None:
         cause = session.fault or "it left no review that could be read"
@@ -79,6 +95,6 @@ def write_receipt(attempt: Attempt, checked: Checked, passed: bool) -> bool:
     evidence = f"A reviewer in a fresh process said: {attempt.progress['review']}"
     judgment = verifying.Judgment("pass" if passed else "fail", evidence)
     verifier = studio.actors.party(DISPATCHER)
-    written = verifying.record(studio, verifier, checked.subject, checked.outcomes, judgment)
+    written = verifying.record(studio, verifier, checked.subject, checked.found, judgment)
     attempt.progress["receipt"] = written["receipt"]
     return written["verdict"] == "pass"

@@ -6,7 +6,6 @@ from typing import Any, NotRequired, cast
 
 from common.changes import new_entry, preview
 from common.commit import commit
-from common.studio import Studio
 from common.verbs import worded
 from crew.attempts import Attempt, Progress, Stop, Terms, run_event
 from errors import Refused, TropoError, explain
@@ -71,7 +70,7 @@ def _record(attempt: Attempt, conclusion: Conclusion) -> RunResult:
     if task := studio.index.find(attempt.uid):
         released = "accepted" if task.status == "active" else task.status
         note = f"Run {data['run']}: {conclusion.why} {branch.whereabouts()}".strip()
-        _move(studio, task, conclusion.statuses() if is_ours else [released], note)
+        _move(attempt, task, conclusion.statuses() if is_ours else [released], note)
     return _result(attempt.started, data)
 
 
@@ -88,12 +87,14 @@ def _decision(attempt: Attempt, conclusion: Conclusion) -> Change:
     return new_entry(studio, studio.actors.party(EXECUTOR), "decision", title, fields, body)
 
 
-def _move(studio: Studio, task: Entry, statuses: list[str], note: str) -> None:
+def _move(attempt: Attempt, task: Entry, statuses: list[str], note: str) -> None:
     """To the first of the statuses that the gates allow, if any."""
+    studio, overruling = attempt.studio, attempt.overruling()
     executor = studio.actors.party(EXECUTOR)
     for status in statuses:
         with suppress(Refused):  # someone took the task meanwhile, or it needs more
-            moves.commit_move(studio, moves.prepare(studio, executor, task, status, append=note))
+            move = moves.prepare(studio, executor, task, status, append=note, overruling=overruling)
+            moves.commit_move(studio, move)
             return
 
 

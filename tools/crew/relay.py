@@ -11,13 +11,10 @@ from crew.runner import Runner
 from crew.worker import Request
 from errors import Refused, TropoError
 from host.spool import PATIENCE_SECONDS, Question, Reply
+from ops.confinement import WITHHELD
 from rules.work import unattended
 from store.events import Actor
 
-WITHHELD = (
-    *("TROPO_KEY", "SSH_AUTH_SOCK", "SSH_AGENT_PID", "GPG_AGENT_INFO", "GH_TOKEN", "GITHUB_TOKEN"),
-    *("DBUS_SESSION_BUS_ADDRESS", "MAKEFLAGS"),
-)
 _WAITING = ("--wait", "--watch", "--follow", "--restore", "--against")
 _CALL_SECONDS = PATIENCE_SECONDS - 10  # so that the run is still listening when it is told
 

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from host import processes
@@ -29,9 +29,15 @@ def _failure(program: str) -> str:
 
 
 def wrapper(
-    writable: Iterable[Path], readable: Iterable[Path], hidden: Iterable[Path]
+    writable: Iterable[Path],
+    readable: Iterable[Path],
+    hidden: Iterable[Path],
+    instead: Mapping[Path, Path],
 ) -> list[str]:
-    """All is read-only, and the temporary folders are empty but for what is named."""
+    """All is read-only, and the temporary folders are empty but for what is named.
+
+    At each path of `instead` the program reads the other folder.
+    """
     mounts: dict[Path, list[str]] = {}
     for path in _present(_EMPTIED):
         mounts[path] = ["--tmpfs", str(path)]
@@ -42,6 +48,9 @@ def wrapper(
     for path in _present(hidden):
         cover = ["--tmpfs"] if path.is_dir() else ["--ro-bind", os.devnull]
         mounts[path] = [*cover, str(path)]
+    for place, folder in instead.items():
+        mounts = {path: mount for path, mount in mounts.items() if not path.is_relative_to(place)}
+        mounts[place] = ["--ro-bind", str(folder), str(place)]
     outer_first = sorted(mounts, key=lambda path: len(path.parts))
     return ["bwrap", *_BASE, *(word for path in outer_first for word in mounts[path]), "--"]
 

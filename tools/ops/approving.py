@@ -1,6 +1,6 @@
 """Approve or reject an entry. Both need the lock."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from common import terminal
@@ -14,13 +14,18 @@ from rules.agents import mail, memories
 from rules.authority import approvals, principals
 from rules.proof import independence
 from rules.vault import decisions, evolution
-from rules.work import unattended, worklog
+from rules.work import feedback, unattended, worklog
+from rules.work.feedback import Comment
+from rules.work.marks import Flag
 from store.entry import Entry, Fields
 from store.events import Actor, Event
 from store.journal import Change
 
 
-def approve(studio: Studio, actor: Actor, entry: Entry, key: str | None = None) -> Entry:
+def approve(
+    studio: Studio, actor: Actor, entry: Entry, key: str | None = None, despite: Sequence[Flag] = ()
+) -> Entry:
+    """`despite` are the flags that hold a run's work, which its decision's approval overrules."""
     rules = approvals.policy(studio, entry.type)
     fields: Fields = {}
     if rules.locks and not entry.locked:
@@ -33,9 +38,16 @@ def approve(studio: Studio, actor: Actor, entry: Entry, key: str | None = None) 
         changes += decisions.supersessions(studio, after)
     if after.type == "capsule":
         changes += evolution.enactment(studio, after)
-    data = {"content": approvals.content_digest(studio, after), "status": after.status}
+    data: dict[str, Any] = {
+        "content": approvals.content_digest(studio, after),
+        "status": after.status,
+    }
     if rules.locks:
         data["locked_at"] = after.hash
+    if hand_in := worklog.story(studio, entry).hand_in:
+        data["hand_in_id"] = hand_in["id"]
+    if despite:
+        data["despite"] = list(despite)
     event = Event(principals.APPROVED, actor, entry.uid, data)
     authors = [] if worklog.is_work(studio, entry) else _authors(studio, actor, entry)
     text = f"{entry.label} is approved."
@@ -45,8 +57,16 @@ def approve(studio: Studio, actor: Actor, entry: Entry, key: str | None = None) 
 
 
 def reject(
-    studio: Studio, actor: Actor, entry: Entry, reason: str, key: str | None = None
+    studio: Studio,
+    actor: Actor,
+    entry: Entry,
+    reason: str,
+    key: str | None = None,
+    comments: Sequence[Comment] = (),
+    remember: bool = False,
 ) -> Entry:
+    """Its makers keep the reason in their memories. Only to `remember` it puts it before them in
+    all their later work."""
     if not reason.strip():
         raise BadInput("The reason is empty.", "Say what should be different next time.")
     target = approvals.policy(studio, entry.type).rejects.get(entry.status)
@@ -55,16 +75,21 @@ def reject(
         fix = Fix("To take it back, make another that supersedes it: ", create, ".")
         raise Refused(f"{entry.label} is already {entry.status}.", fix)
     changes, after = allowed_changes(studio, actor, entry, {"status": target} if target else {})
-    event = Event(principals.REJECTED, actor, entry.uid, {"reason": reason})
-    text = f"{actor.name} rejected {entry.label}: {reason.strip()}"
+    data: dict[str, Any] = (
+        {"reason": reason, "comments": list(comments)} if comments else {"reason": reason}
+    )
+    event = Event(principals.REJECTED, actor, entry.uid, data)
+    lead = f"{actor.name} rejected {entry.label}: "
+    text = lead + feedback.with_comments(reason, list(comments))
     authors = _authors(studio, actor, entry)
     notices = [mail.message(actor, author, text, subject=entry.uid) for author in authors]
     # A commission that has shut down cannot be told, and its role still learns.
     makers = filter(None, map(studio.actors.by_uid, sorted(independence.executors(studio, entry))))
     for owner in dict.fromkeys(_memory_of(maker) for maker in makers if maker.kind != "human"):
-        lesson = terminal.shorten(text, memories.MAX_MEMORY)
+        lesson = terminal.shorten(text if remember else lead + reason, memories.MAX_MEMORY)
+        episode = remembering.new_episode(studio, owner, actor, lesson, "correction", entry.uid)
         changes.append(
-            remembering.addition(studio, owner, actor, [lesson], "correction", entry.uid)
+            remembering.appending(studio, owner, [episode._replace(passing=not remember)])
         )
     commit_act(studio, changes, event, *notices, key=key)
     return after

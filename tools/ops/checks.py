@@ -12,7 +12,9 @@ from errors import BadInput, Refused, refuse_if
 from formats import plain_text
 from formats.credentials import redacted
 from host import processes
+from ops import confinement
 from rules.proof import deliverables, requirements
+from rules.work import worklog
 from store.entry import Entry
 
 TAIL_BYTES = 2000
@@ -37,6 +39,10 @@ def try_checks(studio: Studio, entry: Entry, timeout: float | None = None) -> li
 
 def workplace(studio: Studio, entry: Entry) -> Path:
     refuse_if(deliverables.typed_repos(studio, entry))
+    mark = worklog.story(studio, entry).mark
+    own = mark["snapshots"][0]["worktree"] if mark and mark["snapshots"] else ""
+    if own and os.path.isdir(own):
+        return Path(own)
     folder = deliverables.folder_of(studio, entry)
     if not folder.is_dir():
         fix = "Clone it there, or ask a principal to correct the project's `repo`."
@@ -50,12 +56,24 @@ def run_checks(
     folder: Path,
     timeout: float | None = None,
     wrapper: Sequence[str] = (),
+    settings: Mapping[str, str] | None = None,
 ) -> list[Outcome]:
-    """`wrapper` is a command that each shell is started under, such as a sandbox."""
-    # A check runs code that the executor wrote, so it gets neither the verifier's name nor key.
-    hidden = ("TROPO_KEY", "SSH_AUTH_SOCK", "MAKEFLAGS")
-    environment = {name: value for name, value in os.environ.items() if name not in hidden}
+    """`wrapper` is a command that each shell is started under, such as a sandbox. `settings` are
+    added to the environment."""
+    # A check runs code that the executor wrote, so it gets neither the caller's name nor tokens.
+    environment = confinement.without_credentials(studio, {**os.environ, **(settings or {})})
     environment |= {"TROPO_ACTOR": "a-check-cannot-act", "TROPO_STUDIO": str(studio.root)}
+    return run_commands(studio, commands, folder, environment, timeout, wrapper)
+
+
+def run_commands(
+    studio: Studio,
+    commands: Sequence[str],
+    folder: Path,
+    environment: Mapping[str, str],
+    timeout: float | None = None,
+    wrapper: Sequence[str] = (),
+) -> list[Outcome]:
     limit = timeout or studio.settings["check_timeout_seconds"]
     if not isinstance(limit, int | float):
         raise BadInput("`check_timeout_seconds` is not a number.", "Correct it in STUDIO.md.")

@@ -9,7 +9,7 @@ from common.commit import commit
 from common.studio import Studio
 from errors import BadInput, Call, Fix, Refused, refuse_if
 from host import clock
-from ops.moves import transition
+from ops import moves
 from rules.agents import commissions, lineage, mail, memories
 from rules.work import claims
 from store.actors import COMMISSION, REGISTERED, SHUT_DOWN
@@ -95,7 +95,8 @@ def _shut_down(
     for task in claims.held_by(studio, specialist):
         if task.status == "active":
             with suppress(Refused):  # a locked task must not keep it alive; that claim will lapse
-                transition(studio, actor, task, "accepted", f"{specialist.name} shut down")
+                why = f"{specialist.name} shut down"
+                moves.commit_move(studio, moves.prepare(studio, actor, task, "accepted", why))
     closed = Event(SHUT_DOWN, actor, specialist.uid, {"status": status})
     commit(studio, [change], *said, closed)
 
@@ -104,7 +105,7 @@ def _prompt(studio: Studio, specialist: Actor, query: str, about: Sequence[str])
     role = commissions.role_of(specialist)
     learned = memories.load(studio, memories.of_role(role))
     pinned = memories.endorsed(studio, learned)
-    recent = [pin for pin in map(memories.as_pin, learned.unfolded[-10:]) if pin not in pinned]
+    recent = [pin for pin in map(memories.as_pin, learned.lasting[-10:]) if pin not in pinned]
     groups = {
         "The Studio's pins": memories.endorsed(studio, memories.load(studio, memories.THE_STUDIO)),
         "Your role's pins": pinned,

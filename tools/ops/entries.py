@@ -9,6 +9,7 @@ from common.studio import Studio
 from errors import BadInput, Refused
 from ops import moves, signing
 from rules import Write, writes
+from rules.work import worklog
 from store.capsules import Capsule
 from store.entry import Entry
 from store.events import Actor, Event
@@ -28,7 +29,10 @@ def edit(
     """Needs the lock, held since the entry was read."""
     status = (fields or {}).get("status")
     if status and status != entry.status:  # so that it claims, notifies and is logged as any move
-        move = moves.prepare(studio, actor, entry, status, fields=fields, body=body, append=append)
+        from ops import transitions  # most edits need nothing of git
+
+        edits = transitions.Edits(fields, body, append)
+        move = transitions.prepare(studio, actor, entry, status, edits=edits)
         signed = writes.needs_signature(studio, Write(actor, entry, move.after))
         moves.commit_move(studio, move, key, signed)
         return move.after
@@ -52,7 +56,11 @@ def create(
     with studio.locked():
         change = new_entry(studio, actor, kind, " ".join(title.split()), fields, body)
         entry = writes.allow(studio, actor, None, change)
-        event = Event("tropo.entry.created", actor, entry.uid)
+        event = Event(worklog.CREATED, actor, entry.uid)
+        if entry.status == "active" and worklog.is_work(studio, entry):  # which claims it
+            from ops import transitions
+
+            event = moves.with_data(event, mark=transitions.first_mark(studio, entry))
         _commit_write(studio, Write(actor, None, entry), change, event, key)
     return entry
 

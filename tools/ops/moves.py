@@ -10,7 +10,8 @@ from errors import BadInput, Call, Fix, Refused, refuse_if
 from ops import signing
 from rules import writes
 from rules.agents import mail
-from rules.proof import receipts
+from rules.proof import flags, receipts, requirements, standing
+from rules.proof.flags import Overruling
 from rules.work import claims, worklog
 from store.entry import Entry
 from store.events import Actor, Event
@@ -32,20 +33,6 @@ class Move(NamedTuple):
     events: list[Event]
 
 
-def transition(
-    studio: Studio,
-    actor: Actor,
-    entry: Entry,
-    status: str,
-    reason: str | None = None,
-    holder: Actor | None = None,
-) -> Entry:
-    """Needs the lock, held since the entry was read."""
-    move = prepare(studio, actor, entry, status, reason, holder)
-    commit_move(studio, move)
-    return move.after
-
-
 def commit_move(studio: Studio, move: Move, key: str | None = None, signed: bool = False) -> None:
     """A principal signs for closing work, since their word alone can, and for a contract."""
     closes = move.after.status == "done" and worklog.is_work(studio, move.after)
@@ -65,18 +52,23 @@ def prepare(
     fields: Mapping[str, Any] | None = None,
     body: str | None = None,
     append: str | None = None,
+    overruling: Overruling | None = None,
+    even_if_so: bool = False,
 ) -> Move:
-    """`holder` asks outright for the claim to go to that actor. Other edits may ride along."""
+    """`holder` asks outright for the claim to go to that actor. Other edits may ride along.
+
+    It looks at no repository. `ops.transitions` does, for work that a person or a session does.
+    """
     target = studio.capsule(entry.type).typed("status", status)
     is_work = worklog.is_work(studio, entry)
     if holder and not (is_work and target == "active"):
         raise BadInput("Only work that is made active can be claimed.", "Use the status `active`.")
-    before = _before_typing(studio, entry) if is_work and entry.status == target else entry
+    before = _before_typing(studio, actor, entry) if is_work and entry.status == target else entry
     fields = {**(fields or {}), "status": target}
     held = claims.hold(studio, before) if is_work else None
     if is_work and target == "active":
         holder = holder or _implied_holder(studio, actor, before, held)
-    has_edits = len(fields) > 1 or body or append
+    has_edits = len(fields) > 1 or body or append or even_if_so
     if holder:
         _require_may_give(studio, actor, before, holder, held)
         owner = worklog.named(studio, entry.text("owner"))
@@ -85,15 +77,25 @@ def prepare(
     elif before.status == entry.status == target and not has_edits:
         return Move(entry, [], [])
     change = edited(studio, entry, fields, body=body, append=append)
-    after = writes.allow(studio, actor, before, change)
+    with flags.overruled(studio, entry, overruling):
+        after = writes.allow(studio, actor, before, change)
     event = _event(studio, actor, before, after, reason, holder)
+    if overruling and overruling.flags and target == "done":
+        ids = list(dict.fromkeys(each["id"] for each in overruling.flags))
+        event = with_data(event, despite={"by": overruling.by, "flags": ids})
     notices = list(_notices(studio, event, after, holder, held)) if is_work else []
     return Move(after, [change], [event, *notices])
 
 
-def _before_typing(studio: Studio, task: Entry) -> Entry:
-    """A status that was typed by hand has yet to pass its gates."""
+def with_data(event: Event, **more: object) -> Event:
+    return event._replace(data={**(event.data or {}), **more})
+
+
+def _before_typing(studio: Studio, actor: Actor, task: Entry) -> Entry:
+    """A status that was typed by hand, or is disputed, has yet to pass its gates."""
     story = worklog.story(studio, task)
+    if actor.principal and standing.disputes(studio, task):
+        return task._replace(status="review", fields={**task.fields, "status": "review"})
     if task.status == story.status or story.imported:
         return task
     recorded = story.status or studio.capsule(task.type).start
@@ -117,11 +119,15 @@ def _event(
     if is_work and not (story.workers or story.closing):
         data["required"] = worklog.recorded_requirements(after)
         data["capsule"] = studio.capsule(before.type).version
+        if retyped := requirements.loosened_by_hand(studio, before):
+            data["retyped"] = retyped
     if holder:
         data["holder"] = holder.uid
         data["replaces"] = story.claim.id if story.claim else None
     elif is_work and after.status == "done":
         data["passes"] = _standing_passes(studio, after)
+        if not after.fields.get("checks"):
+            data["on_word"] = True
         data["capsule"] = studio.capsule(before.type).version
     return Event(worklog.CLAIMED if holder else worklog.MOVED, actor, before.uid, data)
 
@@ -170,6 +176,9 @@ def _notices(
         news[last_holder] = NEWS[task.status]
     elif held:
         news[held.holder] = "was sent back" if data["from"] == "review" else f"is now {task.status}"
+    if holder and (retyped := data.get("retyped")):
+        edit = f"a hand had changed its {' and '.join(retyped)}"
+        news[worklog.requester(studio, task)] = f"was claimed by {holder.name} after {edit}"
     for uid, what in news.items():
         if recipient := mail.reachable(studio, uid, but=event.actor):
             text = f"{task.label} {what}" + (f": {data['reason']}" if "reason" in data else ".")

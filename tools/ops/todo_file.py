@@ -37,7 +37,7 @@ def replace(studio: Studio, saved: Saved, text: str) -> bool:
 
 def act_on_tick(studio: Studio, actor_name: str | None, kind: str, uid: str) -> str | None:
     """Why the tick was not enough, or None when it was."""
-    from ops.moves import transition
+    from ops.transitions import transition
 
     if kind not in ("task", "check"):
         return _ANYONE

@@ -1,6 +1,5 @@
 """Verify someone else's work, and write the receipt."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, TypedDict
 
@@ -10,11 +9,15 @@ from common.studio import Studio
 from errors import BadInput, Call, Fix, Refused, refuse_if
 from host import git
 from ops import signing
-from ops.checks import Outcome, ending, has_failed, run_checks, workplace
+from ops.checks import Outcome, ending, has_failed, workplace
+from ops.proof import examining, snapshots
+from ops.proof.examining import Examination
+from ops.proof.hand_ins import Handing
 from rules.agents import mail
-from rules.proof import deliverables, independence, receipts, requirements
+from rules.proof import deliverables, flags, independence, receipts, requirements
 from rules.proof.receipts import BUILD, COLD_BOOT, REVIEW
 from rules.work import claims, worklog
+from rules.work.marks import Flag, HandIn
 from store.entry import VAULT, Entry, Fields
 from store.events import Actor, Event
 
@@ -26,6 +29,11 @@ class Subject(NamedTuple):
     folder: Path
     claim: str | None
     deliverables: dict[str, str]
+    marked_at: int
+
+    @property
+    def missing(self) -> list[str]:
+        return [name for name, got in self.deliverables.items() if got == deliverables.MISSING]
 
 
 class Judgment(NamedTuple):
@@ -43,6 +51,7 @@ class Verification(TypedDict):
     verdict: str
     checks: list[Outcome]
     missing_deliverables: list[str]
+    flags: list[Flag]
 
 
 def verify(
@@ -59,8 +68,8 @@ def verify(
     if not judgment.verdict:
         refuse_if(receipts.unanswered_criticism(studio, entry))
     subject = look_at(studio, verifier, entry, instrument=judgment.instrument)
-    outcomes = run_checks(studio, entry.texts("checks"), subject.folder, timeout)
-    return record(studio, verifier, subject, outcomes, judgment, key)
+    found = examining.examine(studio, entry, subject.folder, timeout)
+    return record(studio, verifier, subject, found, judgment, key)
 
 
 def _require_enough(entry: Entry, judgment: Judgment) -> None:
@@ -94,29 +103,29 @@ def look_at(
     folder = folder or workplace(studio, entry)
     refuse_if(deliverables.self_defeating(studio, entry, folder))
     hashes = deliverables.hashes(studio, entry, folder)
-    return Subject(entry, folder, _claim_id(studio, entry), hashes)
+    marked_at = worklog.story(studio, entry).marked_at
+    return Subject(entry, folder, _claim_id(studio, entry), hashes, marked_at)
 
 
 def record(
     studio: Studio,
     verifier: Actor,
     subject: Subject,
-    outcomes: Sequence[Outcome],
+    found: Examination,
     judgment: Judgment,
     key: str | None = None,
 ) -> Verification:
-    """Write the receipt for outcomes that `run_checks` gave."""
+    """Write the receipt."""
+    outcomes = found.outcomes
     _require_enough(subject.entry, judgment)
     if [outcome["command"] for outcome in outcomes] != subject.entry.texts("checks"):
         raise ValueError("a receipt needs the outcome of every check")
-    absent = [
-        name for name, digest in subject.deliverables.items() if digest == deliverables.MISSING
-    ]
+    absent = subject.missing
     failed = absent or judgment.verdict == "fail" or any(map(has_failed, outcomes))
     verdict = "fail" if failed else "pass"
     hashes_now = deliverables.hashes(studio, subject.entry, subject.folder)
-    fields = _receipt_fields(studio, verifier, subject, outcomes, judgment, verdict)
-    body = _account(subject, outcomes, absent, judgment.evidence)
+    fields = _receipt_fields(studio, verifier, subject, found, judgment, verdict)
+    body = _account(subject, found, judgment.evidence)
     with studio.locked():
         entry = _still_as_judged(studio, verifier, subject, hashes_now)
         if not judgment.verdict:
@@ -135,9 +144,16 @@ def record(
             "folder": str(subject.folder) if is_elsewhere else None,
             "seal": receipts.seal(receipt, body),
         }
+        changes = [change]
+        if found.hand_in:
+            data |= {"hand_in_id": found.hand_in["id"], "flags": found.flags}
+        if found.handing and _is_news(studio, entry, found.handing):
+            data["hand_in"] = found.handing.hand_in
+            changes += found.handing.changes
         event = Event(worklog.RECEIPT_WRITTEN, verifier, entry.uid, data)
-        notices = _notices(studio, verifier, entry, receipt)
-        signing.commit_as(studio, [change], event, *notices, key=key)
+        notices = _notices(studio, verifier, entry, receipt, _is_held(found, judgment))
+        signing.commit_as(studio, changes, event, *notices, key=key)
+        raised = flags.recorded(studio, entry) if worklog.is_work(studio, entry) else []
     return Verification(
         uid=entry.uid,
         title=entry.title,
@@ -145,17 +161,29 @@ def record(
         verdict=verdict,
         checks=list(outcomes),
         missing_deliverables=absent,
+        flags=raised,
     )
+
+
+def _is_news(studio: Studio, task: Entry, handing: Handing) -> bool:
+    known = worklog.story(studio, task).hand_in
+    return known is None or known["id"] != handing.hand_in["id"]
+
+
+def _is_held(found: Examination, judgment: Judgment) -> bool:
+    raised = flags.holding([*found.flags, *(found.hand_in["flags"] if found.hand_in else ())])
+    return any(each["id"] != flags.PASSED_BEFORE or not judgment.verdict for each in raised)
 
 
 def _receipt_fields(
     studio: Studio,
     verifier: Actor,
     subject: Subject,
-    outcomes: Sequence[Outcome],
+    found: Examination,
     judgment: Judgment,
     verdict: str,
 ) -> Fields:
+    outcomes = found.outcomes
     instruments = [BUILD] if outcomes else []
     if judgment.verdict:
         instruments.append(judgment.instrument or REVIEW)
@@ -173,7 +201,7 @@ def _receipt_fields(
         "instruments": list(dict.fromkeys(instruments)),
         "evidence": judgment.evidence,
         "results": results or None,
-        **_commit_of(subject.folder),
+        **_commit_of(studio, subject.folder, found.hand_in),
         "claim": subject.claim,
         "criteria_hash": receipts.criteria_hash(subject.entry),
         "deliverable_hashes": subject.deliverables or None,
@@ -194,25 +222,36 @@ def _still_as_judged(
         fix = Fix(again, " A check must leave the deliverables as it found them.")
         raise Refused(f"{', '.join(changed)} changed while the checks ran.", fix)
     same_criteria = receipts.criteria_hash(entry) == receipts.criteria_hash(subject.entry)
-    if not same_criteria or _claim_id(studio, entry) != subject.claim:
+    same_hand_in = worklog.story(studio, entry).marked_at == subject.marked_at
+    if not (same_criteria and same_hand_in) or _claim_id(studio, entry) != subject.claim:
         raise Refused(f"{entry.label} changed while the checks ran.", again)
     refuse_if(independence.objections(studio, studio.actors.party(verifier.uid), entry))
     return entry
 
 
-def _notices(studio: Studio, verifier: Actor, entry: Entry, receipt: Entry) -> list[Event]:
+def _notices(
+    studio: Studio, verifier: Actor, entry: Entry, receipt: Entry, is_held: bool
+) -> list[Event]:
     held = claims.hold(studio, entry)
     holder = mail.reachable(studio, held.holder, but=verifier) if held else None
     if holder is None:
         return []
-    if receipt.text("verdict") == "pass":
+    if receipt.text("verdict") == "pass" and is_held:
+        text = (
+            f"{entry.label} passed its checks, and is held. `show {entry.uid} --evidence` says why."
+        )
+    elif receipt.text("verdict") == "pass":
         text = f"{entry.label} passed verification. Close it with `transition {entry.uid} done`."
     else:
         text = f"{entry.label} failed verification. `show {receipt.uid}` says why."
     return [mail.message(verifier, holder, text, subject=entry.uid)]
 
 
-def _commit_of(folder: Path) -> Fields:
+def _commit_of(studio: Studio, folder: Path, hand_in: HandIn | None) -> Fields:
+    first = next(iter(hand_in["snapshots"]), None) if hand_in else None
+    if first and first["head"] and (trees := snapshots.repository_of(studio, first)):
+        is_dirty = bool(snapshots.uncommitted(trees, first))
+        return {"commit": first["head"], "uncommitted_changes": is_dirty}
     status = ("--no-optional-locks", "status", "--porcelain", "--ignore-submodules=all")
     try:
         return {
@@ -223,16 +262,19 @@ def _commit_of(folder: Path) -> Fields:
         return {}  # no git, no repository, or no commit yet
 
 
-def _account(
-    subject: Subject, outcomes: Sequence[Outcome], absent: list[str], evidence: str | None
-) -> str:
-    parts = []
+def _account(subject: Subject, found: Examination, evidence: str | None) -> str:
+    parts, absent, outcomes = [], subject.missing, found.outcomes
     if criteria := subject.entry.texts("acceptance_criteria"):
         parts += ["## Criteria", "\n".join(f"- {' '.join(line.split())}" for line in criteria)]
     if absent:
         parts += ["## Missing deliverables", _as_code("\n".join(absent))]
     if evidence:
         parts += ["## Evidence", _as_code(evidence)]
+    if found.hand_in and found.hand_in["snapshots"]:
+        refs = (f"git show {each['ref']}" for each in found.hand_in["snapshots"])
+        parts += ["## Snapshot", _as_code("\n".join(refs))]
+    if raised := [*(found.hand_in["flags"] if found.hand_in else ()), *found.flags]:
+        parts += ["## Flags", _as_code("\n".join(map(flags.as_text, raised)))]
     for number, outcome in enumerate(outcomes, 1):
         parts += [
             f"## Check {number}: {ending(outcome)}",

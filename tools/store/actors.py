@@ -75,6 +75,7 @@ class Actors:
         """By name in any letter case, party uid, root uid or alias. Tombstones resolve too."""
         wanted = reference.strip().casefold()
         if wanted == THE_PRINCIPAL:
+            _require_no_harness()
             found = self.principals()
         else:
             wanted = wanted.removeprefix("@")
@@ -141,3 +142,13 @@ class Actors:
     def _aliases(self, actor: Actor) -> list[str]:
         entry = self.entry(actor)
         return [alias.casefold() for alias in entry.texts("aliases")] if entry else []
+
+
+def _require_no_harness() -> None:
+    from host import session
+
+    if mark := session.harness_mark():
+        raise Refused(
+            f"This runs inside a harness ({mark} is set), so it is not taken for the principal.",
+            "Set TROPO_ACTOR to your own name. A principal's acts are for their own terminal.",
+        )

@@ -12,6 +12,8 @@ from store.index import Index
 from store.journal import Change
 from store.survey import is_indexed
 
+KNOWINGLY = "knowingly"
+
 
 class ChangeRecord(TypedDict):
     path: str
@@ -19,6 +21,7 @@ class ChangeRecord(TypedDict):
     after: str | None
     uid: NotRequired[str]
     set: NotRequired[Fields]
+    knowingly: NotRequired[list[str]]  # the fields of `set` that its capsule marks so
 
 
 def may_be_entry(change: Change) -> bool:
@@ -47,6 +50,9 @@ def of_entry(change: Change, index: Index, capsules: Mapping[str, Capsule]) -> C
             for name in {**was, **new.fields}
             if was.get(name) != new.fields.get(name) and name != "uid"
         }
+        declared = capsules[new.type].fields if new.type in capsules else {}
+        if marked := [name for name in record["set"] if declared.get(name, {}).get(KNOWINGLY)]:
+            record["knowingly"] = marked
     return record
 
 

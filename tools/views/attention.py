@@ -10,7 +10,7 @@ from host import clock
 from rules.agents import mail
 from rules.authority import adoption, approvals
 from rules.process import run_gates
-from rules.proof import standing
+from rules.proof import flags, standing
 from rules.vault import evolution
 from rules.work import unattended, worklog
 from store.entry import OWN, VAULT, Entry
@@ -82,6 +82,8 @@ def _to_check(studio: Studio) -> Iterator[Need]:
         if task.status == "review":
             detail = _review_detail(studio, task, proofs.get(task.uid))
             yield _about(task, "check", detail, _accept(task.uid))
+        elif vetoes := standing.disputes(studio, task):
+            yield _about(task, "check", standing.dispute_text(vetoes[-1]), _accept(task.uid))
         elif _is_unproven(studio, task):
             yield _about(task, "check", "marked done, with no proof", _accept(task.uid))
 
@@ -99,6 +101,8 @@ def _review_detail(studio: Studio, task: Entry, proof: standing.Proof | None) ->
         facts.append(f"{proof.label} by {proof.by}")
     else:
         facts.append("its receipt no longer stands" if story.receipts else "not verified yet")
+    if held := flags.holding(flags.recorded(studio, task)):
+        facts.append(f"held by {', '.join(dict.fromkeys(each['id'] for each in held))}")
     if task.fields.get("approval_required"):
         facts.append("needs your approval")
     return "; ".join(facts)

@@ -174,7 +174,7 @@ def _unproven(studio: Studio, shown: Selection, groups: list[Group]) -> set[int]
     done = [group for group in groups if group.status == "done"]
     doubtful = queries.entries_by_id(studio.index, shown.doubtful(done, worklog.RECEIPT_WRITTEN))
     proofs = standing.proofs(studio, doubtful, files=False)
-    uids = [uid for uid, found in proofs.items() if found.state == standing.UNVERIFIED]
+    uids = [uid for uid, found in proofs.items() if found.is_unproven]
     return queries.ids_of(studio.index, uids)
 
 

@@ -33,6 +33,7 @@ class Neighbours(TypedDict):
 
 
 class PageProof(TypedDict):
+    label: str
     state: str
     by: str
     receipts: tuple[str, ...]
@@ -69,7 +70,12 @@ def page(snapshot: Snapshot, entry: Entry) -> EntryPage:
     return {
         "path": entry.path,
         "fields": [(name, _plain(value)) for name, value in entry.fields.items()],
-        "proof": {"state": proof.state, "by": proof.by, "receipts": proof.receipts}
+        "proof": {
+            "state": proof.state,
+            "by": proof.by,
+            "label": proof.label,
+            "receipts": proof.receipts,
+        }
         if proof
         else None,
         "findings": findings[:FINDINGS],

@@ -8,11 +8,12 @@ from common import terminal
 from common.studio import Studio
 from errors import Call, Fix
 from rules.process import releases
-from rules.proof import receipts
+from rules.proof import flags, receipts
 from rules.work import unattended, worklog
 from store.entry import Entry
 from store.events import Logged
 
+FLAG = "Flag"
 _SHOWN = {
     "Must": "acceptance_criteria",
     "Shown by": "behaviours",
@@ -33,6 +34,8 @@ def of_entry(studio: Studio, entry: Entry) -> list[Point]:
     story, points = worklog.story(studio, entry), []
     if makers := story.workers or story.authors:
         points.append(Point("By", ", ".join(sorted(map(studio.actors.name_of, makers)))))
+    if worklog.is_work(studio, entry):
+        points += (Point(FLAG, flags.as_text(each)) for each in flags.recorded(studio, entry))
     for label, name in _SHOWN.items():
         points += [Point(label, text) for text in entry.texts(name)]
     if story.receipts:

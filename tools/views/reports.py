@@ -6,6 +6,7 @@ from typing import Any
 from common import terminal
 from ops.checks import ending, has_failed
 from rules import ERROR, WARNING
+from rules.proof import flags
 from views.findings import Finding
 
 SHOWN_IN_ALL = 12  # findings spelled out on screen; the rest are counted by check
@@ -23,6 +24,9 @@ def describe_verification(result: Mapping[str, Any]) -> str:
     lines += (
         f"The deliverable {name} does not exist." for name in result.get("missing_deliverables", ())
     )
+    for found in result.get("flags", ()):
+        mark = terminal.style("HELD", "red") if found["holds"] else terminal.style("note", "dim")
+        lines.append(f"{mark}  {flags.as_text(found)}")
     if not result["receipt"]:
         return "\n".join(
             [*(lines or ["It lists no checks."]), "A dry run: no receipt was written."]

@@ -75,10 +75,11 @@ _WORK = (
     Verb(
         "project",
         "Start a project, or change one",
-        "edit [--set=repo=$REPO] [--set=autonomy=$AUTONOMY] [--key=$KEY] [--set=title=$TEXT]"
-        " -- $ID",
-        "create project [--set=repo=$REPO] [--set=autonomy=$AUTONOMY] [--key=$KEY] -- $TEXT",
-        usage='TEXT="…" or ID=3fa9 [REPO=~/code/site AUTONOMY=gated]',
+        "edit [--set=repo=$REPO] [--set=autonomy=$AUTONOMY] [--set=setup=$SETUP]"
+        " [--set=carry=$CARRY] [--key=$KEY] [--set=title=$TEXT] -- $ID",
+        "create project [--set=repo=$REPO] [--set=autonomy=$AUTONOMY] [--set=setup=$SETUP]"
+        " [--set=carry=$CARRY] [--key=$KEY] -- $TEXT",
+        usage='TEXT="…" or ID=3fa9 [REPO=~/code/site AUTONOMY=gated SETUP="npm ci" CARRY=.venv]',
         example='TEXT="Website"',
     ),
     Verb(
@@ -120,6 +121,13 @@ _LOOKING = (
     ),
     Verb("show", "Show an entry", "show -- $ID", usage="ID=3fa9", example="ID=3fa9"),
     Verb(
+        "evidence",
+        "Show a task's flags, checks and whole diff",
+        "show --evidence -- $ID",
+        usage="ID=3fa9",
+        example="ID=3fa9",
+    ),
+    Verb(
         "board",
         "Show the kanban",
         "board [--owner=$OWNER] [--target=$TARGET] -- [$OF]",
@@ -146,21 +154,21 @@ _DECIDING = (
     Verb(
         "accept",
         "Go through the work that waits, with its evidence",
-        "accept [--key=$KEY] [--all?ALL] [--evidence=$TEXT] -- [$ID]",
-        usage='[ID=3fa9 [TEXT="what you saw"] or ALL=yes]',
+        "accept [--key=$KEY] [--all?ALL] [--evidence=$TEXT] [--seen=$SEEN] -- [$ID]",
+        usage='[ID=3fa9 [TEXT="what you saw" SEEN=hash] or ALL=yes]',
     ),
     Verb(
         "reject",
-        "Send something back, with a reason that its author will remember",
-        "approve [--key=$KEY] --reject=$TEXT -- $ID",
-        usage='ID=3fa9 TEXT="…"',
+        "Send something back, with a reason",
+        "approve [--key=$KEY] --reject=$TEXT [--comment=$COMMENT] [--remember?REMEMBER] -- $ID",
+        usage='ID=3fa9 TEXT="…" [COMMENT="calc.py:12:…" REMEMBER=yes]',
         example='ID=3fa9 TEXT="Use the new logo"',
     ),
     Verb(
         "approve",
         "Approve a decision, a spec or a request; with no ID, list them",
-        "approve [--key=$KEY] -- [$ID]",
-        usage="[ID=3fa9]",
+        "approve [--key=$KEY] [--seen=$SEEN] -- [$ID]",
+        usage="[ID=3fa9 [SEEN=hash]]",
     ),
     Verb(
         "adopt",

@@ -50,7 +50,7 @@ def recommend(memory: Memory) -> list[Recommendation]:
     present = standing_pins(memory)
     wanted = {pin.text.casefold(): pin for pin in present}
     ids = {pin.id for pin in present}
-    for pin in sorted(map(as_pin, memory.unfolded), key=lambda pin: pin.kind not in DURABLE):
+    for pin in sorted(map(as_pin, memory.lasting), key=lambda pin: pin.kind not in DURABLE):
         if pin.kind != "note" and pin.id not in ids:
             wanted.setdefault(pin.text.casefold(), pin)
     new = [Recommendation(PIN, *pin) for pin in wanted.values() if pin.id not in ids]

@@ -95,6 +95,7 @@ class Episode(NamedTuple):
     by: str = ""
     generation: int = 0
     about: str = ""  # the uid of an entry, or the file that it was taken from
+    passing: bool = False  # it was said of that entry alone, and is pinned only on request
 
 
 class Pin(NamedTuple):
@@ -121,7 +122,12 @@ class Memory(NamedTuple):
     @property
     def waiting(self) -> list[Pin]:
         """Pins and corrections that no fold has seen. Show them, or a crash would hide them."""
-        return [as_pin(episode) for episode in self.unfolded if episode.kind in DURABLE]
+        return [as_pin(episode) for episode in self.lasting if episode.kind in DURABLE]
+
+    @property
+    def lasting(self) -> list[Episode]:
+        """The unfolded memories that are meant for all later work."""
+        return [episode for episode in self.unfolded if not episode.passing]
 
     def fold_due(self, generation: int = 0) -> str | None:
         """Why this generation must fold before it starts work, if it must."""
@@ -278,7 +284,8 @@ def _episode(record: dict[str, Any], text: str) -> Episode:
         name = id_from(ts + text)
     if kind not in KINDS:
         kind = "lesson"
-    return Episode(name, kind, text, ts, by, _generation(record.get("generation")), about)
+    generation = _generation(record.get("generation"))
+    return Episode(name, kind, text, ts, by, generation, about, record.get("passing") is True)
 
 
 def _generation(stated: object) -> int:

@@ -60,7 +60,12 @@ def _writes_since(studio: Studio, agent: Actor, since: Logged) -> list[Written]:
         if actor.kind == COMMISSION and actor.registered_by == agent.uid
     )
     own = {*hands, *(entry.uid for entry in lineage.generations(studio, agent))}
-    always = (f"{lineage.folder(agent)}/", f"{playbooks.RUNS}/", "vault/memory/roles/")
+    always = (
+        f"{lineage.folder(agent)}/",
+        f"{playbooks.RUNS}/",
+        "vault/memory/roles/",
+        "vault/hand-ins/",
+    )
     latest = {
         write.path: write
         for write in agent_records.written_since(studio.log, hands, since)

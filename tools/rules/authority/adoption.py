@@ -8,11 +8,11 @@ from errors import Call, Fix, Objection
 from rules import ERROR, WARNING, Check, Problem
 from rules.authority import principals
 from rules.authority.principals import authority_fields, is_authorised
-from rules.proof import independence, requirements
-from rules.work import worklog
+from rules.proof import dodging, independence, requirements
+from rules.work import grants, worklog
 from store.entry import OWN, VAULT, Entry, Fields
 from store.events import Logged
-from store.queries.hand_edits import logged_contracts, without_stated_uid
+from store.queries.hand_edits import having_any, logged_contracts, without_stated_uid
 
 REVERTED, DISMISSED = "tropo.guard.reverted", "tropo.guard.dismissed"
 REMOVAL = "removal"  # in place of a field's name, when the whole entry is gone
@@ -28,7 +28,11 @@ def awaiting_adoption(studio: Studio) -> list[HandEdit]:
     found = []
     for kind in studio.capsules:
         if names := authority_fields(studio, kind):
-            for entry in studio.index.matching(type=kind, area=(VAULT, OWN)):
+            if kind in worklog.types(studio):  # there are thousands, and few have such a field
+                entries = having_any(studio.index, kind, names)
+            else:
+                entries = studio.index.matching(type=kind, area=(VAULT, OWN))
+            for entry in entries:
                 if typed := [name for name in names if not is_authorised(studio, entry, name)]:
                     found.append(HandEdit(entry, typed))
     return found
@@ -38,6 +42,8 @@ def pending(studio: Studio) -> list[HandEdit]:
     found: dict[str, HandEdit] = {}
     new_files = (HandEdit(entry, ["uid"]) for entry in without_stated_uid(studio.index))
     typed = (*awaiting_adoption(studio), *_of_work(studio), *new_files, *_retirements(studio))
+    typed += tuple(HandEdit(task, [name]) for task, name in dodging.dodges(studio))
+    typed += tuple(HandEdit(task, ["tags"]) for task in grants.awaiting_vouching(studio))
     for entry, names in typed:
         found.setdefault(entry.path, HandEdit(entry, [])).fields.extend(names)
     edits = [*found.values(), *(HandEdit(gone, [REMOVAL]) for gone in removed_contracts(studio))]

@@ -20,6 +20,7 @@ from rules.authority.principals import (
     settings_of,
     stands,
 )
+from rules.work import worklog
 from store.entry import Entry, sha256
 from store.events import Logged
 
@@ -68,10 +69,18 @@ def content_digest(studio: Studio, entry: Entry, body: str | None = None) -> str
 
 
 def approval(studio: Studio, entry: Entry) -> Logged | None:
-    """The standing approval of the entry's present content. A rejection withdraws it."""
+    """The standing approval of the entry's present content. A rejection withdraws it.
+
+    That of work also lapses when the work is sent back, or other work is handed in.
+    """
     act = last_act(studio, entry.uid, APPROVED, REJECTED)
     if act is None or act["type"] != APPROVED:
         return None
+    if worklog.is_work(studio, entry):
+        story, approved = worklog.story(studio, entry), act["data"].get("hand_in_id")
+        is_replaced = approved and story.hand_in and story.hand_in["id"] != approved
+        if is_replaced or act["clock"] < story.sent_back_at:
+            return None
     return act if act["data"].get("content") == content_digest(studio, entry) else None
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from common.studio import Studio
 from errors import Call, Fix, Refused
+from store.change_records import KNOWINGLY
 from store.entry import Entry
 from store.events import Actor, Logged, as_recorded
 
@@ -57,9 +58,17 @@ def authority_fields(studio: Studio, kind: str) -> list[str]:
 
 def is_authorised(studio: Studio, entry: Entry, field: str) -> bool:
     """Whether the field is as a principal last left it. An absent one that none ever set is."""
-    acts = reversed(settings_of(studio, entry.uid, field))
+    acts = settings_of(studio, entry.uid, field)[::-1]
+    if is_true(studio.capsule(entry.type).fields.get(field, {}).get(KNOWINGLY)):
+        acts = [(value, event) for value, event in acts if _knew(event, field)]
     granted = next((value for value, event in acts if _grants(studio, event)), None)
     return bool((as_recorded(entry.fields.get(field)) or None) == (granted or None))
+
+
+def _knew(event: Logged, field: str) -> bool:
+    """Under an older kernel the name meant nothing, and whoever set it granted nothing."""
+    changes = event["data"]["changes"]
+    return event["type"] == ADOPTED or any(field in c.get(KNOWINGLY, ()) for c in changes)
 
 
 def _grants(studio: Studio, event: Logged) -> bool:

@@ -24,11 +24,15 @@ def value_hash(value: Any) -> str:
 
 def folder_of(studio: Studio, entry: Entry) -> Path:
     """Where the work is done: the `repo` of the nearest project above it, or else the Studio."""
-    repos = (repo for parent in _up_to_repo(studio, entry) for repo in parent.texts("repo"))
+    repos = (repo for parent in up_to_repo(studio, entry) for repo in parent.texts("repo"))
     return studio.root / os.path.expanduser(next(repos, ""))
 
 
-def _up_to_repo(studio: Studio, entry: Entry) -> Iterator[Entry]:
+def repo_holder(studio: Studio, entry: Entry) -> Entry | None:
+    return next((parent for parent in up_to_repo(studio, entry) if parent.texts("repo")), None)
+
+
+def up_to_repo(studio: Studio, entry: Entry) -> Iterator[Entry]:
     """The entry's ancestors, nearest first, as far as the first that has a `repo`."""
     level, seen = entry.texts("member_of"), set()
     while level:
@@ -43,7 +47,7 @@ def _up_to_repo(studio: Studio, entry: Entry) -> Iterator[Entry]:
 
 def typed_repos(studio: Studio, entry: Entry) -> Iterator[Objection]:
     """Checks prove nothing in a folder that whoever did the work may have chosen."""
-    for parent in _up_to_repo(studio, entry):
+    for parent in up_to_repo(studio, entry):
         if parent.type == "project" and not principals.is_authorised(studio, parent, "repo"):
             adopt = Call("adopt", parent.uid, by_person=True)
             fix = Fix("Put it back, or have a principal run ", adopt, ".")

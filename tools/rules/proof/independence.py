@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from common.studio import Studio, remembered
 from errors import Call, Fix, Objection, refuse_if
+from host import session
 from rules.work import worklog
-from store.actors import REGISTERED, SUPERSEDED
+from store.actors import COMMISSION, REGISTERED, SUPERSEDED, THE_PRINCIPAL
 from store.entry import Entry
 from store.events import Actor
 from store.queries.work import commissioned_by
@@ -16,8 +17,19 @@ _ASK = "Ask another agent or a principal, or start a reviewer in its own context
 def resolve(studio: Studio, reference: str | None, entry: Entry) -> Actor:
     """The actor behind a name, alias or uid, if it may judge this entry. Raises Refused if not."""
     actor = studio.actors.acting(reference)
-    refuse_if(objections(studio, actor, entry))
+    refuse_if([*objections(studio, actor, entry), *borrowed_name(studio, actor, entry)])
     return actor
+
+
+def borrowed_name(studio: Studio, actor: Actor, entry: Entry) -> Iterator[Objection]:
+    """A commission is let through: a subagent inherits its session, and its receipt says whose."""
+    name = session.actor_name()
+    host = worklog.named(studio, name) if name != THE_PRINCIPAL else None
+    if host is None or host == actor or actor.kind == COMMISSION:
+        return
+    if any(apart_from(studio, host, executors(studio, entry), entry.label)):
+        message = f"This is the session of {host.name}, who worked on {entry.label}."
+        yield Objection(f"{message} Another name does not make it someone else.", _ASK)
 
 
 def executors(studio: Studio, entry: Entry) -> set[str]:

@@ -130,7 +130,8 @@ def _verify_call(studio: Studio, entry: Entry, instrument: str) -> Call:
 def comes_cold(studio: Studio, actor: Actor, entry: Entry) -> Iterator[Objection]:
     """A cold-boot test is worth something only from a stranger to the work."""
     for event in studio.log.history(entry.uid):
-        if event["actor"] == actor.uid and COLD_BOOT not in event["data"].get("instruments", ()):
+        is_own = event["actor"] == actor.uid and event["type"] != worklog.HANDED_IN
+        if is_own and COLD_BOOT not in event["data"].get("instruments", ()):
             yield Objection(
                 f"{actor.name} already knows {entry.label}, so cannot test it cold.",
                 "Start a tester in a fresh context with `commission`, and give it only the result.",

@@ -8,7 +8,7 @@ from errors import Call, Fix, Objection
 from rules import ERROR, Check, Problem, Write
 from rules.proof import independence
 from rules.work import worklog
-from store.entry import Entry
+from store.entry import Entry, Fields
 
 
 def unusable(studio: Studio, entry: Entry) -> Iterator[Objection]:
@@ -64,6 +64,19 @@ def changed_by_hand(studio: Studio, task: Entry) -> list[str]:
         return []
     now = worklog.recorded_requirements(task)  # long values are compared by their hash
     return [name for name in differing if now[name] != story.required.get(name)]
+
+
+def loosened_by_hand(studio: Studio, task: Entry) -> Fields:
+    """Before the claim: the lists, as a tool recorded them, of which a hand has since dropped or
+    reworded an item. Adding one loosens nothing."""
+    recorded, now = worklog.story(studio, task).required, worklog.recorded_requirements(task)
+    found = {}
+    for name in ("acceptance_criteria", "checks", "deliverables"):
+        was = recorded.get(name)
+        is_kept = isinstance(was, list) and all(item in task.texts(name) for item in was)
+        if was and was != now[name] and not is_kept:
+            found[name] = was
+    return found
 
 
 def as_claimed(studio: Studio, task: Entry) -> Iterator[Objection]:

@@ -15,6 +15,7 @@ from store.queries.work import claimed_and_not_of
 
 VERIFIED, CHANGED_SINCE, BY_PERSON = "verified", "changed-since", "closed-by-person"
 IMPORTED, UNVERIFIED = "imported", "claimed-unverified"
+ON_WORD, OVERRULED, DISPUTED = "on-word", "overruled", "disputed"
 PASSED, FAILED = "passed", "failed"  # of work that is still open
 LABELS = {
     VERIFIED: "verified",
@@ -22,6 +23,7 @@ LABELS = {
     BY_PERSON: "closed by a person",
     IMPORTED: "imported, unverified",
     UNVERIFIED: "claimed, unverified",
+    DISPUTED: "closed, disputed",
     PASSED: "passed",
     FAILED: "failed",
 }
@@ -31,10 +33,21 @@ class Proof(NamedTuple):
     state: str
     by: str = ""  # the name of the verifier, or of the person who closed it
     receipts: tuple[str, ...] = ()
+    despite: tuple[str, ...] = ()  # the flags that a principal overruled
+    has_checks: bool = True
 
     @property
     def label(self) -> str:
+        if self.state == OVERRULED:
+            return f"accepted by {self.by} despite {', '.join(self.despite)}"
+        if not self.has_checks and self.state in (ON_WORD, VERIFIED, CHANGED_SINCE):
+            since = ", changed since" if self.state == CHANGED_SINCE else ""
+            return f"accepted on {self.by}'s word{since}"
         return LABELS[self.state]
+
+    @property
+    def is_unproven(self) -> bool:
+        return self.state in (UNVERIFIED, DISPUTED)
 
 
 def proofs(studio: Studio, entries: Iterable[Entry], files: bool = True) -> dict[str, Proof]:
@@ -73,12 +86,18 @@ def _of_finished(studio: Studio, task: Entry, story: worklog.Story, files: bool)
         return Proof(UNVERIFIED)
     if closing["type"] == worklog.IMPORTED:
         return Proof(IMPORTED)
+    if disputes(studio, task):
+        return Proof(DISPUTED)
     passes = _rested_on(studio, task, story, closing)
     if passes and all(receipts.is_genuine(studio, event) for event in passes):
-        moved_on = files and deliverables.changed_since(studio, task, passes[-1])
         names = ", ".join(dict.fromkeys(event["actorname"] for event in passes))
         uids = tuple(dict.fromkeys(event["data"]["receipt"] for event in passes))
-        return Proof(CHANGED_SINCE if moved_on else VERIFIED, names, uids)
+        if despite := closing["data"].get("despite"):
+            return Proof(OVERRULED, despite["by"], uids, tuple(despite["flags"]))
+        state = ON_WORD if closing["data"].get("on_word") else VERIFIED
+        if files and deliverables.changed_since(studio, task, passes[-1]):
+            state = CHANGED_SINCE
+        return Proof(state, names, uids, has_checks=bool(task.fields.get("checks")))
     if (
         not passes
         and worklog.is_person(studio, closing["actor"])
@@ -86,6 +105,25 @@ def _of_finished(studio: Studio, task: Entry, story: worklog.Story, files: bool)
     ):
         return Proof(BY_PERSON, closing["actorname"])
     return Proof(UNVERIFIED)
+
+
+def disputes(studio: Studio, task: Entry) -> list[Logged]:
+    """What was said against the work in one clone while it was being closed in another."""
+    story = worklog.story(studio, task)
+    if not (story.vetoes and story.closing and task.status == "done"):
+        return []
+    from store.queries.hand_ins import are_concurrent
+
+    others = (veto for veto in story.vetoes if veto["id"] != story.closing["id"])
+    return [veto for veto in others if are_concurrent(studio.log, veto, story.closing)]
+
+
+def dispute_text(veto: Logged) -> str:
+    if veto["type"] == worklog.RECEIPT_WRITTEN:
+        deed = "failed it"
+    else:
+        deed = "rejected it" if veto["type"] == principals.REJECTED else "changed what it requires"
+    return f"{veto['actorname']} {deed} in one clone while it was closed in another"
 
 
 def _rested_on(studio: Studio, task: Entry, story: worklog.Story, closing: Logged) -> list[Logged]:
@@ -109,7 +147,7 @@ def unfinished(studio: Studio, uids: Iterable[str]) -> set[str]:
         for uid, entry in found.items()
         if entry is None
         or (entry.meta_status != "Done" and entry.area != RECYCLED)
-        or (uid in proven and proven[uid].state == UNVERIFIED)
+        or (uid in proven and proven[uid].is_unproven)
     }
 
 
@@ -119,7 +157,7 @@ def waits_for(studio: Studio, task: Entry) -> Iterator[Objection]:
         if other is None:
             awaited = f"{uid}, which is gone"
         elif other.status == "done":
-            awaited = f"{other.label}, which is {LABELS[UNVERIFIED]}"
+            awaited = f"{other.label}, which is {proofs(studio, [other], files=False)[uid].label}"
         else:
             awaited = f"{other.label}, which is {other.status or 'open'}"
         drop = Call("edit", task.uid, "--remove", f"depends_on={uid}")
@@ -139,6 +177,10 @@ def verified(studio: Studio, write: Write) -> Iterator[Objection]:
     if worklog.is_work(studio, entry) and independence.is_own(studio, actor, entry):
         return
     yield from receipts.shortfalls(studio, entry)
+    if write.before and worklog.is_work(studio, entry):
+        from rules.proof import flags  # no read has use for it
+
+        yield from flags.objections(studio, write.before, flags.recorded(studio, write.before))
     if not independence.executors(studio, entry) and not worklog.is_person(studio, actor.uid):
         # Nobody claimed it, so whoever closes it is taken to have done it.
         for written in filter(None, receipts.decisive(studio, entry).values()):
@@ -162,6 +204,17 @@ def unproven_done(studio: Studio) -> Iterator[Problem]:
                 otherwise = Fix("someone else runs ", verify, ", and then ", close, " closes it.")
                 fix = Fix("A principal runs ", accept, "; or ", otherwise)
             yield Problem(task.path, message, fix, "status")
+
+
+def disputed_done(studio: Studio) -> Iterator[Problem]:
+    done = worklog.in_status(studio, "done")
+    worklog.stories(studio, done)
+    for task in done:
+        for veto in disputes(studio, task)[-1:]:
+            accept = Call("accept", task.uid, by_person=True)
+            reject = Call("approve", task.uid, "--reject", "why", by_person=True)
+            fix = Fix("A principal settles it with ", accept, " or ", reject, ".")
+            yield Problem(task.path, dispute_text(veto), fix, "status")
 
 
 def typed_reviews(studio: Studio) -> Iterator[Problem]:
@@ -191,4 +244,5 @@ CHECKS = [
     Check("task.typed-review", WARNING, "Work was handed in and nobody told", typed_reviews),
     Check("task.retyped", ERROR, "Claimed work was given another type by hand", retyped),
     Check("task.unproven-done", ERROR, "A task is done and nothing proves it", unproven_done),
+    Check("task.disputed", ERROR, "A task was closed unaware of a veto", disputed_done),
 ]

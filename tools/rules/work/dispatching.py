@@ -10,8 +10,10 @@ from common.studio import Studio
 from errors import Fix
 from rules.authority import approvals, principals
 from rules.authority.protection import is_protected
+from rules.proof import flags
 from rules.work import grants, unattended, worklog
 from rules.work.grants import Grant
+from rules.work.marks import Flag
 from rules.work.unattended import DRAFTED, LANDED, PULL_REQUEST, QUEUED, WITHDRAWN
 from store.entry import VAULT, Entry, sha256
 from store.events import Logged
@@ -109,6 +111,29 @@ def steering(studio: Studio, touched: list[str]) -> list[str]:
     return [path for path in touched if is_protected(path, [*names, *(f"*/{n}" for n in names)])]
 
 
+def work_to_continue(studio: Studio, task: Entry, repos: list[str]) -> list[str | None]:
+    """The commits of the task's last run, if it finished its work and that has not landed."""
+    history = [e for e in studio.log.history(task.uid) if e.get("subject") == task.uid]
+    ends = [
+        e
+        for e in history
+        if e["type"] in (unattended.FINISHED, unattended.SETTLED) and "commits" in e["data"]
+    ]
+    if not ends or ends[-1]["data"]["outcome"] not in (QUEUED, DRAFTED, unattended.PULL_REQUEST):
+        return []
+    started = [event for event in history if event["type"] == unattended.STARTED][-1]
+    is_same_place = [repo["path"] for repo in started["data"]["repos"]] == repos
+    commits: list[str | None] = ends[-1]["data"]["commits"]
+    return commits if is_same_place and any(commits) else []
+
+
+def held_by_flags(studio: Studio, task: Entry, shown: list[Flag]) -> Conclusion | None:
+    if held := flags.beyond(flags.recorded(studio, task), shown):
+        said = " ".join(map(flags.as_text, held))
+        return Conclusion(QUEUED, f"It passed its review and checks, and is held by {said}")
+    return None
+
+
 def hold_up(
     studio: Studio, started: Logged, is_grave: bool, touched: list[str]
 ) -> Conclusion | None:
@@ -118,6 +143,8 @@ def hold_up(
         return Conclusion(DRAFTED, _why_a_draft(grant, started["data"]["branch"], touched))
     if is_grave:
         cause = "A finding was severe"
+    elif held := held_by_flags(studio, task, []):
+        return held
     elif found := steering(studio, touched):
         cause = f"It changes {found[0]}, which can steer a reviewer, so read it yourself"
     elif grant.level == grants.GATED or approvals.needs_approval(studio, task):

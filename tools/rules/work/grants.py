@@ -32,6 +32,7 @@ class Grant(NamedTuple):
     project: Entry | None = None
     repos: tuple[Path, ...] = ()  # the first is the primary; none means the vault only
     blocked: bool = False  # by a repo that is not on this machine
+    awaits_vouching: bool = False  # for the tags that would widen it
 
 
 def parse(line: str) -> list[Clause]:
@@ -131,6 +132,7 @@ def _granted_by(studio: Studio, project: Entry, task: Entry) -> Grant:
     if any(clause.tags for clause in clauses) and _loses_a_tag(studio, task):
         return closed("YAML cuts its `tags` off at a `#`. Write them without it")
     level = level_for(clauses, task.texts("tags"))
+    vouched = level_for(clauses, _vouched_tags(studio, task))
     for name in ("autonomy", "repo"):
         if not principals.is_authorised(studio, project, name):
             why = f"no principal recorded the `{name}` of {project.label}."
@@ -142,8 +144,30 @@ def _granted_by(studio: Studio, project: Entry, task: Entry) -> Grant:
             return closed(
                 f"{project.label} is blocked: {repo} is not on this machine", blocked=True
             )
+    if LEVELS.index(vouched) < LEVELS.index(level):
+        adopt = Call("adopt", task.uid, by_person=True)
+        why = Fix(f"only tags that a principal set can widen the grant of {project.label}: ", adopt)
+        return Grant(vouched, why, project, repos, awaits_vouching=True)
     verb = "grants" if level != NONE else "has no clause for its tags in"
     return Grant(level, f"{project.label} {verb} `{project.text('autonomy')}`", project, repos)
+
+
+def _vouched_tags(studio: Studio, task: Entry) -> list[str]:
+    """As a principal last set or adopted them. Anyone else's can narrow a grant, never widen it."""
+    for value, event in reversed(principals.settings_of(studio, task.uid, "tags")):
+        actor = studio.actors.by_uid(event["actor"])
+        if actor and actor.principal and event["type"] != worklog.IMPORTED:
+            return task._replace(fields={"tags": value}).texts("tags")
+    return []
+
+
+def awaiting_vouching(studio: Studio) -> Iterator[Entry]:
+    """Open tasks whose tags would give them a wider grant, if a principal had set them."""
+    if any("#" in project.text("autonomy") for project in studio.index.entries("project")):
+        for task in worklog.in_status(studio, "new", "accepted", *worklog.HELD):
+            is_stated = task.texts("tags") != _vouched_tags(studio, task)
+            if is_stated and of_task(studio, task).awaits_vouching:
+                yield task
 
 
 def repos_of(studio: Studio, project: Entry) -> tuple[Path, ...]:

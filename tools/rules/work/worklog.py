@@ -1,7 +1,7 @@
 """What the log says of a piece of work: who took it up, what it required, and how it ended."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from common.studio import Studio, remembered
 from errors import Refused
@@ -10,15 +10,20 @@ from store.entry import VAULT, Entry, Fields
 from store.events import Actor, Logged, as_recorded
 from store.queries.work import histories
 
+if TYPE_CHECKING:
+    from rules.work.marks import HandIn, Mark
+
 CLAIMED, MOVED = "tropo.task.claimed", "tropo.entry.transitioned"
 RECEIPT_WRITTEN = "tropo.receipt.written"
-IMPORTED = "tropo.entry.imported"
+IMPORTED, CREATED = "tropo.entry.imported", "tropo.entry.created"
+HANDED_IN = "tropo.task.handed-in"  # of work that came to review without a tool
 
 HELD = ("active", "blocked", "review")  # the statuses in which a claim lasts
 FLAGS = ("load_bearing", "approval_required")
 REQUIREMENTS = ("acceptance_criteria", "checks", "deliverables", *FLAGS)
 
 _RECORDING = (IMPORTED, principals.ADOPTED)  # these record what a file says, and do no work
+_MARKING = (CREATED, CLAIMED, MOVED, HANDED_IN, RECEIPT_WRITTEN)
 
 
 class Claim(NamedTuple):
@@ -47,6 +52,12 @@ class Story:
         self.criticism: Logged | None = None  # a judged fail that no judged pass has answered
         self.last_holder: str | None = None
         self.closing: Logged | None = None
+        self.mark: Mark | None = None  # where its files last stood
+        self.hand_in: HandIn | None = None  # until it is sent back
+        self.began_at = self.marked_at = self.sent_back_at = 0  # on the log's clock
+        self.is_from_before_marks = False  # it was claimed under a kernel that took none
+        self.vetoes: list[Logged] = []  # fails, rejections, and changes to what it requires
+        self.retyped: Fields = {}  # what it required, where a hand changed that before the claim
 
     def take_in(self, studio: Studio, event: Logged) -> None:
         data, kind = event["data"], event["type"]
@@ -57,6 +68,12 @@ class Story:
         if changes and kind not in _RECORDING:
             self.authors.add(event["actor"])
         demands = {name: given[name] for name in REQUIREMENTS if name in given}
+        if (
+            (demands and self.workers)
+            or data.get("verdict") == "fail"
+            or kind == principals.REJECTED
+        ):
+            self.vetoes.append(event)
         if demands and (not self.workers or principals.is_genuine(studio, event)):
             self.required.update(demands)
         if isinstance(owner := given.get("owner"), str):
@@ -64,14 +81,30 @@ class Story:
         stated = data if kind in (CLAIMED, MOVED) and event.get("subject") == self.uid else {}
         if status := stated.get("to") or given.get("status"):
             self._moved(studio, event, str(status), stated, given)
-        elif kind == RECEIPT_WRITTEN and event.get("subject") == self.uid:
+        if kind in _MARKING and event.get("subject") == self.uid:
+            self._marked(event)
+        if kind == RECEIPT_WRITTEN and event.get("subject") == self.uid:
             self.receipts.append(event)
             if judged := data.get("judged"):
                 self.criticism = event if judged == "fail" else None
         if kind == principals.REJECTED and self.status in ("new", "accepted", *HELD):
-            self.receipts = []
+            self.receipts, self.hand_in = [], None
         if self.claim and event["time"] > self.claim.renewed:
             self.claim = self.claim._replace(renewed=event["time"])
+
+    def _marked(self, event: Logged) -> None:
+        data = event["data"]
+        self.retyped |= data.get("retyped", {})
+        if data.get("holder") in self.lost:
+            return
+        hand_in = data.get("hand_in")
+        if hand_in and self.hand_in and _trees(hand_in) != _trees(self.hand_in):
+            self.receipts = []
+        if mark := hand_in or data.get("mark"):
+            self.began_at = self.began_at if self.mark else event["clock"]
+            self.mark, self.hand_in, self.marked_at = mark, hand_in, event["clock"]
+        elif event["type"] == CLAIMED and self.mark is None:
+            self.is_from_before_marks = True
 
     def _assigned(self, studio: Studio, owner: str) -> None:
         self.owners.add(owner)
@@ -95,7 +128,10 @@ class Story:
             raised = {name: True for name in FLAGS if self.required.get(name) is True}
             self.required.update(stated.get("required", {}), **raised)
         if source in ("review", "done") and status not in (source, "done"):
-            self.receipts, self.closing = [], None
+            self.receipts, self.closing, self.hand_in = [], None, None
+            self.sent_back_at = event["clock"]
+        if source == "done" and status == "accepted":  # reopened, as new work
+            self.mark, self.is_from_before_marks = None, False
         if status == "done":
             self.closing = event
         if status not in HELD:
@@ -129,6 +165,10 @@ class Story:
         self.lost.pop(holder, None)
         self.last_holder = holder
         self.claim, self.receipts = Claim(event["id"], holder, event["time"], event["time"]), []
+
+
+def _trees(mark: "Mark") -> list[str]:
+    return [snapshot["tree"] for snapshot in mark["snapshots"]]
 
 
 @remembered

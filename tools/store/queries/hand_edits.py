@@ -32,3 +32,10 @@ def logged_contracts(log: Log, types: Sequence[str]) -> set[str]:
 
 def events_after(log: Log, clock: int) -> list[Logged]:
     return log.select("clock > ?", clock)
+
+
+def having_any(index: Index, kind: str, names: list[str]) -> list[Entry]:
+    """The live entries of a type that state one of these fields."""
+    stated = " OR ".join("instr(fields, ?)" for _ in names)
+    keys = (f'"{name}":' for name in names)
+    return index.select(f"type = ? AND area = 'vault' AND ({stated})", kind, *keys)

@@ -1,0 +1,161 @@
+"""Where the checks run, with what, and how often."""
+
+import sys
+
+import pytest
+
+from code_project import PYTHON, Project, needs_sandbox
+from harness import git
+from ops import checks
+
+FIX = {"calc.sh": ("-", "+")}
+GUTTED = {"test_calc.sh": "exit 0\n"}
+
+
+@pytest.fixture
+def project(studio, home, monkeypatch):
+    return Project(studio, home, monkeypatch)
+
+
+def test_a_check_that_needs_the_live_folder_keeps_its_verdict_and_is_held(project, studio):
+    project.change({"local_data/x": "x\n"})
+    task = project.done_by_agent(FIX, "test -f local_data/x && make test")
+    assert studio.events("tropo.receipt")[-1]["data"]["verdict"] == "pass"
+    assert project.holds(task) == {"needs-local-files"}
+    studio.run("edit", project.uid, "--set", "carry=local_data")
+    studio.run("verify", task, by="checker")
+    assert project.holds(task) == set()
+
+
+@pytest.mark.parametrize("is_confined", [pytest.param(True, marks=needs_sandbox), False])
+def test_what_is_carried_is_a_copy(project, studio, is_confined):
+    if not is_confined:
+        project.unconfine()
+    project.change({"local_data/x": "kept\n"})
+    studio.run("edit", project.uid, "--set", "carry=local_data")
+    task = project.done_by_agent(FIX, "echo spoilt >local_data/x && make test")
+    assert project.holds(task) == set()
+    assert (project.repo / "local_data/x").read_text() == "kept\n"
+
+
+def test_setup_runs_in_each_copy_and_its_failure_is_never_a_pass(project, studio):
+    studio.run("edit", project.uid, "--set", "setup=touch local_built")
+    assert project.holds(project.done_by_agent(FIX, "test -f local_built && make test")) == set()
+    assert not (project.repo / "local_built").exists()
+    studio.run("edit", project.uid, "--set", "setup=echo no network; false")
+    task = project.done_by_agent({"a.txt": "a\n"}, "test -f a.txt")
+    (found,) = project.evidence(task)["flags"]
+    assert (found["id"], found["holds"]) == ("not-tried", True)
+    assert "no network" in found["message"]
+
+
+def test_only_a_principals_setup_counts(project, studio):
+    assert "principal" in studio.refused("edit", project.uid, "--set", "setup=true", by="builder")
+    studio.hand_edit(project.uid, "status:", "setup: 'false'\ntrials: off\nstatus:")
+    assert "tests-weakened" in project.holds(project.done_by_agent(GUTTED))
+
+
+def test_a_setup_from_before_the_field_had_a_meaning_waits_for_adoption(project, studio):
+    capsule = studio.root / ".tropo/capsules/project.capsule.md"
+    shipped = capsule.read_text()
+    capsule.write_text(
+        shipped.replace("  setup: {type: any, authority: true, knowingly: true}\n", "")
+    )
+    studio.run("edit", project.uid, "--set", "setup=see the wiki")
+    capsule.write_text(shipped)
+    assert studio.errors() == []
+    assert project.holds(project.done_by_agent(FIX)) == set()
+    studio.run("adopt", project.uid)
+    assert project.holds(project.done_by_agent({"a.txt": "a\n"}, "test -f a.txt")) == {"not-tried"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_confined", [pytest.param(True, marks=needs_sandbox), False])
+@pytest.mark.parametrize("where", ["carried", "outside"])
+def test_an_editable_install_never_leads_to_the_live_code(
+    studio, home, monkeypatch, is_confined, where
+):
+    files = {
+        ".gitignore": PYTHON[".gitignore"],
+        "src/calc.py": PYTHON["calc.py"],
+        "tests/test_calc.py": "from calc import add\n\nassert add(2, 2) == 4\n",
+    }
+    project = Project(studio, home, monkeypatch, files, carry=".venv")
+    environment = project.repo / ".venv" if where == "carried" else home / "venv"
+    checks.processes.run([sys.executable, "-m", "venv", "--without-pip", str(environment)])
+    (packages,) = environment.glob("lib/*/site-packages")
+    (packages / "__editable__.calc.pth").write_text(f"{project.repo}/src\n")
+    monkeypatch.setenv("PATH", f"{environment}/bin:/usr/bin:/bin")
+    if not is_confined:
+        project.unconfine()
+    task = project.done_by_agent({"src/calc.py": ("a - b", "a + b")}, "python tests/test_calc.py")
+    assert project.evidence(task)["flags"] == []  # on the live code, the base would pass too
+
+
+def test_one_result_is_kept_for_each_tree_and_command(project, studio, home):
+    project.unconfine()
+    suite, tasks = f"git rev-parse HEAD^{{tree}} >>{home}/runs", []
+    for number in range(4):
+        tasks.append(project.claim([f"test -f {number}.txt", suite]))
+        project.change({f"{number}.txt": "x\n"})
+        project.hand_in(tasks[-1])
+    project.change({"owners.txt": "x\n"})
+    project.commit()
+    assert len(studio.run("accept", "--all")["settled"]) == 4
+    trees = (home / "runs").read_text().split()
+    assert len(trees) == len(set(trees))
+
+
+@needs_sandbox
+def test_trials_are_confined(project, home):
+    task = project.done_by_agent(FIX, f"touch {home}/outside {project.repo}/inside; make test")
+    assert project.holds(task) == set()
+    assert not (home / "outside").exists()
+    assert git(project.repo, "status", "--porcelain") == "M calc.sh"
+
+
+def test_checks_get_none_of_the_callers_tokens(studio, monkeypatch):
+    secret = ("GH_TOKEN", "NPM_TOKEN", "OPENAI_API_KEY", "AWS_SECRET_ACCESS_KEY", "DB_PASSWORD")
+    for name in (*secret, "TOKENIZERS_PARALLELISM"):
+        monkeypatch.setenv(name, "planted")
+    task = studio.create("task", "Look", checks="env | grep =planted")
+
+    def seen():
+        return (
+            studio.run("verify", task, "--dry-run")["checks"][0]["tail"]
+            .replace("=planted", "")
+            .split()
+        )
+
+    assert seen() == ["TOKENIZERS_PARALLELISM"]
+    settings = studio.run("query", "--type", "studio", "--all")["entries"][0]["uid"]
+    studio.run("edit", settings, "--set", "check_environment=DB_PASSWORD, GH_TOKEN")
+    assert sorted(seen()) == ["DB_PASSWORD", "TOKENIZERS_PARALLELISM"]
+
+
+def test_a_principal_may_let_a_task_change_tests(project, studio):
+    assert "principal" in studio.refused(
+        "create", "task", "T", "--set", "may_change_tests=yes", by="builder"
+    )
+    task = project.done_by_agent({"test_calc.sh": ("= 4", "= 0")}, may_change_tests="yes")
+    assert ("tests-weakened", False) in [
+        (f["id"], f["holds"]) for f in project.evidence(task)["flags"]
+    ]
+    assert "tests-weakened" not in project.holds(task)
+
+
+def test_a_principal_may_turn_the_trials_off(project, studio):
+    studio.run("edit", project.uid, "--set", "trials=off")
+    task = project.done_by_agent(GUTTED)
+    assert project.holds(task) == set()
+    assert any("trials off" in note for note in project.evidence(task)["notes"])
+
+
+def test_a_project_may_name_its_own_tests(project, studio):
+    project.change({"expected/sum.txt": "4\n"})
+    project.commit()
+    studio.run("edit", project.uid, "--set", "tests=expected/")
+    check = ". ./calc.sh; add 2 2 | diff - expected/sum.txt"
+    assert "tests-weakened" in project.holds(
+        project.done_by_agent({"expected/sum.txt": "0\n"}, check)
+    )

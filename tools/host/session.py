@@ -1,0 +1,19 @@
+"""What the environment says of the session in which a command runs."""
+
+import os
+
+# Each is set by a harness for the commands that its model runs.
+_HARNESS_MARKS = (
+    *("CLAUDECODE", "CODEX_THREAD_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"),
+    *("GEMINI_CLI", "OPENCODE", "CURSOR_AGENT", "TROPO_RUN"),
+)
+
+
+def harness_mark() -> str:
+    """The variable that shows a harness, or empty outside one."""
+    return next((name for name in _HARNESS_MARKS if os.environ.get(name)), "")
+
+
+def actor_name() -> str:
+    """Whose session it is, whatever `--as` says."""
+    return os.environ.get("TROPO_ACTOR", "")

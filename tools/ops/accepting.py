@@ -1,0 +1,189 @@
+"""A principal accepts an entry: whatever it still lacks of a pass, an approval and its closing."""
+
+from typing import NamedTuple, TypedDict
+
+from common.commit import commit
+from common.studio import Studio
+from errors import Call, Fix, Refused, refuse_if
+from host import bubblewrap
+from ops import approving, checks, moves, transitions, verifying
+from ops.proof import examining, sight, trials
+from ops.proof.examining import Examination
+from ops.proof.hand_ins import Handing
+from ops.proof.sight import Sight
+from rules.authority import approvals
+from rules.proof import flags, independence, receipts, standing
+from rules.proof.flags import Overruling
+from rules.work import unattended, worklog
+from rules.work.marks import Flag
+from store.entry import Entry
+from store.events import Actor, Event
+
+_TAIL_LINES = 15
+
+
+class Terms(NamedTuple):
+    evidence: str | None = None  # what the principal saw
+    key: str | None = None
+    seen: str | None = None
+    is_unread: bool = False  # one of many that are accepted without a look
+
+
+class Accepted(TypedDict):
+    uid: str
+    type: str
+    title: str
+    status: str
+    state: str
+    meta_status: str | None
+    area: str
+    path: str
+    acts: list[str]
+    on_your_word: bool
+    despite: list[str]  # the ids of the flags that were overruled
+    worktree: str | None  # where the work lies, if not in the project's own folder
+
+
+def result(entry: Entry, acts: list[str]) -> Accepted:
+    return {**entry.summary(), "acts": acts, "on_your_word": False, "despite": [], "worktree": None}
+
+
+def try_ahead(studio: Studio, entry: Entry) -> None:
+    """Run the trials of work that nobody has verified, so that its evidence has their flags.
+
+    Only in a sandbox, since the principal has not yet read the checks.
+    """
+    hand_in = worklog.story(studio, entry).hand_in
+    if hand_in is None or bubblewrap.why_not() or not trials.apply_to(studio, entry, hand_in):
+        return
+    if flags.of_trials(studio, entry) is None and not trials.last_run(studio, entry, hand_in):
+        trials.run(studio, entry, hand_in)
+    sight.of_entry(studio, entry, may_run=True)
+
+
+def accept(studio: Studio, actor: Actor, entry: Entry, terms: Terms) -> Accepted:
+    """Call it without the lock, since checks may run."""
+    shown = sight.of_entry(studio, entry)
+    sight.require_current(shown, terms.seen)
+    refuse_if(independence.borrowed_name(studio, actor, entry))
+    if not worklog.is_work(studio, entry):
+        with sight.locked_as_shown(studio, entry, shown):
+            return result(approving.approve(studio, actor, entry, terms.key), ["approved"])
+    _require_closable(studio, entry, terms)
+    acts, overruled = [], list[Flag]()
+    if independence.is_own(studio, actor, entry):
+        _require_passing_checks(studio, entry)
+    else:
+        overruled = flags.holding(shown.flags) if terms.seen else []
+        if _needs_a_receipt(studio, shown, terms):
+            _verify(studio, actor, entry, terms, overruled)
+            acts.append("verified")
+        shown = sight.of_entry(studio, entry, may_run=True)
+        sight.require_shown(shown, overruled, "accept", entry.uid)
+        overruled = flags.holding(shown.flags)
+    with sight.locked_as_shown(studio, entry, shown):
+        if approvals.needs_approval(studio, entry) and not approvals.approval(studio, entry):
+            entry = approving.approve(studio, actor, entry, terms.key)
+            acts.append("approved")
+        move = transitions.prepare(
+            studio, actor, entry, "done", overruling=Overruling(actor.name, overruled)
+        )
+        moves.commit_move(studio, move, terms.key)
+        mark = worklog.story(studio, entry).mark
+    return {
+        **result(move.after, [*acts, "closed"]),
+        "on_your_word": "verified" in acts and not entry.fields.get("checks"),
+        "despite": list(dict.fromkeys(each["id"] for each in overruled)),
+        "worktree": next((s["worktree"] or None for s in mark["snapshots"]), None)
+        if mark
+        else None,
+    }
+
+
+def _require_closable(studio: Studio, task: Entry, terms: Terms) -> None:
+    """Asked first, so that no check runs and no receipt is written in vain."""
+    story, disputes = worklog.story(studio, task), standing.disputes(studio, task)
+    if task.status == "done" and story.closing and not disputes:
+        fix: str = Fix("See what waits with ", Call("accept", by_person=True), ".")
+        raise Refused(f"{task.label} is already done.", fix)
+    if task.status == "done" and story.status == "cancelled":
+        fix = Fix("To take it up again, run ", Call("transition", task.uid, "accepted"), ".")
+        raise Refused(f"{task.label} was cancelled before `done` was typed.", fix)
+    onward = studio.capsule(task.type).moves.get(task.status)
+    if onward and task.status in ("blocked", "cancelled") and "done" not in onward:
+        fix = f"First use `transition` to move it to one of: {', '.join(onward)}."
+        raise Refused(f"{task.label} is {task.status}.", fix)
+    # A principal may overrule someone's word, but not unawares.
+    overrule = Call("accept", task.uid, by_person=True)
+    if terms.is_unread and disputes:
+        message = f"{task.label} was left: {standing.dispute_text(disputes[-1])}."
+        raise Refused(message, Fix("To close it all the same, run ", overrule, "."))
+    if terms.is_unread and (failed := story.criticism) and failed in story.receipts:
+        read = Call("show", failed["data"]["receipt"])
+        raise Refused(
+            f"{task.label} was left: {failed['actorname']} judged it a fail.",
+            Fix("Read ", read, ". To overrule it, run ", overrule, "."),
+        )
+
+
+def _needs_a_receipt(studio: Studio, shown: Sight, terms: Terms) -> bool:
+    task = shown.work
+    awaits_judgment = any(each["id"] == flags.PASSED_BEFORE for each in flags.holding(shown.flags))
+    # A run's receipt is for its branch, and what counts now is the repository.
+    if unattended.unlanded(studio, task) or any(receipts.shortfalls(studio, task)):
+        return True
+    return awaits_judgment and not terms.is_unread
+
+
+def _require_passing_checks(studio: Studio, task: Entry) -> None:
+    """Work that nobody claimed looks like a person's own, even if an agent handed it in by hand."""
+    outcomes = checks.try_checks(studio, task) if task.fields.get("checks") else []
+    if failed := list(filter(checks.has_failed, outcomes)):
+        causes = "; ".join(f"`{each['command']}` ({checks.ending(each)})" for each in failed)
+        close = Call("transition", task.uid, "done", by_person=True)
+        raise Refused(
+            f"{task.label} was not accepted, as its checks fail: {causes}.",
+            Fix("To close it on your word all the same, run ", close, "."),
+        )
+
+
+def _verify(studio: Studio, actor: Actor, task: Entry, terms: Terms, shown: list[Flag]) -> None:
+    """The receipt is written only once nothing that the checks found stands in the way."""
+    verifier = independence.resolve(studio, actor.uid, task)
+    subject = verifying.look_at(studio, verifier, task)
+    found = examining.examine(studio, task, subject.folder)
+    if not found.passed or subject.missing:
+        raise _failed(task, found, subject.missing)
+    if found.handing:
+        is_other_code = _record_hand_in(studio, actor, task, found.handing)
+        if is_other_code and terms.seen:
+            sight.require_current(sight.of_entry(studio, task), terms.seen)
+        subject = subject._replace(marked_at=worklog.story(studio, task).marked_at)
+    now = sight.of_entry(studio, task, may_run=True)
+    # To name a task and accept it is to judge its criteria.
+    judged = [] if terms.is_unread else [f for f in now.flags if f["id"] == flags.PASSED_BEFORE]
+    sight.require_shown(now, [*shown, *judged], "accept", task.uid)
+    said = terms.evidence or f"{actor.name} gave no further account."
+    judgment = verifying.Judgment("pass", said)
+    verifying.record(studio, verifier, subject, found._replace(handing=None), judgment, terms.key)
+
+
+def _record_hand_in(studio: Studio, actor: Actor, task: Entry, handing: Handing) -> bool:
+    """So that its evidence can be shown, if it is refused. Returns whether its code is news."""
+    with studio.locked():
+        known = worklog.story(studio, task).hand_in
+        if known and known["id"] == handing.hand_in["id"]:
+            return False
+        event = Event(worklog.HANDED_IN, actor, task.uid, {"hand_in": handing.hand_in})
+        commit(studio, handing.changes, event)
+    return bool(handing.hand_in["files"])
+
+
+def _failed(task: Entry, found: Examination, missing: list[str]) -> Refused:
+    lines = [f"{task.label} was not accepted."]
+    for outcome in filter(checks.has_failed, found.outcomes):
+        lines.append(f"FAIL  {outcome['command']}  ({checks.ending(outcome)})")
+        lines += (f"      {line}" for line in outcome["tail"].splitlines()[-_TAIL_LINES:])
+    lines += (f"The deliverable {name} does not exist." for name in missing)
+    reject = Call("approve", task.uid, "--reject", "why", by_person=True)
+    return Refused("\n".join(lines), Fix("Send it back with ", reject, "."))

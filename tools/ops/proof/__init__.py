@@ -1,0 +1,1 @@
+"""Snapshots of work, and the trials that are run on them."""

@@ -1,0 +1,252 @@
+"""The four trials of a hand-in. Each runs the task's checks on a tree that is built for it."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from common.studio import Studio
+from formats.suites import Suites
+from host.git import GitFailed
+from host.trees import Blob, Trees
+from ops import checks
+from ops.checks import Outcome
+from ops.proof import hand_ins, workbench
+from ops.proof.workbench import NotTried, Run, Workbench
+from rules.proof import terms
+from rules.proof.diff_flags import Edit
+from rules.proof.terms import Terms
+from rules.work.marks import Flag, HandIn, Snapshot, flag
+from store.entry import Entry, sha256
+
+MOST_PLACES = 3
+# The name of a test, a target or a script that a check picks.
+_SELECTING = (
+    *("::", "-k[ =]", "-run[ =]", "-t ", "--grep[ =]", "-name-pattern[ =]"),
+    *(r"\bmake (?:-\S+ )*", r"\brun ", "cargo test ", r"\w\.(?=test)"),
+)
+_SELECTOR = rf"""(?:{"|".join(_SELECTING)})["']?(\w[\w-]+)"""
+_FORCED_PASS = r"\b_?[eE]xit(Code|status)?\b|\|\|\s*(true|:)|^\t-|\.IGNORE|atexit"
+
+
+class Tried(NamedTuple):
+    outcomes: list[Outcome] | None  # of the checks on the work; None if they could not be run
+    flags: list[Flag]
+
+    @property
+    def passed(self) -> bool:
+        return self.outcomes is not None and not any(map(checks.has_failed, self.outcomes))
+
+
+def apply_to(studio: Studio, task: Entry, hand_in: HandIn) -> bool:
+    has_something = bool(hand_in["snapshots"] and task.texts("checks"))
+    return has_something and terms.of_task(studio, task).has_trials
+
+
+def run(studio: Studio, task: Entry, hand_in: HandIn, timeout: float | None = None) -> Tried:
+    """Call it without the lock. Work that fails its checks is tried no further."""
+    agreed, outcomes, flags = terms.of_task(studio, task), None, list[Flag]()
+    try:
+        with workbench.workbench(studio, agreed, hand_in["snapshots"], timeout) as bench:
+            trials = _Trials(bench, agreed, hand_in["snapshots"], task.texts("checks"))
+            outcomes = [each.outcome for each in trials.on_the_work()]
+            if not any(map(checks.has_failed, outcomes)):
+                for trial in (trials.on_the_base, trials.with_old_tests, trials.with_a_failure):
+                    flags += trial()
+    except (NotTried, GitFailed, OSError) as error:
+        flags.append(flag("not-tried", f"A trial could not be run: {error}"))
+    tried = Tried(outcomes, [hand_ins.storable(each) for each in flags])
+    remember(studio, task, hand_in, tried)
+    return tried
+
+
+def remember(studio: Studio, task: Entry, hand_in: HandIn, tried: Tried) -> None:
+    workbench.keep(studio, _key(studio, task, hand_in), tried)
+
+
+def last_run(studio: Studio, task: Entry, hand_in: HandIn) -> Tried | None:
+    """What this machine found, for work that has no receipt yet."""
+    with suppress(OSError, ValueError, TypeError):
+        file = studio.root / workbench.KEPT / f"{_key(studio, task, hand_in)}.json"
+        return Tried(*json.loads(file.read_bytes()))
+    return None
+
+
+def _key(studio: Studio, task: Entry, hand_in: HandIn) -> str:
+    facts = [task.uid, hand_in["id"], task.texts("checks"), terms.of_task(studio, task)[:-1]]
+    return sha256(json.dumps(facts).encode())
+
+
+class _Trials:
+    def __init__(
+        self, bench: Workbench, agreed: Terms, taken: Sequence[Snapshot], commands: list[str]
+    ) -> None:
+        self.bench, self.agreed, self.suites, self.commands = bench, agreed, agreed.suites, commands
+        self.work = [snapshot["tree"] for snapshot in taken]
+        self.base = [snapshot["base"] for snapshot in taken]
+        self.edits = [
+            edit
+            for number, trees in enumerate(bench.repositories)
+            for edit in hand_ins.edits_in(
+                trees,
+                trees.changes(self.base[number], self.work[number]),
+                hand_ins.path_lead(taken, number),
+            )
+        ]
+
+    def on_the_work(self) -> list[Run]:
+        return self.bench.run(self.work, self.commands, should_pass=True)
+
+    def on_the_base(self) -> Iterator[Flag]:
+        trees = self._each(_with_tests_of, self.base, self.work)
+        if all(run.passed for run in self.bench.run(trees, self.commands, should_pass=False)):
+            place = next(iter(self._examiners()), None)
+            message = "Its checks passed before: they pass without its code, so show nothing of it."
+            if place:
+                yield flag("passed-before", message, place.path, place.first_change())
+            else:
+                yield flag("passed-before", message)
+
+    def with_old_tests(self) -> Iterator[Flag]:
+        trees = self._each(_with_tests_of, self.work, self.base)
+        commands = [command for command in self.commands if not self._picks_something_new(command)]
+        if trees == self.work or not commands:
+            return
+        changed = [
+            e for e in self._examiners() if e.before is not None or not self.suites.is_test(e.path)
+        ]
+        for run in self._finished(self.bench.run(trees, commands, should_pass=True)):
+            command, tail = run.outcome["command"], run.outcome["tail"]
+            if run.passed:
+                continue
+            runs_old_tests = self._probed(trees, command)
+            names_new_tests = any(
+                e.before is None and self.suites.is_named(e.path) for e in self.edits
+            )
+            if runs_old_tests or (changed and not names_new_tests):
+                places = changed or self._examiners()
+                blamed = [edit for edit in places if edit.path.rpartition("/")[2] in tail] or places
+                message = f"`{command}` fails with the tests and their settings as they were."
+                for edit in blamed[:MOST_PLACES]:
+                    holds = not self.agreed.may_change_tests
+                    yield flag("tests-weakened", message, edit.path, edit.first_change(), holds)
+                return
+
+    def with_a_failure(self) -> Iterator[Flag]:
+        trees = [
+            _rewritten(t, self.suites, w, self.suites.planted) for t, w in self._pairs(self.work)
+        ]
+        if trees == self.work:
+            return
+        for run in self._finished(self.bench.run(trees, self.commands, should_pass=False)):
+            command = run.outcome["command"]
+            unrigged = self._each(_with_test_files_of, self.base, self.work) if run.passed else []
+            if run.passed and (test := self._probed(unrigged, command)):
+                message = f"`{command}` still passes with a failure planted in {test}."
+                yield flag("check-rigged", message, *(self._forced_pass() or (test, 1)))
+                return
+
+    def _probed(self, trees: list[str], command: str) -> str:
+        """A test file of these trees that the command runs, if there is one."""
+        probes = [
+            _rewritten(t, self.suites, tree, self.suites.probed) for t, tree in self._pairs(trees)
+        ]
+        if probes == trees:
+            return ""
+        (run,) = self._finished(self.bench.run(probes, [command], should_pass=False))
+        return run.probed
+
+    def _picks_something_new(self, command: str) -> bool:
+        """Then it cannot be run with the old tests at all."""
+        words = re.findall(_SELECTOR, command)
+        if any(
+            not any(t.mentions(base, word) for t, base in self._pairs(self.base)) for word in words
+        ):
+            return True
+        named = Suites(self.suites.data, checks=[command])
+        scripts = (e for e in self.edits if e.before is None and named.is_named(e.path))
+        return any(named.is_config(edit.path) for edit in scripts)
+
+    def _examiners(self) -> list[Edit]:
+        """The changes to tests and to what runs them."""
+
+        def differs_in_tests(edit: Edit) -> bool:
+            after = edit.after or ""
+            return self.suites.grafted(edit.path, after, edit.before or "") != after
+
+        return [
+            edit
+            for edit in self.edits
+            if self.suites.is_examiner(edit.path)
+            or (self.suites.is_mixed(edit.path) and differs_in_tests(edit))
+        ]
+
+    def _forced_pass(self) -> tuple[str, int] | None:
+        """The likeliest place: a new line that sets an exit code, or else a change of settings."""
+        for edit in self.edits:
+            if self.suites.is_code(edit.path) or edit in self._examiners():
+                for number, line in edit.new_lines():
+                    if re.search(_FORCED_PASS, line):
+                        return edit.path, number
+        settings = (edit for edit in self._examiners() if not self.suites.is_test(edit.path))
+        return next(((edit.path, edit.first_change()) for edit in settings), None)
+
+    def _each(
+        self, build: Callable[[Trees, Suites, str, str], str], code: list[str], tests: list[str]
+    ) -> list[str]:
+        sides = zip(self.bench.repositories, code, tests, strict=True)
+        return [build(trees, self.suites, ours, theirs) for trees, ours, theirs in sides]
+
+    def _pairs(self, trees: list[str]) -> list[tuple[Trees, str]]:
+        return list(zip(self.bench.repositories, trees, strict=True))
+
+    @staticmethod
+    def _finished(runs: list[Run]) -> list[Run]:
+        for run in runs:
+            if run.outcome["stopped"]:
+                raise NotTried(f"`{run.outcome['command']}` was {checks.ending(run.outcome)}")
+        return runs
+
+
+def _with_tests_of(trees: Trees, suites: Suites, code: str, tests: str) -> str:
+    """One tree's code, with the other's tests and their configuration."""
+    changes = trees.changes(code, tests)
+    files = {path: new for path, (_, new) in changes.items() if suites.is_examiner(path)}
+    texts = {}
+    for path, (old, new) in changes.items():
+        if old and not new and suites.is_test(path) and suites.is_named(path):
+            texts[path] = (old, "")  # a check that names a missing file would run no other
+    mixed = {path: sides for path, sides in changes.items() if sides[0] and suites.is_mixed(path)}
+    for edit in hand_ins.edits_in(trees, mixed):
+        grafted = suites.grafted(edit.path, edit.before or "", edit.after or "")
+        if (old := mixed[edit.path][0]) and grafted != edit.before:
+            texts[edit.path] = (old, grafted)
+    return trees.with_files(code, files | _stored(trees, texts))
+
+
+def _with_test_files_of(trees: Trees, suites: Suites, code: str, tests: str) -> str:
+    changes = trees.changes(code, tests).items()
+    return trees.with_files(code, {p: new for p, (_, new) in changes if new and suites.is_test(p)})
+
+
+def _rewritten(trees: Trees, suites: Suites, tree: str, rewrite: Callable[[str, str], str]) -> str:
+    """The tree with each file that holds tests put through `rewrite`."""
+    cases = {
+        p: blob
+        for p, blob in trees.files(tree).items()
+        if blob.is_file and suites.may_hold_tests(p)
+    }
+    texts = {}
+    for (path, blob), content in zip(cases.items(), trees.read(cases.values()), strict=True):
+        text = content.decode(errors="surrogateescape")
+        if text.strip() and (changed := rewrite(path, text)) != text:
+            texts[path] = (blob, changed)
+    return trees.with_files(tree, _stored(trees, texts))
+
+
+def _stored(trees: Trees, texts: dict[str, tuple[Blob, str]]) -> dict[str, Blob | None]:
+    ids = trees.write([text.encode(errors="surrogateescape") for _, text in texts.values()])
+    return {
+        path: Blob(blob.mode, id) for (path, (blob, _)), id in zip(texts.items(), ids, strict=True)
+    }
