@@ -47,18 +47,6 @@ def test_every_kernel_file_has_a_uid_and_a_hub(studio):
     assert set(indexed.values()) == hubs
 
 
-def test_the_documented_tool_runs_from_the_studios_own_folder(studio):
-    page = (REPO / "docs/architecture.md").read_text()
-    script = studio.write(
-        "vault/tools/count_open.py", re.search(r'```python\n(""".*?)```', page, re.S)[1]
-    )
-    studio.create("task", "T")
-    assert run(sys.executable, script, cwd="/") == "1 open\n"
-    (listed,) = studio.run("query", "count_open", "--type", "tool")["entries"]
-    assert (listed["area"], listed["description"]) == ("own", "Count the open tasks.")
-    assert studio.findings() == []
-
-
 def test_a_studio_without_its_packages_says_to_set_up(studio):
     bare = [sys.executable, "-S", *studio.command("create", "note", "N")[1:]]
     done = subprocess.run(bare, capture_output=True, text=True)

@@ -41,8 +41,11 @@ def test_the_tool_recipe_runs_from_a_studios_own_folder(studio):
         studio.write(path, source)
     assert play(section, studio.root)
     assert len(studio.events("tropo.entry.edited")) == 1
-    assert "c0417e55" in studio.text("query", "postpone", "--type=tool").out
-    assert studio.errors() == []
+    (listed,) = studio.run("query", "postpone", "--type", "tool")["entries"]
+    assert (listed["area"], listed["description"]) == ("own", "Give a task a new due date.")
+    uid = studio.create("task", "From elsewhere")
+    run_python(studio.root / "vault/tools/postpone.py", uid, "2099-03-01", "--as=ada", cwd="/")
+    assert studio.findings() == []
 
 
 @pytest.mark.parametrize("module", sorted(p.stem for p in REPO.glob("tools/common/[a-z]*.py")))
