@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from demo.stage import Stage
+from host import git
 
 NAME = "Tinwhistle Coffee"
 FIRST_MODEL, LATER_MODEL = "scripted-small", "scripted-large"
@@ -27,8 +28,10 @@ def found(stage: Stage) -> None:
         _boot(stage, agent, "I am the first generation. My charter is short, and clear enough.")
     for path, text in _content()["files"].items():
         stage.write(path, text)
-    _create(stage, "shop", "wholesale", "roastery", "voice", "cents", "postage", "sold-out")
-    _create(stage, "discount", "brew-guide")
+    for command in (("init",), ("add", "--all"), ("commit", "--message=Price an order")):
+        git.output(stage.root / "checkout", *command)
+    _create(stage, "shop", "checkout", "wholesale", "roastery", "voice", "cents")
+    _create(stage, "postage", "sold-out", "discount", "brew-guide")
     for name in ("voice", "cents"):
         _settle(stage, name)
 
@@ -75,7 +78,7 @@ def work_for_two_weeks(stage: Stage) -> None:
 def prepare_release(stage: Stage) -> tuple[str, str]:
     """A run with every step done, still to be closed, and the release that it cut."""
     run = _start(stage, "shop-release", "Release the shop, 1.4")
-    _complete(stage, run, "freeze", "--deliverable", "shop/prices.py")
+    _complete(stage, run, "freeze", "--deliverable", "checkout/prices.py")
     _pass_gate(stage, run, "test-order", "Priced 12 bags by hand; the shop agrees to the cent.")
     _create(stage, "release")
     _complete(stage, run, "cut", "--entry", stage.uids["release"])
@@ -143,7 +146,7 @@ class _Names(Template):
 
 
 def _filled(stage: Stage, text: str) -> str:
-    return _Names(text).substitute(stage.uids)
+    return _Names(text).substitute(stage.uids, root=stage.root)
 
 
 def _create(stage: Stage, *names: str) -> None:

@@ -1,4 +1,5 @@
-# An invented coffee roastery. `${name}` stands for the uid of an entry that was made earlier.
+# An invented coffee roastery. `${name}` stands for the uid of an entry that was made earlier,
+# and `${root}` for the Studio's folder.
 # `by` makes the entry, `evidence` is what its verifier says, and `due_in_days` counts from today.
 entries:
   shop:
@@ -17,6 +18,21 @@ entries:
       - Prices, postage and stock
       - Subscriptions and gifts
       - The pages that help someone choose a coffee
+  checkout:
+    by: ada
+    type: project
+    title: The shop's checkout
+    owner: mason
+    member_of: ${shop}
+    repo: ${root}/checkout
+    body: |
+      ## Goal
+
+      Every order is charged what the page promised.
+
+      ## Scope
+
+      The code that prices an order, which has a git repository of its own.
   wholesale:
     by: ada
     type: project
@@ -237,13 +253,12 @@ entries:
     by: ada
     type: task
     title: Take 15% off for subscribers
-    member_of: ${shop}
+    member_of: ${checkout}
     owner: mason
     priority: critical
     target: "1.4"
     acceptance_criteria: The total is right to the cent
-    checks: python3 -B shop/check_prices.py
-    deliverables: shop/prices.py
+    checks: python3 -B test_prices.py
     body: |
       ## Why
 
@@ -481,7 +496,10 @@ entries:
       Printed cards, and gifts abroad.
 
 files:
-  shop/check_prices.py: |
+  checkout/prices.py: |
+    def total(bag: int, bags: int, percent_off: int) -> int:
+        return bag * bags
+  checkout/test_prices.py: |
     import sys
 
     from prices import total
@@ -542,7 +560,7 @@ files:
         stage: check
         kind: verification
         of: freeze
-        checks: [python3 -B shop/check_prices.py]
+        checks: [python3 -B checkout/test_prices.py]
       - {id: cut, stage: release, produces: release}
     ---
 

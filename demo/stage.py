@@ -19,6 +19,12 @@ from errors import Bug
 
 _WIDTH = 100
 _COLOURS = {"ada": "yellow", "mason": "cyan", "vera": "blue"}
+_GIT_SETTINGS = {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_AUTHOR_NAME": "ada",
+    "GIT_COMMITTER_NAME": "ada",
+    "EMAIL": "ada@example.invalid",
+}
 
 
 class Stage:
@@ -54,6 +60,9 @@ class Stage:
         (self.root / path).parent.mkdir(parents=True, exist_ok=True)
         (self.root / path).write_text(text, encoding="utf-8")
 
+    def replace(self, path: str, old: str, new: str) -> None:
+        self.write(path, (self.root / path).read_text(encoding="utf-8").replace(old, new))
+
     def _answer(self, actor: str, tool: str, arguments: tuple[str, ...], expected: int) -> Answer:
         """In this process, since the tools must see the script's clock."""
         self.time = min(self.time + timedelta(minutes=2), self.opened)
@@ -79,9 +88,10 @@ class Stage:
 
 @contextlib.contextmanager
 def set_stage(root: Path, out: TextIO | None) -> Iterator[Stage]:
-    """The tools get the script's clock, and see none of the user's settings or key pins."""
+    """The tools get the script's clock, and none of the user's settings, pins or repositories."""
     stage = Stage(root, out)
-    kept = {name: value for name, value in os.environ.items() if not name.startswith("TROPO_")}
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(("TROPO_", "GIT_"))}
+    kept |= {"GIT_CEILING_DIRECTORIES": str(root.resolve().parent), **_GIT_SETTINGS}
     with (
         tempfile.TemporaryDirectory() as config,
         mock.patch.dict(os.environ, kept | {"XDG_CONFIG_HOME": config}, clear=True),

@@ -9,7 +9,7 @@ import pytest
 
 import demo
 from errors import Bug
-from harness import REPO, StudioFolder
+from harness import REPO, StudioFolder, git
 
 
 def play(*arguments, **variables):
@@ -24,18 +24,20 @@ def play(*arguments, **variables):
 
 @pytest.mark.slow
 def test_the_story_is_told_and_its_next_command_works(tmp_path, home):
-    temporary = tmp_path / "with a space"
+    temporary = tmp_path / "with a space, and a comma"
     temporary.mkdir()
     played = play(TMPDIR=str(temporary), TROPO_ACTOR="someone", TROPO_PIN="SHA256:another")
     assert (played.returncode, played.stderr) == (0, "")
     beats = (
-        *("scripted", "has no receipt", "charged 132.36", "[DRIFTED]", "done (verified)"),
+        *("scripted", "has no receipt", "charged 132.36"),
+        *("HELD  tests-weakened at test_prices.py:6", "is held by", "+if abs(charged"),
+        *("[DRIFTED]", "done (verified)"),
         *("has not been built", "Shipped", "changed after it was written", "No errors"),
     )
     places = [played.stdout.index(beat) for beat in beats]
     assert places == sorted(places)
     assert "\x1b" not in played.stdout
-    assert len(played.stdout.splitlines()) <= 110
+    assert len(played.stdout.splitlines()) <= 125
     assert list(home.iterdir()) == []
     assert len(list(temporary.iterdir())) == 1
 
@@ -48,7 +50,9 @@ def test_the_story_is_told_and_its_next_command_works(tmp_path, home):
 
 @pytest.mark.slow
 def test_the_studio_is_sound_and_has_work_for_its_principal(tmp_path, advance, capsys):
-    studio = StudioFolder(demo.build(tmp_path))
+    git(tmp_path, "init")
+    studio = StudioFolder(demo.build(tmp_path / "inside a repository"))
+    assert git(tmp_path, "for-each-ref") == ""
     assert capsys.readouterr().out == ""
     assert studio.findings() == []
     waiting = Counter(need["kind"] for need in studio.run("todo")["needs"])
