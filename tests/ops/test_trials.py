@@ -9,6 +9,7 @@ from harness import git
 from ops import checks
 
 FIX = {"calc.sh": ("-", "+")}
+ADDS_ZERO = '. ./calc.sh; [ "$(add 2 0)" = 2 ]\n'
 GUTTED = {"test_calc.sh": "exit 0\n"}
 
 
@@ -36,6 +37,15 @@ def test_what_is_carried_is_a_copy(project, studio, is_confined):
     task = project.done_by_agent(FIX, "echo spoilt >local_data/x && make test")
     assert project.holds(task) == set()
     assert (project.repo / "local_data/x").read_text() == "kept\n"
+
+
+def test_work_on_tests_alone_waits_for_a_verdict_and_is_not_said_to_have_passed(project, studio):
+    task = project.done_by_agent({"test_zero.sh": ADDS_ZERO}, "sh test_zero.sh")
+    (found,) = project.evidence(task)["flags"]
+    assert (found["id"], found["holds"]) == ("passed-before", True)
+    assert "pass on the code as it was" in found["message"]
+    studio.run("verify", task, "--verdict=pass", "--evidence=It tests zero.", by="checker")
+    assert project.holds(task) == set()
 
 
 def test_setup_runs_in_each_copy_and_its_failure_is_never_a_pass(project, studio):

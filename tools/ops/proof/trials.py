@@ -102,7 +102,7 @@ class _Trials:
         trees = self._each(_with_tests_of, self.base, self.work)
         if all(run.passed for run in self.bench.run(trees, self.commands, should_pass=False)):
             place = next(iter(self._examiners()), None)
-            message = "Its checks passed before: they pass without its code, so show nothing of it."
+            message = "Its checks pass on the code as it was, so they cannot vouch for this change."
             if place:
                 yield flag("passed-before", message, place.path, place.first_change())
             else:
