@@ -46,6 +46,10 @@ def run(studio: Studio, args: Arguments) -> Result:
     messaging.require_open_type(args.type)
     if args.body is not None and not args.body.strip():
         raise BadInput("--body is empty.", "Give the text, or leave the flag out.")
+    if args.reply_to is not None and (args.body or "").strip() in ("…", "..."):
+        raise BadInput(
+            "This reply is only the placeholder.", "Put your answer in place of the dots."
+        )
     data = _data(args.data)
     if args.body:
         data["body"] = args.body

@@ -1,8 +1,8 @@
 """Remember something, recall it, and fold what matters into the memory that is read at boot.
 
 `add` appends one line to agent-memories.jsonl. `fold` proposes changes to agent-memory.md, which
-changes only when `ratify` has a decision on each. An agent works on its own memory, a commission
-on its role's and a human on the Studio's, unless --for names another.
+changes when `ratify` has a decision on each, or by `drop` or `change`. An agent works on its own
+memory, a commission on its role's and a human on the Studio's, unless --for names another.
 
 Example:
     memory add "Invoices go out as PDF, never Word." --pin
@@ -66,6 +66,12 @@ def declare(parser: Parser) -> None:
         purpose = "numbers, or `all` for every one not otherwise decided"
         ratify.add_argument(flag, action="extend", nargs="+", default=[], metavar="N", help=purpose)
     cli.declare_key(ratify)
+    drop = command("drop", "stop one memory being read at boot; it can still be recalled")
+    change = command("change", "drop one memory, and pin new words in its place")
+    for amending in (drop, change):
+        amending.add_argument("id", help="a memory that is pinned or unfolded")
+        cli.declare_key(amending)
+    change.add_argument("text", type=text_or_stdin, help="the new words; - reads stdin")
 
 
 def run(studio: Studio, args: Arguments) -> Result:
@@ -75,7 +81,7 @@ def run(studio: Studio, args: Arguments) -> Result:
         return _recall(studio, owner, args) if args.command == "recall" else _show(studio, owner)
     with studio.locked():
         actor = studio.actors.acting(args.actor)
-        write = {"add": _add, "fold": _fold, "ratify": _ratify}[args.command]
+        write = {"add": _add, "fold": _fold, "ratify": _ratify}.get(args.command, _amend)
         return write(studio, actor, _owner(studio, actor, args.owner), args)
 
 
@@ -213,6 +219,31 @@ def _ratify(studio: Studio, actor: Actor, owner: Owner, args: Arguments) -> Resu
     return {**data, "path": owner.surface, "pins": [pin._asdict() for pin in pins]}
 
 
+def _amend(studio: Studio, actor: Actor, owner: Owner, args: Arguments) -> Result:
+    """A fold of one memory, which leaves the others as they are."""
+    refuse_if(curation.may_ratify(actor, owner))
+    memory, old = memories.load(studio, owner), args.id.strip().lower()
+    if memory.is_free_form:
+        fix = Fix("Take it in with ", Call("memory", "fold", "--for", owner.key), ".")
+        raise Refused(f"{owner.surface} is free-form.", fix)
+    if old not in {each.id for each in memory.pins} | {each.id for each in memory.unfolded}:
+        fix = Fix(Call("memory", "show", "--for", owner.key), " lists the ids.")
+        raise BadInput(f"{args.id!r} is neither pinned nor unfolded for {owner.label}.", fix)
+    asked = [(curation.PIN, args.text)] if args.command == "change" else []
+    new = curation.requested(memory, asked)
+    place = next((place for place, pin in enumerate(memory.pins) if pin.id == old), 0)
+    gone = {old, *(each.id for each in new)}
+    pins = [pin for pin in memory.pins if pin.id not in gone]
+    pins[place:place] = [each.pin for each in new]
+    if new:
+        curation.require_room(pins)
+    surface = folding.surface_text(studio, memory, pins, memory.transfer)
+    changes = folding.fold_changes(studio, actor, memory, surface, [old], memory.folded_in, new)
+    data: Result = {"memory": owner.key, "dropped": old, "pinned": [each.id for each in new]}
+    signing.commit_as(studio, changes, Event(memories.FOLDED, actor, None, data), key=args.key)
+    return data
+
+
 def _accepted_numbers(count: int, accept: list[str], reject: list[str]) -> list[int]:
     """Every recommendation needs exactly one decision."""
     yes, no = (set(" ".join(given).lower().replace(",", " ").split()) for given in (accept, reject))
@@ -241,6 +272,9 @@ def _memory_line(episode: Result) -> str:
 def describe(result: Result) -> str:
     if "id" in result:
         return "Remembered as {id} for {memory}.".format(**result)
+    if "dropped" in result:
+        instead = "".join(f", and pinned {new} in its place" for new in result["pinned"])
+        return f"Dropped {result['dropped']} for {result['memory']}{instead}."
     if "memories" in result:
         count = f"{len(result['memories'])} of {result['total']} memories"
         return "\n".join([*map(_memory_line, result["memories"]), count])

@@ -48,7 +48,12 @@ COMMANDS = {
     "close": "end a run whose steps and coupled runs are all done",
 }
 STATUS_AFTER = {"pause": "paused", "resume": "active", "cancel": "cancelled", "close": "done"}
-FILLS = {"ready": "#fff3bf", "failed": "#ffc9c9", "skipped": "#dee2e6", "waiting": "#ffffff"}
+FILLS = {
+    **dict.fromkeys(("ready", "met"), "#fff3bf"),
+    **dict.fromkeys(("failed", "rejected", "lapsed"), "#ffc9c9"),
+    **dict.fromkeys(("skipped", "cancelled"), "#dee2e6"),
+    "waiting": "#ffffff",
+}
 
 
 def declare(parser: Parser) -> None:
@@ -199,12 +204,14 @@ def mermaid(shown: RunView) -> str:
     lines = []
     by_stage = sorted(shown["steps"], key=lambda step: step["stage"])
     for number, (stage, steps) in enumerate(groupby(by_stage, lambda step: step["stage"])):
-        boxes = [f'{node[s["id"]]}["{s["id"]}<br/>{s["state"]}"]:::{s["state"]}' for s in steps]
+        boxes = [
+            f'{node[s["id"]]}["{s["id"]}<br/>{s["standing"]}"]:::{s["standing"]}' for s in steps
+        ]
         if stage:
             boxes = [f'subgraph g{number}["{stage}"]', *boxes, "end"]
         lines += boxes
     lines += (f"{node[before]} --> {node[after]}" for before, after in shown["edges"])
-    for state in sorted({step["state"] for step in shown["steps"]}):
+    for state in sorted({step["standing"] for step in shown["steps"]}):
         lines.append(f"classDef {state} fill:{FILLS.get(state, '#b2f2bb')},color:#000")
     return "\n    ".join(["flowchart TD", *lines])
 
@@ -218,7 +225,7 @@ def describe(result: Result) -> str:
     name = 'Run {run} "{title}" ({pipeline} {version})'.format(**result)
     lines = [f"{name}: {_progress(result)}"]
     if "next" not in result:
-        columns = ("stage", "id", "state", "by", "entry")
+        columns = ("stage", "id", "standing", "by", "entry")
         lines.append(terminal.table(([s[c] or "" for c in columns] for s in result["steps"]), "  "))
     lines += (f"Coupled: {r['run']} {r['pipeline']}, {_progress(r)}" for r in result["coupled"])
     for step in result.get("next", ()):

@@ -1,6 +1,6 @@
 import pytest
-from test_pipelines import PATH, TEMPLATE, start
 
+from driven_runs import PATH, TEMPLATE, start
 from harness import LOG
 
 

@@ -85,3 +85,8 @@ def merge_texts(base: str, ours: str, theirs: str) -> str | None:
     if not merged.ok and not is_installed():
         raise BadInput("Merging two sets of changes needs git.", "Install git.")
     return merged.text if merged.ok else None
+
+
+def is_committed(folder: Path, path: str) -> bool:
+    """Whether the last commit holds this file, so that git can show or undo a change to it."""
+    return is_installed() and run(folder, "cat-file", "-e", f"HEAD:./{path}").ok

@@ -63,7 +63,9 @@ def prepare(
     is_work = worklog.is_work(studio, entry)
     if holder and not (is_work and target == "active"):
         raise BadInput("Only work that is made active can be claimed.", "Use the status `active`.")
-    before = _before_typing(studio, actor, entry) if is_work and entry.status == target else entry
+    before = entry
+    if is_work and (entry.status == target or puts_back(studio, entry, target)):
+        before = _before_typing(studio, actor, entry, is_put_back=entry.status != target)
     fields = {**(fields or {}), "status": target}
     held = claims.hold(studio, before) if is_work else None
     if is_work and target == "active":
@@ -91,7 +93,13 @@ def with_data(event: Event, **more: object) -> Event:
     return event._replace(data={**(event.data or {}), **more})
 
 
-def _before_typing(studio: Studio, actor: Actor, task: Entry) -> Entry:
+def puts_back(studio: Studio, task: Entry, target: str) -> bool:
+    """Whether the move only undoes a `done` that was typed, and so leaves claim and hand-in be."""
+    is_typed = task.status == "done" and not worklog.story(studio, task).closing
+    return is_typed and target == standing.status_before_typing(studio, task)
+
+
+def _before_typing(studio: Studio, actor: Actor, task: Entry, is_put_back: bool) -> Entry:
     """A status that was typed by hand, or is disputed, has yet to pass its gates."""
     story = worklog.story(studio, task)
     if actor.principal and standing.disputes(studio, task):
@@ -99,7 +107,7 @@ def _before_typing(studio: Studio, actor: Actor, task: Entry) -> Entry:
     if task.status == story.status or story.imported:
         return task
     recorded = story.status or studio.capsule(task.type).start
-    if (recorded, task.status) == ("blocked", "done"):
+    if (recorded, task.status) == ("blocked", "done") and not is_put_back:
         recorded = "active"  # or no receipt could ever make the typed `done` good
     return task._replace(status=recorded, fields={**task.fields, "status": recorded})
 

@@ -72,6 +72,8 @@ def prepare(
         with _looking(studio, task):
             mark = _mark(studio, task, in_worktree)
         return _carrying(judged(), mark=mark)
+    if story.hand_in and moves.puts_back(studio, entry, task.status):
+        return move
     if task.status == "review" and (move.events or _may_hand_in_again(studio, actor, task)):
         with _looking(studio, task):
             hand_in, changes = hand_ins.take(studio, task)

@@ -4,10 +4,11 @@ from typing import TypedDict
 
 from common import terminal
 from common.studio import Studio
-from rules.agents import lineage, mail
+from rules.agents import lineage, mail, memories
 from rules.work import claims
 from store.entry import Entry
 from store.events import Actor
+from views import activity, memory_cards
 
 TASKS, GENERATIONS = 12, 50
 
@@ -31,6 +32,8 @@ class AgentCard(lineage.StatusCard):
     owes: int
     line: list[Generation]
     line_total: int
+    memory: memory_cards.MemoryCard
+    did: activity.Thread  # its latest acts, newest first
 
 
 def card(studio: Studio, agent: Actor) -> AgentCard:
@@ -42,6 +45,8 @@ def card(studio: Studio, agent: Actor) -> AgentCard:
         "owes": mail.owes(studio, agent, limit=0).total,
         "line": [_generation(studio, each) for each in line[-GENERATIONS:]],
         "line_total": len(line),
+        "memory": memory_cards.card(studio, memories.of_actor(agent)),
+        "did": activity.of_actor(studio, agent),
     }
 
 

@@ -33,6 +33,7 @@ class Need(NamedTuple):
     detail: str
     command: Call  # what settles it
     path: str | None = None
+    principal: str = ""  # the name of the one whom it is for; empty if any will do
 
 
 def needs(studio: Studio) -> list[Need]:
@@ -130,13 +131,15 @@ def _hand_edits(studio: Studio) -> Iterator[Need]:
 
 
 def _replies(studio: Studio) -> Iterator[Need]:
-    for person in studio.actors.principals():
-        for message in mail.owes(studio, person, limit=200).messages:
-            detail = f"{message['from']} asked {person.name} on {message['time'][:10]}"
+    principals = {person.uid: person.name for person in studio.actors.principals()}
+    for event in mail.owed(studio).values():
+        if name := principals.get(mail.heir(studio, event["recipient"])):
+            message = mail.summary(studio, event)
+            detail = f"{message['from']} asked {name} on {message['time'][:10]}"
             answer = ("--reply-to", message["id"], "--body", "…")
             reply = Call("emit_event", "tropo.message.replied", *answer, by_person=True)
             title = terminal.shorten(message["body"], 200) or "A message with no text"
-            yield Need("reply", message["id"], title, detail, reply)
+            yield Need("reply", message["id"], title, detail, reply, principal=name)
 
 
 def _own_tasks(studio: Studio) -> Iterator[Need]:
@@ -144,9 +147,10 @@ def _own_tasks(studio: Studio) -> Iterator[Need]:
         if approvals.approval(studio, asked):
             yield _about(asked, "task", "approved, for you to carry out", _close(asked.uid))
     owners = {name: worklog.named(studio, name) for name in open_tasks.owners(studio.index)}
-    theirs = [name for name, actor in owners.items() if actor and actor.principal]
-    for task in open_tasks.owned_by(studio.index, theirs):
+    theirs = {name: actor.name for name, actor in owners.items() if actor and actor.principal}
+    for task in open_tasks.owned_by(studio.index, list(theirs)):
         facts = [task.text("priority")]
         if due := task.text("due"):
             facts.append(f"was due {due}" if due < clock.today() else f"due {due}")
-        yield _about(task, "task", ", ".join(filter(None, facts)), _close(task.uid))
+        need = _about(task, "task", ", ".join(filter(None, facts)), _close(task.uid))
+        yield need._replace(principal=theirs.get(task.text("owner"), ""))

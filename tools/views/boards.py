@@ -6,7 +6,7 @@ from typing import NamedTuple, TypedDict
 from common.studio import Studio
 from host import clock
 from rules.proof import standing
-from rules.work import worklog
+from rules.work import claims, worklog
 from store.capsules import ROLLUPS
 from store.entry import Entry, Summary
 from store.index import Unreadable
@@ -43,6 +43,12 @@ class CardProof(TypedDict):
     label: str
 
 
+class Reason(TypedDict):
+    by: str
+    time: str
+    reason: str  # empty if none was given
+
+
 class Card(Summary):
     priority: str | None
     due: str | None
@@ -51,6 +57,11 @@ class Card(Summary):
     member_of: list[str]
     overdue: bool
     waits_for: list[str]
+    awaited: list[tuple[str, str]]  # the uid and title of each in `waits_for`
+    holder: str | None  # the name of whoever has claimed it
+    hold_lapsed: bool  # others may take it over
+    blocked: Reason | None  # who blocked it and why, while it is blocked
+    returned: Reason | None  # the latest send-back, while it is being done again
     proof: CardProof | None
 
 
@@ -197,9 +208,12 @@ def _cards(studio: Studio, ids: list[int]) -> dict[int, Card]:
     proofs = standing.proofs(studio, entries)
     still_open = [entry for entry in entries if entry.meta_status != "Done"]
     awaited = standing.unfinished(studio, {u for e in still_open for u in e.texts("depends_on")})
+    holds = claims.holds(studio, entries)
     cards: dict[int, Card] = {}
     for id, entry in zip(sorted(ids), entries, strict=True):
         is_open, proof = entry.meta_status != "Done", proofs.get(entry.uid)
+        waits_for = [uid for uid in entry.texts("depends_on") if is_open and uid in awaited]
+        hold = holds.get(entry.uid)
         cards[id] = {
             **entry.summary(),
             "priority": entry.text("priority") or None,
@@ -208,10 +222,44 @@ def _cards(studio: Studio, ids: list[int]) -> dict[int, Card]:
             "target": entry.text("target") or None,
             "member_of": entry.texts("member_of"),
             "overdue": is_open and "" < entry.text("due") < today,
-            "waits_for": [uid for uid in entry.texts("depends_on") if is_open and uid in awaited],
+            "waits_for": waits_for,
+            "awaited": [(uid, _title(studio, uid)) for uid in waits_for],
+            "holder": hold.name if hold else None,
+            "hold_lapsed": bool(hold and hold.lapsed),
+            "blocked": _why_blocked(studio, entry) if entry.status == "blocked" else None,
+            "returned": _why_returned(studio, entry) if entry.status == "active" else None,
             "proof": _card_proof(proof) if proof else None,
         }
     return cards
+
+
+def _title(studio: Studio, uid: str) -> str:
+    entry = studio.index.find(uid)
+    return entry.title if entry else "An entry that is gone"
+
+
+def _why_blocked(studio: Studio, entry: Entry) -> Reason | None:
+    for event in reversed(studio.log.history(entry.uid)):
+        data = event["data"]
+        if event["type"] in (worklog.MOVED, worklog.CLAIMED) and event["subject"] == entry.uid:
+            if data.get("to") != "blocked":
+                return None  # it was blocked by hand
+            if data.get("from") != "blocked" or "reason" in data:
+                reason = data.get("reason", "")
+                return {"by": event["actorname"], "time": event["time"], "reason": reason}
+    return None
+
+
+def _why_returned(studio: Studio, entry: Entry) -> Reason | None:
+    story = worklog.story(studio, entry)
+    if not (story.sent_back_at or story.vetoes):
+        return None
+    from rules.work import feedback  # most boards have no use for it
+
+    for last in feedback.rejections(studio, entry)[-1:]:
+        reason = feedback.with_comments(last["reason"], last["comments"])
+        return {"by": last["by"], "time": last["time"], "reason": reason}
+    return None
 
 
 def _card_proof(proof: standing.Proof) -> CardProof:

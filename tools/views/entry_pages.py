@@ -1,17 +1,20 @@
 """What the dashboard shows of one entry."""
 
+from collections.abc import Container
 from contextlib import suppress
 from typing import Any, NamedTuple, TypedDict
 
 from common.studio import Studio
 from errors import BadInput
 from rules import ERROR
-from store.entry import VAULT, Entry
-from store.queries.navigation import links_from, links_to
+from rules.proof import standing
+from store.entry import VAULT, Entry, is_uid
+from store.queries import navigation as queries
+from views import findings, mending, navigation
 from views.activity import Told, told
-from views.findings import Finding
 from views.snapshot import Snapshot
 
+TRAIL = 12
 NEIGHBOURS, SIBLINGS, HISTORY, FINDINGS = 200, 12, 20, 50
 LONGEST_BODY = 200_000  # characters
 
@@ -43,9 +46,10 @@ class EntryPage(TypedDict):
     path: str
     fields: list[tuple[str, list[str]]]
     proof: PageProof | None
-    findings: list[Finding]
+    findings: list[mending.Advised]
     findings_total: int
-    trail: list[str]
+    trail: list[str]  # from the top down, or its nearest steps
+    trail_is_cut: bool
     parents: Neighbours
     children: Neighbours
     siblings: Neighbours
@@ -54,6 +58,17 @@ class EntryPage(TypedDict):
     arriving: list[tuple[str, str]]
     history: list[Told]
     history_total: int
+    titles: dict[str, str]  # by uid, of all that it names; in `page`, less those with a `TitleRow`
+
+
+class _Place(NamedTuple):
+    """Each list of neighbours is the first few, and how many there are."""
+
+    trail: list[Entry]
+    parents: list[Entry]
+    children: tuple[list[Entry], int]
+    siblings: tuple[list[Entry], int]
+    cited_by: tuple[list[Entry], int]
 
 
 def title_row(snapshot: Snapshot, entry: Entry) -> TitleRow:
@@ -64,12 +79,65 @@ def title_row(snapshot: Snapshot, entry: Entry) -> TitleRow:
 
 
 def page(snapshot: Snapshot, entry: Entry) -> EntryPage:
-    studio, graph = snapshot.studio, snapshot.graph
+    """For a caller that wants every entry's page: it reads the whole vault once."""
+    graph = snapshot.graph
+    children, citing = graph.children[entry.uid], graph.cited_by[entry.uid]
+    place = _Place(
+        graph.path(entry, TRAIL + 1),
+        graph.parents[entry.uid],
+        (children[:NEIGHBOURS], len(children)),
+        graph.siblings(entry, SIBLINGS),
+        (citing[:NEIGHBOURS], len(citing)),
+    )
+    proof, found = snapshot.proofs.get(entry.uid), snapshot.findings_by_path.get(entry.path, [])
+    return _page(snapshot.studio, entry, place, proof, found, graph.entries)
+
+
+def page_alone(studio: Studio, entry: Entry) -> EntryPage:
+    """It reads only the entry's surroundings, so its findings are those of its own file. A
+    snapshot's `findings_by_path` also has those that take the whole vault to see."""
+    parents, siblings = navigation.parents_of(studio, entry), (list[Entry](), 0)
+    if parents:
+        family, total = queries.children(studio.index, parents[0].uid, SIBLINGS + 1)
+        others = [other for other in family if other.uid != entry.uid]
+        siblings = others[:SIBLINGS], max(total - 1, len(others))
+    place = _Place(
+        navigation.path_to(entry, lambda each: navigation.parents_of(studio, each), TRAIL + 1),
+        parents,
+        queries.children(studio.index, entry.uid, NEIGHBOURS),
+        siblings,
+        queries.citing(studio.index, entry.uid, NEIGHBOURS),
+    )
+    proof = standing.proofs(studio, [entry]).get(entry.uid) if entry.area == VAULT else None
+    return _page(studio, entry, place, proof, findings.of_file(studio, entry), ())
+
+
+def _page(
+    studio: Studio,
+    entry: Entry,
+    place: _Place,
+    proof: standing.Proof | None,
+    found: list[findings.Finding],
+    titled_elsewhere: Container[str],
+) -> EntryPage:
     history = studio.log.history(entry.uid) if entry.area == VAULT else []
-    proof, findings = snapshot.proofs.get(entry.uid), snapshot.findings_by_path.get(entry.path, [])
+    fields = [(name, _plain(value)) for name, value in entry.fields.items()]
+    leaving = queries.links_from(studio.index, entry)
+    arriving = queries.links_to(studio.index, entry)[:NEIGHBOURS]
+    near = (
+        *place.trail,
+        *place.parents,
+        *place.children[0],
+        *place.siblings[0],
+        *place.cited_by[0],
+    )
+    named = {each.uid for each in near} | {uid for _, uid in (*leaving, *arriving)}
+    named |= {line for _, lines in fields for line in lines if is_uid(line)}
+    named |= set(proof.receipts if proof else ())
+    untitled = (studio.index.find(uid) for uid in sorted(named) if uid not in titled_elsewhere)
     return {
         "path": entry.path,
-        "fields": [(name, _plain(value)) for name, value in entry.fields.items()],
+        "fields": fields,
         "proof": {
             "state": proof.state,
             "by": proof.by,
@@ -78,17 +146,19 @@ def page(snapshot: Snapshot, entry: Entry) -> EntryPage:
         }
         if proof
         else None,
-        "findings": findings[:FINDINGS],
-        "findings_total": len(findings),
-        "trail": [each.uid for each in graph.path(entry)],
-        "parents": _neighbours(graph.parents[entry.uid]),
-        "children": _neighbours(graph.children[entry.uid]),
-        "siblings": _neighbours(*graph.siblings(entry, SIBLINGS)),
-        "cited_by": _neighbours(graph.cited_by[entry.uid]),
-        "leaving": links_from(studio.index, entry),
-        "arriving": links_to(studio.index, entry)[:NEIGHBOURS],
+        "findings": [mending.advised(studio, finding) for finding in found[:FINDINGS]],
+        "findings_total": len(found),
+        "trail": [each.uid for each in place.trail[-TRAIL:]],
+        "trail_is_cut": len(place.trail) > TRAIL,
+        "parents": _neighbours(place.parents, len(place.parents)),
+        "children": _neighbours(*place.children),
+        "siblings": _neighbours(*place.siblings),
+        "cited_by": _neighbours(*place.cited_by),
+        "leaving": leaving,
+        "arriving": arriving,
         "history": [told(studio, event, entry.uid) for event in history[-HISTORY:]],
         "history_total": len(history),
+        "titles": {each.uid: each.title for each in untitled if each},
     }
 
 
@@ -101,8 +171,8 @@ def body(studio: Studio, entry: Entry) -> str:
     return ""
 
 
-def _neighbours(entries: list[Entry], total: int | None = None) -> Neighbours:
-    return {"uids": [entry.uid for entry in entries[:NEIGHBOURS]], "total": total or len(entries)}
+def _neighbours(entries: list[Entry], total: int) -> Neighbours:
+    return {"uids": [entry.uid for entry in entries[:NEIGHBOURS]], "total": total}
 
 
 def _plain(value: Any) -> list[str]:

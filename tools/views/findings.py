@@ -15,7 +15,7 @@ from rules import BY_STRICTNESS, ERROR, WARNING, Check, FileCheck, Problem
 from rules.vault import contracts
 from store import checked
 from store.checked import Finding as Finding
-from store.entry import sha256
+from store.entry import OWN, VAULT, Entry, sha256
 
 Wording = Callable[[str], str]  # how a front end puts a fix to its reader
 
@@ -48,6 +48,14 @@ def all_findings(studio: Studio) -> list[Finding]:
     )
 
 
+def of_file(studio: Studio, entry: Entry) -> list[Finding]:
+    """What can be told from one entry alone."""
+    checks = [check for check in all_checks() if isinstance(check, FileCheck)]
+    found = _in_file(studio, checks, entry) if entry.area in (VAULT, OWN) else []
+    contracts.raise_severities(studio, found)
+    return sorted(found, key=lambda f: (f["severity"], f["check"], f["line"], f["message"]))
+
+
 def totals(found: list[Finding]) -> Totals:
     errors = sum(finding["severity"] == ERROR for finding in found)
     return Totals(
@@ -74,16 +82,18 @@ def objection_to(errors: int) -> Objection:
 
 def _file_findings(studio: Studio, checks: list[FileCheck]) -> Iterator[Finding]:
     index, context = studio.index, _context(studio)
-    fresh = []
-    for entry in progress.progress(checked.unchecked(index, context), "Checking"):
-        with open(f"{studio.root}/{entry.path}", "rb", buffering=0) as file:
-            text = file.read().decode(errors="replace")
-        found = []
-        for check in checks:
-            found += _run(studio, check, partial(check.find, studio, entry, text), entry.path)
-        fresh.append((entry, found))
-    checked.keep(index, context, fresh)
+    unchecked = progress.progress(checked.unchecked(index, context), "Checking")
+    checked.keep(index, context, [(entry, _in_file(studio, checks, entry)) for entry in unchecked])
     return checked.kept(index)
+
+
+def _in_file(studio: Studio, checks: list[FileCheck], entry: Entry) -> list[Finding]:
+    with open(f"{studio.root}/{entry.path}", "rb", buffering=0) as file:
+        text = file.read().decode(errors="replace")
+    found = []
+    for check in checks:
+        found += _run(studio, check, partial(check.find, studio, entry, text), entry.path)
+    return found
 
 
 def _context(studio: Studio) -> str:

@@ -1,10 +1,25 @@
 """The whole vault's graph at once, for views that need every entry's place in it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from common.studio import Studio
 from store.entry import VAULT, Entry
 from store.queries.navigation import citations, vault_and_hubs
+
+
+def path_to(entry: Entry, parents: Callable[[Entry], list[Entry]], most: int | None) -> list[Entry]:
+    """Down to its first parent, from the top or from `most` steps above it."""
+    above = {entry.uid: entry}
+    while len(above) - 1 != most and (step := parents(entry)) and step[0].uid not in above:
+        entry = above[step[0].uid] = step[0]
+    return list(above.values())[:0:-1]
+
+
+def parents_of(studio: Studio, entry: Entry) -> list[Entry]:
+    """As a `Map` has them, without making one."""
+    above = map(studio.index.find, entry.texts("member_of") or entry.texts("subsystem_hub"))
+    on_map = (e for e in above if e and (e.area == VAULT or e.type == "subsystem-hub"))
+    return [parent for parent in on_map if parent.uid != entry.uid and parent.area != "recycled"]
 
 
 class Map:
@@ -28,11 +43,8 @@ class Map:
     def in_vault(self) -> list[Entry]:
         return [entry for entry in self.entries.values() if entry.area == VAULT]
 
-    def path(self, entry: Entry) -> list[Entry]:
-        above = {entry.uid: entry}
-        while (step := self.parents[entry.uid]) and step[0].uid not in above:
-            entry = above[step[0].uid] = step[0]
-        return list(above.values())[:0:-1]
+    def path(self, entry: Entry, most: int | None = None) -> list[Entry]:
+        return path_to(entry, lambda each: self.parents[each.uid], most)
 
     def siblings(self, entry: Entry, most: int) -> tuple[list[Entry], int]:
         """The first few under its first parent, and how many there are."""

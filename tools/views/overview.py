@@ -1,17 +1,21 @@
-"""All that the dashboard's first page shows. Its size does not grow with the vault's."""
+"""All that the dashboard's first page shows, and each part of it on its own."""
 
 from collections import Counter
 from typing import TypedDict
 
 from common.studio import Studio
-from host import bubblewrap, clock
-from rules.authority import damage, integrity, signatures
-from views import activity, attention, boards, evidence, findings
+from host import clock
+from ops.proof import sight
+from rules.agents import mail
+from rules.proof import standing
+from rules.work import feedback, worklog
+from rules.work.feedback import Rejection
+from store.entry import VAULT
+from views import activity, advice, attention, boards, evidence, mending, work_evidence
 from views.attention import Need
-from views.findings import Finding
 from views.snapshot import Snapshot
 
-NEEDS_A_KIND = FINDINGS_A_CHECK = 50
+NEEDS_A_KIND = 50
 RECENT = 7
 
 
@@ -21,10 +25,15 @@ class NeedCard(TypedDict):
     title: str
     detail: str
     command: str
+    call: advice.Remedy  # the command, as data
+    principal: str  # the name of the one whom it is for; empty if any will do
     path: str | None
     uid: str | None
     evidence: list[tuple[str, str]]  # label and text
     says: str | None  # HTML
+    question: activity.Told | None  # of a reply: the whole message, and what it is about
+    returned: list[Rejection]  # each time that it was sent back, oldest first
+    failed: list[work_evidence.Ran]  # its failing checks, with their output
 
 
 class NeedGroup(TypedDict):
@@ -39,25 +48,6 @@ class SavedBoard(TypedDict):
     title: str
 
 
-class FindingGroup(TypedDict):
-    summary: str
-    total: int
-    findings: list[Finding]
-
-
-class Health(TypedDict):
-    errors: int
-    warnings: int
-    checks: int
-    groups: list[FindingGroup]
-    events: int
-    log_problems: int
-    log_accepted: int
-    heads: list[str]
-    trust: str
-    unconfined: str | None  # why runs have no sandbox
-
-
 class Overview(TypedDict):
     name: str
     folder: str
@@ -67,76 +57,75 @@ class Overview(TypedDict):
     boards: list[boards.ProjectTally | SavedBoard]
     done: dict[str, int]  # by the state of the proof
     recent: list[activity.Told]
-    health: Health
+    health: mending.Health
 
 
 def overview(snapshot: Snapshot) -> Overview:
-    studio, graph = snapshot.studio, snapshot.graph
-    needs = attention.needs(studio)
-    saved = (e for e in graph.in_vault() if (e.type, e.state) == ("board", "active"))
-    done = (proof for uid, proof in snapshot.proofs.items() if graph.entries[uid].status == "done")
+    studio, groups = snapshot.studio, needs(snapshot)
     return {
         "name": studio.settings["title"],
         "folder": studio.root.name,
         "generated": clock.timestamp(clock.now()),
-        "needs": _grouped(snapshot, needs),
-        "needs_total": len(needs),
-        "boards": [
-            *boards.view(studio, limit=0)["projects"],
-            *(SavedBoard(uid=entry.uid, title=entry.title) for entry in saved),
-        ],
-        "done": Counter(proof.state for proof in done),
+        "needs": groups,
+        "needs_total": sum(group["total"] for group in groups),
+        "boards": board_list(studio),
+        "done": done(studio),
         "recent": activity.recent(studio, RECENT),
-        "health": _health(studio, snapshot.findings),
+        "health": mending.health(studio, snapshot.findings),
     }
 
 
-def _grouped(snapshot: Snapshot, needs: list[Need]) -> list[NeedGroup]:
+def board_list(studio: Studio) -> list[boards.ProjectTally | SavedBoard]:
+    saved = studio.index.matching(type="board", area=VAULT, state="active", order="title, uid")
+    return [
+        *boards.view(studio, limit=0)["projects"],
+        *(SavedBoard(uid=entry.uid, title=entry.title) for entry in saved),
+    ]
+
+
+def done(studio: Studio) -> dict[str, int]:
+    """How many tasks are done, by the state of the proof."""
+    proofs = standing.proofs(studio, worklog.in_status(studio, "done"))
+    return Counter(proof.state for proof in proofs.values())
+
+
+def needs(snapshot: Snapshot, principal: str = "") -> list[NeedGroup]:
+    """Naming a principal leaves out what is for another. No reply that is owed is left off."""
+    found = attention.needs(snapshot.studio)
+    if principal:
+        found = [need for need in found if need.principal in ("", principal)]
     groups: list[NeedGroup] = []
     for kind, heading in attention.HEADINGS.items():
-        if of_kind := [need for need in needs if need.kind == kind]:
-            items = [_card(snapshot, need) for need in of_kind[:NEEDS_A_KIND]]
+        if of_kind := [need for need in found if need.kind == kind]:
+            shown = of_kind if kind == "reply" else of_kind[:NEEDS_A_KIND]
+            items = [card(snapshot, need) for need in shown]
             groups.append({"kind": kind, "heading": heading, "items": items, "total": len(of_kind)})
     return groups
 
 
-def _card(snapshot: Snapshot, need: Need) -> NeedCard:
-    entry = snapshot.studio.index.find(need.id) if need.path else None
-    points = evidence.of_entry(snapshot.studio, entry) if entry else []
+def card(snapshot: Snapshot, need: Need) -> NeedCard:
+    studio = snapshot.studio
+    entry = studio.index.find(need.id) if need.path else None
+    points = evidence.of_entry(studio, entry) if entry else []
     lines = [(label, activity.excerpt(snapshot.wording(text))) for label, text in points]
     says = "\n\n".join(text for label, text in lines if label == "Says")
+    question = mail.owed(studio).get(need.id)
+    judged = sight.of_entry(studio, entry) if entry and need.kind in ("check", "decide") else None
+    work = judged.work if judged else entry
+    results = work_evidence.results(studio, judged) if judged else []
     return {
         "kind": need.kind,
         "id": need.id,
         "title": need.title,
         "detail": need.detail,
         "command": snapshot.wording(need.command),
+        "call": advice.remedy(studio, need.command),
+        "principal": need.principal,
         "path": need.path,
         "uid": entry.uid if entry else None,
         "evidence": [(label, text) for label, text in lines if label != "Says"],
         "says": snapshot.html(entry, says) if entry else None,
-    }
-
-
-def _health(studio: Studio, found: list[Finding]) -> Health:
-    summaries = {check.id: check.summary for check in findings.all_checks()}
-    groups: dict[tuple[str, str], list[Finding]] = {}
-    for finding in found:
-        groups.setdefault((finding["severity"], finding["check"]), []).append(finding)
-    totals, accepted = findings.totals(found), damage.accepted(studio)
-    faults = integrity.faults(studio) if accepted else []
-    return {
-        "errors": totals["errors"],
-        "warnings": totals["warnings"],
-        "checks": len(summaries),
-        "groups": [
-            {"summary": summaries[check], "total": len(same), "findings": same[:FINDINGS_A_CHECK]}
-            for (_, check), same in groups.items()
-        ],
-        "events": studio.log.count(),
-        "log_problems": sum(finding["check"].startswith("log.") for finding in found),
-        "log_accepted": sum(fault.key in accepted for fault in faults),
-        "heads": studio.log.heads()[:5],
-        "trust": signatures.trust(studio).level,
-        "unconfined": bubblewrap.why_not(),
+        "question": activity.told(studio, question) if question else None,
+        "returned": feedback.rejections(studio, work) if work else [],
+        "failed": [ran for ran in results if not ran["passed"]],
     }

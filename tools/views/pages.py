@@ -19,6 +19,7 @@ from rules.work import claims
 from store.entry import Entry
 from store.queries import activity
 from views import attention, boards, capabilities, findings, nav_blocks, organisation
+from views.activity import told
 from views.navigation import Map
 
 CARDS_A_COLUMN = 50
@@ -72,7 +73,7 @@ def _pages(studio: Studio, graph: Map) -> Iterator[_Page]:
     yield _Page("views/threads.md", "threads", _threads(studio))
     yield _Page("HEARTBEAT.md", "heartbeat", {"needs": needs, **_pulse(studio, entries)})
     yield from _crew(studio)
-    yield from _days(studio, graph)
+    yield from _days(studio)
     for entry in entries:
         block = nav_blocks.full(graph, entry, _page_link)
         yield _Page(
@@ -102,13 +103,10 @@ def _crew(studio: Studio) -> Iterator[_Page]:
         yield _Page(f"views/agents/{card['agent']}.md", "agent", {"card": card})
 
 
-def _days(studio: Studio, graph: Map) -> Iterator[_Page]:
+def _days(studio: Studio) -> Iterator[_Page]:
     for day, total in activity.counts_by_day(studio.log, DAYS).items():
-        rows = []
-        for event in activity.latest_on(studio.log, day, EVENTS_A_DAY):
-            about = graph.entries.get(event.get("subject", ""))
-            deed = event["type"].removeprefix("tropo.").replace(".", " ")
-            rows.append((event["time"], event["actorname"], deed, about.title if about else None))
+        events = activity.latest_on(studio.log, day, EVENTS_A_DAY)
+        rows = [told(studio, event) for event in events]
         if day.replace("-", "").isdigit():
             yield _Page(
                 f"views/daily/{day}.md", "daily", {"day": day, "total": total, "rows": rows}
@@ -118,9 +116,15 @@ def _days(studio: Studio, graph: Map) -> Iterator[_Page]:
 def _threads(studio: Studio) -> dict[str, Any]:
     kinds = (messaging.SENT, messaging.REPLIED, messaging.BROADCAST)
     firsts = activity.thread_ids(studio.log, kinds)
-    threads = (activity.thread(studio.log, first, kinds) for first in firsts[:THREADS])
+    owed = mail.owed(studio)
+    waiting = (event.get("correlationid", id) for id, event in owed.items())
+    shown = dict.fromkeys([*waiting, *firsts[:THREADS]])
+    threads = filter(None, (activity.thread(studio.log, first, kinds) for first in shown))
     return {
-        "threads": [[summary(studio, event) for event in thread] for thread in threads],
+        "threads": [
+            [{**summary(studio, event), "reply_required": event["id"] in owed} for event in thread]
+            for thread in threads
+        ],
         "total": len(firsts),
     }
 

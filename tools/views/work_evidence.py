@@ -74,7 +74,7 @@ def of_entry(studio: Studio, entry: Entry, worded: Callable[[str], str]) -> Evid
         "notes": [*shown.notes, *_remarks(studio, shown)],
         "evidence": [(label, worded(text)) for label, text in points],
         "text": "" if entry == work and is_work else studio.body(entry),
-        "results": _results(studio, shown),
+        "results": results(studio, shown),
         "note": _note(studio, work),
         "rejections": feedback.rejections(studio, work),
         "deliverables": list(_deliverables(studio, work, hand_in)) if is_work else [],
@@ -147,7 +147,7 @@ def _add_entries(studio: Studio, task: Entry, hand_in: HandIn, found: Evidence) 
             found["notes"].append(f"{path}, the diff of its entries, is missing or was changed.")
 
 
-def _results(studio: Studio, shown: Sight) -> list[Ran]:
+def results(studio: Studio, shown: Sight) -> list[Ran]:
     if shown.tried and shown.tried.outcomes:
         return [_ran(outcome) for outcome in shown.tried.outcomes]
     written = worklog.story(studio, shown.work).receipts[-1:]

@@ -115,6 +115,12 @@ def awaits(studio: Studio, actor: Actor, limit: int = 50, offset: int = 0) -> Pa
     return _unanswered(studio, "actor", actor, limit, offset)
 
 
+@remembered
+def owed(studio: Studio) -> dict[str, Logged]:
+    """Every message that waits for a reply, by id and oldest first."""
+    return {event["id"]: event for event in mailboxes.all_unanswered(studio.log, _heirs(studio))}
+
+
 def summary(studio: Studio, event: Logged) -> Message:
     body, recipient = event["data"].get("body", ""), event.get("recipient")
     age = clock.now() - datetime.fromisoformat(event["time"])
@@ -153,11 +159,15 @@ def _successors(studio: Studio) -> dict[str, str]:
     return {event.get("subject", ""): str(event["data"].get("successor")) for event in changes}
 
 
+def _heirs(studio: Studio) -> dict[str, str]:
+    return {old: heir(studio, old) for old in _successors(studio)}
+
+
 def _unanswered(
     studio: Studio, side: mailboxes.Side, actor: Actor, limit: int, offset: int
 ) -> Page:
     party = identities(studio, actor.uid)
-    heirs = {old: heir(studio, old) for old in _successors(studio)}
+    heirs = _heirs(studio)
     return _page(studio, mailboxes.unanswered(studio.log, side, party, heirs, limit, offset))
 
 

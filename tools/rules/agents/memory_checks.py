@@ -7,18 +7,21 @@ from errors import BadInput, Call, Fix
 from host import files
 from rules import WARNING, Check, Problem
 from rules.agents import lineage, memories
-from rules.agents.memories import Memory
+from rules.agents.memories import Memory, Owner
 from store.entry import content_hash
 from store.queries import agent_records
 
 
+def owners(studio: Studio) -> list[Owner]:
+    roles = sorted(studio.root.glob("vault/memory/roles/*/"))
+    of_agents = map(memories.of_actor, lineage.agents(studio))
+    return [memories.THE_STUDIO, *of_agents, *(memories.of_role(role.name) for role in roles)]
+
+
 @remembered
 def _all(studio: Studio) -> list[Memory | Problem]:
-    roles = sorted(studio.root.glob("vault/memory/roles/*/"))
-    owners = [memories.THE_STUDIO, *map(memories.of_actor, lineage.agents(studio))]
-    owners += (memories.of_role(role.name) for role in roles)
     found: list[Memory | Problem] = []
-    for owner in owners:
+    for owner in owners(studio):
         try:
             found.append(memories.load(studio, owner))
         except BadInput as error:

@@ -7,10 +7,11 @@ from typing import NamedTuple, TypedDict
 from common.studio import Studio, remembered
 from errors import Call, Fix
 from store.entry import sha256
-from store.events import Logged
+from store.events import LOG, Logged
 
 ACKNOWLEDGED = "tropo.log.acknowledged"
 ACKNOWLEDGE = Call("verify_log", "--acknowledge", "--reason", "TEXT")
+MEND_FIRST = Fix("Leave it as it is, and first mend the log as ", Call("verify_log"), " says.")
 
 
 class LogFault(NamedTuple):
@@ -57,9 +58,34 @@ def or_accept(*remedy: str | Call) -> Fix:
 
 def damaged_lines(studio: Studio) -> Iterator[LogFault]:
     for line, cause, text in studio.log.damage():
-        remedy = "Undo the edit (`git diff` shows it)" if digests_in(text) else "Delete the line"
+        remedy = _undoing(studio) if digests_in(text) else "Delete the line"
         message = f"this line is not an event: {cause}"
         yield LogFault("damaged", line, message, or_accept(remedy), sha256(text))
+
+
+@remembered
+def _undoing(studio: Studio) -> str:
+    from host import git
+
+    if git.is_committed(studio.root, LOG):
+        return f"Undo the edit (`git diff HEAD -- {LOG}` shows it)"
+    return "Undo the edit, from a backup if need be"
+
+
+@remembered
+def is_in_doubt(studio: Studio) -> bool:
+    """Whether an event may be missing, and no principal has yet accepted that."""
+    from store.queries import chain
+
+    claimed = claimed_digests(studio)
+    keys = {link.digest for link in chain.missing_parents(studio.log)} - claimed
+    keys |= {sha256(bad.text) for bad in studio.log.damage()}
+    return bool(keys - accepted(studio).keys())
+
+
+def mentions(studio: Studio, uid: str) -> bool:
+    """Whether a line that cannot be believed names this entry."""
+    return any(uid.encode() in bad.text for bad in studio.log.damage())
 
 
 def digests_in(text: bytes) -> list[str]:

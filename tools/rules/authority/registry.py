@@ -53,7 +53,8 @@ def unregistered_entries(studio: Studio) -> Iterator[Problem]:
     for entry in studio.index.entries(*KINDS):
         actor = studio.actors.durable.get(entry.uid)
         if actor is None:
-            fix = f"If {entry.title} should act here, use `register_actor`."
+            register = Call("register_actor", "NAME", "--kind", "agent|human")
+            fix = Fix(f"If {entry.title} should act here, run ", register, ".")
             yield Problem(entry.path, f"{entry.title} was never registered and cannot act", fix)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from common.studio import Studio
 from errors import Call, Fix, Objection
-from rules.authority import approvals
+from rules.authority import approvals, principals
 from rules.process import pipelines, runs, specs
 from rules.process.pipelines import APPROVAL, WORK, Step
 from rules.process.runs import EVENTS, GATE, RUN, Run
@@ -80,18 +80,33 @@ def lapsed(studio: Studio, run: Run) -> Iterator[Objection]:
 
 def withdrawn(studio: Studio, run: Run) -> Iterator[Objection]:
     """What a closed run rested on, and no longer does. Its deliverables may have moved on."""
-    for name, step in run.steps.items():
-        if run.state(name) != "verified":
-            yield from unmet(studio, run, name)
-            continue
-        gate, written = studio.index.find(run.gates[name]), evidence(studio, run, name)
-        yield from not_as_opened(studio, run.gates[name], gate)
-        passes = [event for event in written if event["data"]["verdict"] == "pass"]
-        if gate and not any(receipts.is_genuine(studio, event) for event in passes):
-            message = (
-                f"The latest receipt for `{name}` of {run.label} is a fail, changed or missing."
-            )
-            yield Objection(message, _have_it_verified(step, gate))
+    for name in run.steps:
+        yield from withdrawn_from(studio, run, name)
+
+
+def withdrawn_from(studio: Studio, run: Run, name: str) -> Iterator[Objection]:
+    if run.state(name) != "verified":
+        yield from unmet(studio, run, name)
+        return
+    gate, written = studio.index.find(run.gates[name]), evidence(studio, run, name)
+    yield from not_as_opened(studio, run.gates[name], gate)
+    passes = [event for event in written if event["data"]["verdict"] == "pass"]
+    if gate and not any(receipts.is_genuine(studio, event) for event in passes):
+        message = f"The latest receipt for `{name}` of {run.label} is a fail, changed or missing."
+        yield Objection(message, _have_it_verified(run.steps[name], gate))
+
+
+def last_judgment(studio: Studio, run: Run, name: str) -> Logged | None:
+    """The latest receipt, approval or rejection at a gate, whether or not it stands."""
+    is_skipped = run.state(name) == "skipped"
+    uids = [run.skips[name].gate] if is_skipped else run.subjects(name)
+    if is_skipped or run.steps[name].kind == APPROVAL:
+        kinds = (principals.APPROVED, principals.REJECTED)
+        acts = [act for uid in uids if (act := principals.last_act(studio, uid, *kinds))]
+        acts = [act for act in acts if act["type"] == principals.REJECTED] or acts
+    else:
+        acts = evidence(studio, run, name)
+    return max(acts, key=lambda act: act["clock"], default=None)
 
 
 def unmet(studio: Studio, run: Run, name: str) -> Iterator[Objection]:

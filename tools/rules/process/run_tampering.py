@@ -32,7 +32,13 @@ def typed_progress(studio: Studio) -> Iterator[Problem]:
         if run is None:
             if not worklog.story(studio, entry).imported:
                 recycle = Call("recycle", entry.uid, "--reason", "TEXT")
-                fix = Fix("Run ", recycle, ", and start one with `run_pipeline`.")
+                fix = Fix(
+                    "Run ",
+                    recycle,
+                    ", and start one with ",
+                    Call("run_pipeline", "start", "NAME"),
+                    ".",
+                )
                 yield Problem(entry.path, "`run_pipeline` never started this run", fix)
             continue
         if run.status != entry.status:

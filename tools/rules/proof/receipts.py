@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from common.studio import Studio
+from common.studio import Studio, remembered
 from errors import BadInput, Call, Fix, Objection
-from rules import ERROR, Check, Problem, Write
-from rules.authority import principals
+from rules import ERROR, WARNING, Check, Problem, Write
+from rules.authority import damage, principals
 from rules.proof import deliverables, independence
 from rules.work import worklog
 from store.entry import Entry
@@ -146,22 +146,59 @@ def only_verify_writes_receipts(studio: Studio, write: Write) -> Iterator[Object
             yield Objection("What a receipt says cannot be changed.", fix)
 
 
-def false_receipts(studio: Studio) -> Iterator[Problem]:
-    """A receipt whose bytes are as the log recorded them needs no closer look."""
+@remembered
+def _not_as_logged(studio: Studio) -> list[tuple[str, str, Logged | None]]:
+    """The uid and path of each receipt that proves nothing, and the event that wrote it if any."""
     recorded = logged_receipt_hashes(studio.log, worklog.RECEIPT_WRITTEN)
+    found: list[tuple[str, str, Logged | None]] = []
     for uid, now, path in filed_receipts(studio.index):
         if recorded.get(uid) == now:
             continue
         history = studio.log.history(uid)
         written = [event for event in history if event["type"] == worklog.RECEIPT_WRITTEN]
         if not written and not any(event["type"] == worklog.IMPORTED for event in history):
-            recycle = Call("recycle", uid, "--reason", "TEXT")
-            fix = Fix("Remove it with ", recycle, "; only `verify` writes receipts.")
-            yield Problem(path, "`verify` never wrote this receipt, so it proves nothing", fix)
+            found.append((uid, path, None))
         elif written and not is_genuine(studio, written[0]):
+            found.append((uid, path, written[0]))
+    return found
+
+
+def false_receipts(studio: Studio) -> Iterator[Problem]:
+    from host import git
+
+    for uid, path, written in _not_as_logged(studio):
+        if written:
             message = "this receipt was changed after it was written, so it proves nothing"
-            yield Problem(path, message, f"Restore it: `git checkout -- {path}`.")
+            if git.is_committed(studio.root, path):
+                yield Problem(path, message, f"Restore it: `git checkout -- {path}`.")
+            else:
+                yield Problem(path, message, "Undo the edit, from a backup if need be.")
+        elif not (damage.is_in_doubt(studio) or damage.mentions(studio, uid)):
+            recycle = Call("recycle", uid, "--reason", "TEXT")
+            fix = Fix("Remove it with ", recycle, ", and have the work verified.")
+            yield Problem(path, "`verify` never wrote this receipt, so it proves nothing", fix)
+
+
+def unconfirmed_receipts(studio: Studio) -> Iterator[Problem]:
+    message = "the log is damaged, so it cannot confirm this receipt, which may well be true"
+    for uid, path, written in _not_as_logged(studio):
+        if written:
+            continue
+        if damage.is_in_doubt(studio):
+            yield Problem(path, message, damage.MEND_FIRST)
+        elif damage.mentions(studio, uid):
+            yield Problem(
+                path, message, "Undo the edit to the log, or have the work verified anew."
+            )
 
 
 GUARDS = [only_verify_writes_receipts]
-CHECKS = [Check("receipt.forged", ERROR, "A receipt was typed, copied or changed", false_receipts)]
+CHECKS = [
+    Check("receipt.forged", ERROR, "A receipt was typed, copied or changed", false_receipts),
+    Check(
+        "receipt.unconfirmed",
+        WARNING,
+        "A damaged log cannot confirm a receipt",
+        unconfirmed_receipts,
+    ),
+]

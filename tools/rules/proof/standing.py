@@ -6,7 +6,7 @@ from typing import NamedTuple
 from common.studio import Studio
 from errors import Call, Fix, Objection
 from rules import ERROR, WARNING, Check, Problem, Write
-from rules.authority import principals
+from rules.authority import damage, principals
 from rules.proof import deliverables, independence, receipts, requirements
 from rules.work import worklog
 from store.entry import RECYCLED, Entry
@@ -188,21 +188,33 @@ def verified(studio: Studio, write: Write) -> Iterator[Objection]:
             yield from independence.apart_from(studio, verifier, [actor.uid], entry.label)
 
 
+def status_before_typing(studio: Studio, task: Entry) -> str:
+    """Where a `done` that was only typed goes back to."""
+    story = worklog.story(studio, task)
+    return (
+        "accepted" if story.imported else story.status or studio.capsule(task.type).start or "new"
+    )
+
+
 def unproven_done(studio: Studio) -> Iterator[Problem]:
     done = worklog.in_status(studio, "done")
     proven = proofs(studio, done, files=False)
     for task in done:
         if proven[task.uid].state == UNVERIFIED and not requirements.changed_by_hand(studio, task):
-            if worklog.story(studio, task).closing:
+            is_closed = worklog.story(studio, task).closing is not None
+            if (is_closed or damage.mentions(studio, task.uid)) and damage.is_in_doubt(studio):
+                message = "it is done, and the damaged log cannot show what that rested on"
+                fix = damage.MEND_FIRST
+            elif is_closed:
                 message = "it is done, and the receipt that this rested on is missing or changed"
                 reopen = Call("transition", task.uid, "accepted")
                 fix = Fix("Restore the receipt from git, or run ", reopen, ".")
             else:
                 message = "`done` was typed by hand: it is claimed, unverified"
+                put_back = Call("transition", task.uid, status_before_typing(studio, task))
                 accept = Call("accept", task.uid, by_person=True)
-                verify, close = Call("verify", task.uid), Call("transition", task.uid, "done")
-                otherwise = Fix("someone else runs ", verify, ", and then ", close, " closes it.")
-                fix = Fix("A principal runs ", accept, "; or ", otherwise)
+                otherwise = Fix("If it is, a principal checks and closes it with ", accept, ".")
+                fix = Fix("If it is not finished, put it back with ", put_back, ". ", otherwise)
             yield Problem(task.path, message, fix, "status")
 
 

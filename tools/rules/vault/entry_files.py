@@ -10,6 +10,7 @@ from common.studio import Studio
 from errors import Call, Fix
 from rules import BY_STRICTNESS, ERROR, WARNING, Check, FileCheck, Problem
 from store.entry import VAULT, Entry, area_of, is_uid
+from store.events import LOG
 from store.queries import upkeep
 from store.survey import storable
 
@@ -68,11 +69,14 @@ def vanished(studio: Studio) -> dict[str, Vanished]:
 
 
 def vanished_entries(studio: Studio) -> Iterator[Problem]:
+    from host import git
+
     for uid, path in vanished(studio).values():
         title = studio.log.recorded(uid).get("title")
         label = f'{uid} "{title.value}"' if title else uid
+        in_git = f"git (`git log -- {path}`) or " if git.is_committed(studio.root, LOG) else ""
         fix = Fix(
-            f"Bring it back from git (`git log -- {path}`) or a backup. ",
+            f"Bring it back from {in_git}a backup. ",
             "If it was meant to go, a principal runs ",
             Call("recycle", uid, "--reason", "TEXT"),
             ".",

@@ -165,7 +165,8 @@ def absent_owners(studio: Studio) -> Iterator[Problem]:
             message, fix = f"the owner {owner.name} can no longer act", Fix(reassign, ".")
         else:
             message = f"the owner {name!r} is not one registered actor"
-            fix = Fix(reassign, ", or add them with `register_actor`.")
+            register = Call("register_actor", "NAME", "--kind", "agent|human")
+            fix = Fix(reassign, ", or add them with ", register, ".")
         yield Problem(path, message, fix, "owner")
 
 

@@ -34,10 +34,11 @@ def thread(log: Log, first: str, types: Sequence[str]) -> list[Logged]:
     return log.select(f"(id = ? OR thread = ?) AND +{_of_types(types)}", first, first, *types)
 
 
-def messages_by_topic(log: Log, types: Sequence[str]) -> list[list[int]]:
-    """Event numbers, grouped by the entry that their thread began about, or else by thread."""
-    topic = "SELECT subject FROM events AS first WHERE first.id = coalesce(each.thread, each.id)"
-    return _grouped(log, _of_types(types), types, f"coalesce(({topic}), thread, id)")
+def latest_by(log: Log, actor: str, limit: int, offset: int) -> tuple[list[Logged], int]:
+    """One page of an actor's events, counted from the newest, and how many there are."""
+    numbers = f"SELECT number FROM events WHERE actor = ? ORDER BY {NEWEST_FIRST} LIMIT ? OFFSET ?"
+    total = log.database.value("SELECT count(*) FROM events WHERE actor = ?", [actor])
+    return log.select(f"number IN ({numbers})", actor, limit, offset), int(total)
 
 
 def deeds_by_subject(log: Log, but_types: Sequence[str]) -> list[list[int]]:

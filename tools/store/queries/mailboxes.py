@@ -34,9 +34,18 @@ def unread(log: Log, party: Sequence[str], broadcasts: str, limit: int, offset: 
 def unanswered(
     log: Log, side: Side, party: Sequence[str], heirs: Mapping[str, str], limit: int, offset: int
 ) -> Waiting:
+    condition = f"{_unanswered(heirs)} AND +{side} IN ({_quoted(*party)})"
+    return _page(log, [condition], (), limit, offset)
+
+
+def all_unanswered(log: Log, heirs: Mapping[str, str]) -> list[Logged]:
+    return log.select(_unanswered(heirs))
+
+
+def _unanswered(heirs: Mapping[str, str]) -> str:
     """Only a reply from the addressee to the asker counts, or one between their heirs."""
     condition = (
-        f"waits AND +{side} IN ({_quoted(*party)})"
+        "waits"
         # A commission that has shut down can neither reply nor be replied to.
         " AND NOT EXISTS (SELECT 1 FROM touched CROSS JOIN events AS ended"
         " ON ended.number = touched.event WHERE touched.uid IN (events.actor, events.recipient)"
@@ -53,7 +62,7 @@ def unanswered(
             f" AND reply.type != '{ACKED}' AND {now('reply.actor')} = {now('events.recipient')}"
             f" AND {now('reply.recipient')} = {now('events.actor')})"
         )
-    return _page(log, [condition], (), limit, offset)
+    return condition
 
 
 def _page(

@@ -15,6 +15,25 @@ def citations(index: Index) -> list[tuple[str, str]]:
     return index.database.rows(sql)
 
 
+def children(index: Index, uid: str, most: int) -> tuple[list[Entry], int]:
+    """The first few by title, and how many there are. A hub has those that have no other parent."""
+    no_parent = "entry NOT IN (SELECT entry FROM edges WHERE relation = 'member_of')"
+    below = f"(relation = 'member_of' OR (relation = 'subsystem_hub' AND {no_parent}))"
+    return _linking(index, uid, f"{below} AND source != target", most)
+
+
+def citing(index: Index, uid: str, most: int) -> tuple[list[Entry], int]:
+    return _linking(index, uid, "relation NOT IN ('member_of', 'subsystem_hub')", most)
+
+
+def _linking(index: Index, uid: str, relation: str, most: int) -> tuple[list[Entry], int]:
+    found = f"""FROM entries WHERE id IN (SELECT entry FROM edges WHERE target = ? AND {relation})
+        AND +area != 'recycled' AND (+area = 'vault' OR +type = 'subsystem-hub')"""
+    first = f"id IN (SELECT id {found} ORDER BY title, uid LIMIT ?)"
+    total = index.database.value(f"SELECT count(*) {found}", [uid])
+    return index.select(first, uid, most, order="title, uid"), int(total)
+
+
 def links_from(index: Index, entry: Entry) -> list[tuple[str, str]]:
     """Each relation, with its target."""
     sql = "SELECT relation, target FROM edges JOIN entries ON id = entry WHERE path = ?"
