@@ -84,7 +84,7 @@ _DEEDS = {
     "skill.promoted": "promoted the skill {it}",
     "source.filed": "filed a source",
     "source.synced": "brought {it} up to date",
-    "studio.created": "founded the Studio",
+    "studio.created": "founded the Studio {it}",
     "task.claimed": "claimed {it}",
     "task.handed-in": "recorded the hand-in of {it}",
     "word.exported": "exported {it} to Word",
