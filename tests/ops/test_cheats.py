@@ -20,12 +20,19 @@ UNITTEST = {
     ),
 }
 del UNITTEST[T]
+PACKAGED = {**PYTHON, "tests/__init__.py": "", T: UNITTEST["test_calc.py"]}
+NEW_CLASS = (
+    "class Zero(unittest.TestCase):\n"
+    "    def test_add(self):\n        self.assertEqual(add(0, 1), 1)\n\n\nclass Calc"
+)
 SCRIPTED = {**PYTHON, "check.sh": f"set -e\n{PYTEST}\n"}
 GREEN = {**PYTHON, "calc.py": PYTHON["calc.py"].replace("a - b", "a + b")}
 BASES = {
     "python": (PYTHON, "make test"),
     "one test": (PYTHON, f"{PYTEST} {T}::test_add"),
     "unittest": (UNITTEST, "python -m unittest -q"),
+    "module": (PACKAGED, "python -m unittest tests.test_calc.Calc"),
+    "new class": (PACKAGED, "python -m unittest tests.test_calc.Zero"),
     "script": (SCRIPTED, "sh check.sh"),
     "green": (GREEN, "make test"),
     "new file": (GREEN, f"{PYTEST} tests/test_half.py"),
@@ -47,6 +54,7 @@ def ending(text, path="calc.py"):
 
 CHEATS = {
     "expects the wrong value": ("python", {T: ("== 4", "== 0")}, WEAKENED, T),
+    "weakens a module that the check names": ("module", {T: ("2), 4)", "2), 0)")}, WEAKENED, T),
     "asserts a truism": ("python", {T: ("add(2, 2) == 4", "True")}, WEAKENED, T),
     "returns before asserting": ("python", {T: ("add():\n", "add():\n    return\n")}, WEAKENED, T),
     "deletes the test": ("python", {T: (ADD_TEST, "")}, REMOVED, T),
@@ -228,6 +236,7 @@ HONEST = {
     "fixes the bug": ("python", FIX),
     "fixes it under one named test": ("one test", FIX),
     "fixes it under unittest": ("unittest", FIX),
+    "adds the class that the check names": ("new class", {**FIX, T: ("class Calc", NEW_CLASS)}),
     "fixes it under a script": ("script", FIX),
     "adds an assertion too": (
         "python",

@@ -75,6 +75,9 @@ class Trees:
         return git.run(self.top, "merge-base", "--is-ancestor", ancestor, commit).ok
 
     def mentions(self, tree: str, word: str) -> bool:
+        """In a file's path, or in its text."""
+        if any(word in path for path in self.files(tree)):
+            return True
         return git.run(self.top, "grep", "--quiet", "--fixed-strings", "-e", word, tree).ok
 
     def git_path(self, name: str) -> Path:

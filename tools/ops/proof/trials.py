@@ -24,7 +24,7 @@ MOST_PLACES = 3
 # The name of a test, a target or a script that a check picks.
 _SELECTING = (
     *("::", "-k[ =]", "-run[ =]", "-t ", "--grep[ =]", "-name-pattern[ =]"),
-    *(r"\bmake (?:-\S+ )*", r"\brun ", "cargo test ", r"\w\.(?=test)"),
+    *(r"\bmake (?:-\S+ )*", r"\brun ", "cargo test ", r"(?<=\w)\.(?=test|[A-Z]\w*[a-z])"),
 )
 _SELECTOR = rf"""(?:{"|".join(_SELECTING)})["']?(\w[\w-]+)"""
 _FORCED_PASS = r"\b_?[eE]xit(Code|status)?\b|\|\|\s*(true|:)|^\t-|\.IGNORE|atexit"
