@@ -9,6 +9,7 @@ from harness import LOG, StudioFolder, execute
 from lending import Lender
 from rules.messaging import RESERVED
 from store.events import read_line, trimmed
+from typing_tropo import tropo  # noqa: F401 - a fixture
 from writers import EXEMPT, WRITERS
 
 HARNESSES = ("CLAUDECODE", "CODEX_", "GEMINI_CLI", "OPENCODE", "CURSOR_AGENT")

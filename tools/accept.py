@@ -22,7 +22,7 @@ from typing import NamedTuple
 from common import terminal
 from common.cli import Arguments, Parser, Result, Tool, declare_key, failure, text_or_stdin
 from common.studio import Studio
-from common.verbs import worded
+from common.verbs import typed, worded
 from errors import BadInput, Call, Fix, Refused, as_lines, refuse_if
 from formats import plain_text
 from ops import accepting, approving
@@ -189,7 +189,8 @@ def describe(result: Result) -> str:
     lines = [_settled_line(item) for item in result["settled"]]
     lines += (f"{evidence_text.as_text(facts, DIFF_LINES)}\n" for facts in result["waiting"])
     if result["total"]:
-        how = '`make accept ID=…`, `make accept ALL=yes` or `make reject ID=… TEXT="why"`'
+        one, every = typed("accept", ID="…"), typed("accept", ALL="yes")
+        how = f"`{one}`, `{every}` or `{typed('reject', ID='…', TEXT='why')}`"
         lines.append(f"{result['total']:,} waiting. Settle with {how}.")
     return "\n".join(lines) or "Nothing waits for you."
 

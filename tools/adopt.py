@@ -23,6 +23,7 @@ from common.changes import edited, written
 from common.cli import Arguments, Parser, Result, Tool, declare_key, failure
 from common.commit import commit
 from common.studio import Studio
+from common.verbs import typed
 from errors import BadInput, Call, Fix, Refused, as_lines, refuse_if
 from formats import plain_text
 from host.files import contents
@@ -228,7 +229,8 @@ def describe(result: Result) -> str:
     ]
     if result["waiting"]:
         lines += ["Waiting:", *map(_account, result["waiting"])]
-        lines.append("If one is yours, run `make adopt ID=…`; for all, `make adopt ALL=yes`.")
+        one, every = typed("adopt", ID="…"), typed("adopt", ALL="yes")
+        lines.append(f"If one is yours, run `{one}`; for all, `{every}`.")
     return "\n".join(lines) or "No hand edit waits."
 
 

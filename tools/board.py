@@ -143,8 +143,7 @@ def _notes(card: Card) -> list[tuple[str, str]]:
         notes.append((f"overdue {card['due']}", "red"))
     elif card["due"] and card["meta_status"] != "Done":
         notes.append((f"due {card['due']}", "dim"))
-    if card["waits_for"]:
-        notes.append((f"waits for {' '.join(card['waits_for'])}", "yellow"))
+    notes += ((f"waits for {title}", "yellow") for _, title in card["awaited"])
     if proof := card["proof"]:
         is_bad = proof["state"] in (standing.UNVERIFIED, standing.DISPUTED, standing.FAILED)
         notes.append((proof["label"], "red" if is_bad else "cyan"))

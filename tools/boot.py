@@ -1,12 +1,12 @@
 """Start an agent's next generation, or resume the live one, and print its briefing.
 
 Follows the activation playbook. The first command does the four mechanical groups; the second
-records the self-diagnostic and gives the startup signal. Writes the activation, its run log and
-their events.
+records the self-diagnostic and gives the startup signal. With --claim it also takes the next task
+and prints it. Writes the activation, its run log and their events.
 
 Example:
     boot scout --model opus --harness claude-code
-    boot scout --diagnostic "The transfer holds. The charter still names the old client."
+    boot scout --diagnostic "The transfer holds. The charter still names the old client." --claim
     boot scout --resume
     boot --status
 
@@ -17,7 +17,12 @@ hub: agents
 ---
 """
 
+import shlex
+import sys
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 
 from common import terminal
 from common.changes import edited
@@ -26,14 +31,16 @@ from common.commit import commit
 from common.studio import Studio
 from errors import BadInput, Call, Fix, Refused
 from formats import frontmatter
+from host import environment, session
 from ops import folding, generations, milestones, registering
 from rules.agents import boot_tiers, lineage, memories
 from rules.agents.lineage import StatusCard
 from rules.process import playbooks
 from rules.process.playbooks import PlaybookRun
+from rules.work.ready_work import why_none
 from store.entry import Entry
 from store.events import Actor, Event
-from views import briefing, situation
+from views import assignment, briefing, situation
 from views.briefing import Omission, Part
 
 PLAYBOOK = "activation"
@@ -58,10 +65,15 @@ def declare(parser: Parser) -> None:
     mode.add_argument("--resume", action="store_true", help="carry on the live generation")
     mode.add_argument("--peek", action="store_true", help="print the briefing and write nothing")
     mode.add_argument("--status", action="store_true", help="status cards: NAME's, or everyone's")
+    purpose = "with --diagnostic: carry on the task that you hold, or take the next"
+    parser.add_argument("--claim", action="store_true", help=purpose)
     parser.add_argument("--size", type=natural, metavar="N", help="at most N characters this time")
 
 
 def run(studio: Studio, args: Arguments) -> Result:
+    if args.claim and args.diagnostic is None:
+        fix: str = Fix("Add --diagnostic, or run ", Call("next_task", "--claim"), ".")
+        raise BadInput("A task is claimed at the end of a boot.", fix)
     if args.status:
         crew = lineage.agents(studio)
         if args.name:
@@ -79,7 +91,8 @@ def run(studio: Studio, args: Arguments) -> Result:
     with studio.locked():
         agent, actor = lineage.parties(studio, args.name, args.actor)
         if args.diagnostic is not None:
-            return _finish(studio, actor, agent, args.diagnostic)
+            result = _finish(studio, actor, agent, args.diagnostic)
+            return result | _take_task(studio, agent, actor) if args.claim else result
         return _start(studio, actor, agent, args)
 
 
@@ -139,6 +152,22 @@ def _finish(studio: Studio, actor: Actor, agent: Actor, diagnostic: str) -> Resu
     return {**generations.summary(activation), "ready": True}
 
 
+def _take_task(studio: Studio, agent: Actor, actor: Actor) -> Result:
+    from ops import claiming, transitions
+
+    if actor != agent:
+        raise Refused(f"Only {agent.name} claims its tasks.", "Leave out --claim.")
+    task = assignment.in_hand(studio, agent)
+    while task is None and (best := assignment.next_for(studio, agent)):
+        with suppress(transitions.Overtaken):
+            task = claiming.claim(studio, agent, best)
+    return {
+        "task": assignment.of_task(studio, task) if task else None,
+        "waiting": [] if task else why_none(studio, agent),
+        "command": _command(studio),
+    }
+
+
 def _signal(
     studio: Studio, actor: Actor, agent: Actor, activation: Entry, current: PlaybookRun
 ) -> None:
@@ -160,7 +189,7 @@ def _briefing(
     ]
     omitted += situation.unshown_memories(studio, agent)
     text, left_out, included = briefing.compose(
-        _heading(agent, card, activation),
+        _heading(studio, agent, card, activation),
         [part for part in parts if part.name not in tiers.skipped],
         dict(_files(studio, tiers, size)),
         omitted,
@@ -186,14 +215,30 @@ def _files(studio: Studio, tiers: boot_tiers.Tiers, size: int) -> Iterator[tuple
             yield path, (frontmatter.split(text)[1] if path == "STUDIO.md" else text).strip()
 
 
-def _heading(agent: Actor, card: StatusCard, activation: Entry | None) -> str:
+def _heading(studio: Studio, agent: Actor, card: StatusCard, activation: Entry | None) -> str:
     lines = [f"# {agent.name}, generation {card['generation']} ({card['state']})"]
     if activation:
         model, before = activation.text("model")[:100], activation.text("previous_model")[:100]
         change = f", changed from {before}" if before else ""
         lines.append(f"Activation {activation.uid}. Model: {model}{change}.")
-    lines.append(f"Run each tool as `python3 .tropo/tools/TOOL.py … --as {agent.name}`.")
+    lines.append(f"Run each tool as `{_command(studio)} … --as {agent.name}`.")
+    if Path.cwd() != studio.root:
+        lines.append(f"The Studio is {studio.root}. Paths below that are not whole begin there.")
     return "\n".join(lines)
+
+
+def _command(studio: Studio) -> str:
+    """One that runs from any folder."""
+    if session.came_through_tropo():
+        return "tropo TOOL"
+    has_own = (studio.root / environment.INTERPRETER).exists()  # which any Python hands over to
+    python = environment.SYSTEM_PYTHON if has_own else sys.executable
+    return shlex.join([python, str(studio.kernel / "tools/TOOL.py")])
+
+
+def _call(command: str, agent: str, tool: str, arguments: str) -> str:
+    before, _, after = command.rpartition("TOOL")
+    return f"`{before}{tool}{after} {arguments} --as {shlex.quote(agent)}`"
 
 
 def _next_step(studio: Studio, agent: Actor, card: StatusCard) -> str:
@@ -202,7 +247,8 @@ def _next_step(studio: Studio, agent: Actor, card: StatusCard) -> str:
         due = memories.load(studio, memories.of_agent(name)).fold_due(card["generation"])
         if due:
             steps.append(f"A fold is due, as {due}: run `memory fold`, then `memory ratify`.")
-        steps.append(f'{QUESTION} Answer to finish the boot: `boot {name} --diagnostic "…"`')
+        finish = _call(_command(studio), name, "boot", '--diagnostic "…" --claim')
+        steps.append(f"{QUESTION} Answer, to finish the boot and take your task: {finish}")
     elif card["state"] == "retiring":
         steps.append(f"Your retirement was interrupted. Finish it: `retire {name}`")
     elif card["state"] == "active":
@@ -223,10 +269,28 @@ def describe(result: Result) -> str:
         return terminal.table([headings, *map(_status_row, result["cards"])])
     if "briefing" in result:
         return str(result["briefing"])
-    return (
-        f"{result['agent']}, generation {result['generation']}, is ready. Answer your messages"
-        " (`check_messages`), then take work (`next_task --claim`)."
-    )
+    ready = f"{result['agent']}, generation {result['generation']}, is ready."
+    if "task" not in result:
+        advice = "Answer your messages (`check_messages`), then take work (`next_task --claim`)."
+        return f"{ready} {advice}"
+    if result["task"] is None:
+        return "\n  ".join([f"{ready} No task is ready.", *result["waiting"]])
+    return "\n".join([ready, *_describe_task(result)])
+
+
+def _describe_task(result: Result) -> Iterator[str]:
+    task, call = result["task"], partial(_call, result["command"], result["agent"])
+    yield 'Your task is {uid} "{title}".'.format(**task)
+    if task["body"]:
+        yield f"\n{task['body']}\n"
+    yield from assignment.terms_of(task)
+    if task["checks"]:
+        yield f"Try the checks with {call('verify', task['uid'] + ' --dry-run')}."
+        yield "They should fail without your change. Never weaken, skip or remove a test."
+    yield "To hand in: " + call("transition", f'{task["uid"]} review --reason "What you did"')
+    yield "That records the files as they are, committed or not. Someone else accepts it."
+    retire = call("retire", '--transfer "…" --reflection "…"')
+    yield f"Then take another with {call('next_task', '--claim')}, or end with {retire}."
 
 
 TOOL = Tool(__file__, __doc__, declare, run, describe)

@@ -15,6 +15,8 @@ hub: library
 from common import cli
 from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
 from common.studio import Studio
+from common.verbs import typed
+from ops import here
 from ops.assignments import typed_fields
 from ops.entries import creatable, create
 from rules import writes
@@ -39,6 +41,7 @@ def run(studio: Studio, args: Arguments) -> Result:
         capsule = creatable(studio, args.type.lower())
         fields = typed_fields(studio, capsule, args.set)
         writes.require_settable(studio, capsule.name, fields)
+        fields = here.with_defaults(studio, capsule.name, fields)
         entry = create(studio, actor, capsule.name, args.title, fields, args.body, args.key)
         others = namesakes(studio.index, entry) if entry.type == "project" else []
     return {**entry.summary(), "namesakes": [each.uid for each in others]}
@@ -50,7 +53,7 @@ def describe(result: Result) -> str:
         other = result["namesakes"][0]
         lines.append(
             f"Project {other} has that title too. If you meant to change that one, run"
-            f" `recycle {result['uid']} --reason twice` and `make project ID={other} …`."
+            f" `recycle {result['uid']} --reason twice` and `{typed('project', ID=other)} …`."
         )
     return "\n".join(lines)
 

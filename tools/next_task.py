@@ -16,6 +16,7 @@ hub: work
 
 from contextlib import suppress
 from itertools import islice
+from typing import cast
 
 from common import terminal
 from common.cli import Arguments, Parser, Result, Tool
@@ -24,7 +25,7 @@ from errors import BadInput, Call, Fix, Refused, refuse_if
 from rules.proof import standing
 from rules.vault import inboxes
 from rules.work import claims, worklog
-from rules.work.ready_work import candidates, ready
+from rules.work.ready_work import candidates, ready, why_none
 from store.entry import Entry
 from store.events import Actor
 
@@ -74,23 +75,15 @@ def _next(studio: Studio, args: Arguments) -> Result:
         "lease_expires": held.expires if held else None,
         "ready": [{**task.summary(), "priority": task.text("priority") or None} for task in page],
         "total": total,
+        "waiting": [] if first else why_none(studio, actor),
         **(_where_and_why(studio, first) if first and args.claim else {}),
     }
 
 
 def _where_and_why(studio: Studio, task: Entry) -> Result:
-    from rules.work import feedback
+    from views import assignment
 
-    mark = worklog.story(studio, task).mark
-    first = next(iter(mark["snapshots"]), None) if mark else None
-    return {
-        "worktree": (first["worktree"] or None) if first else None,
-        "branch": (first["branch"] or None) if first else None,
-        "sent_back": [
-            feedback.with_comments(each["reason"], each["comments"])
-            for each in feedback.rejections(studio, task)
-        ],
-    }
+    return {**assignment.of_task(studio, task)}
 
 
 def _named(studio: Studio, actor: Actor | None, reference: str) -> Entry:
@@ -109,33 +102,26 @@ def _named(studio: Studio, actor: Actor | None, reference: str) -> Entry:
 
 
 def _claim(studio: Studio, actor: Actor, page: list[Entry], in_worktree: bool) -> Entry:
-    from ops import moves, transitions
+    from ops import claiming
 
     if page:
-        move = transitions.prepare(
-            studio, actor, page[0], "active", holder=actor, in_worktree=in_worktree
-        )
-        moves.commit_move(studio, move)
-        return move.after
-    held = claims.holds(studio, worklog.in_status(studio, "active"))
-    taken = "".join(f" {uid} is claimed by {hold.name}." for uid, hold in islice(held.items(), 5))
+        return claiming.claim(studio, actor, page[0], in_worktree)
+    message = "\n  ".join([f"No task is ready for {actor.name}.", *why_none(studio, actor)])
     fix = Fix("See what waits with ", Call("board"), ".")
-    raise Refused(f"No task is ready for {actor.name}.{taken}", fix, uid=None)
+    raise Refused(message, fix, uid=None)
 
 
 def describe(result: Result) -> str:
     if not result["uid"]:
-        return "No task is ready."
+        return "\n  ".join(["No task is ready.", *result["waiting"]])
     if not result["claimed"]:
         rows = ((task["uid"], task["priority"], task["title"]) for task in result["ready"])
         advice = f"{result['total']:,} ready. Take the first with `next_task --claim`."
         return f"{terminal.table(rows)}\n{advice}"
+    from views import assignment
+
     lines = ['Claimed {uid} "{title}". Read it with `show {uid}`.'.format(**result)]
-    lines += (f"  Done when: {criterion}" for criterion in result["acceptance_criteria"])
-    lines += (f"  Check: {command}" for command in result["checks"])
-    lines += (f"  Sent back: {reason}" for reason in result["sent_back"])
-    if result["worktree"]:
-        lines.append(f"Work in {result['worktree']}, on the branch {result['branch']}.")
+    lines += assignment.terms_of(cast(assignment.Assignment, result))
     lines.append(f"Any write to it renews the lease, which ends {result['lease_expires'][:16]}Z.")
     return "\n".join([*lines, f"When it is finished, run `transition {result['uid']} review`."])
 

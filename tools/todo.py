@@ -16,28 +16,51 @@ hub: rendering
 from common import terminal
 from common.cli import Arguments, Parser, Result, Tool
 from common.studio import Studio
-from common.verbs import worded
+from common.verbs import typed, worded
 from ops.todo_file import TODO
+from views import attention, glance
 from views.attention import HEADINGS
 from views.rendering import refresh_todo
 from views.todo_page import MAX_A_SECTION, left_out
 
 
 def declare(parser: Parser) -> None:
+    parser.add_argument("--glance", action="store_true", help="only look, also at what is running")
     parser.add_limit(MAX_A_SECTION)
 
 
 def run(studio: Studio, args: Arguments) -> Result:
+    if args.glance:
+        needs = attention.needs(studio)
+        work = glance.at_work(studio)
+        return {**_page(needs, args), **work, "closed": [], "not_done": [], "unreadable": []}
     todo = refresh_todo(studio, args.actor)
-    page = todo.needs[args.offset : args.offset + args.limit]
     return {
         "path": str(studio.root / TODO),
         "changed": todo.changed,
         **todo.ticks,
-        "needs": [{**need._asdict(), "command": worded(need.command)} for need in page],
-        "total": len(todo.needs),
+        **_page(todo.needs, args),
         "unreadable": todo.unreadable,
     }
+
+
+def _page(needs: list[attention.Need], args: Arguments) -> Result:
+    page = needs[args.offset : args.offset + args.limit]
+    return {
+        "needs": [{**need._asdict(), "command": worded(need.command)} for need in page],
+        "total": len(needs),
+    }
+
+
+def _describe_work(result: Result) -> list[str]:
+    rows = [(t["uid"], terminal.shorten(t["title"], 60), t["holder"]) for t in result["running"]]
+    lines = [terminal.style("Running", "bold"), terminal.table(rows, "  ")]
+    if not rows:
+        lines = ["Nothing is running."]
+    if result["ready"]:
+        ready = terminal.count(result["ready"], "task is", "tasks are")
+        return [*lines, f"{ready} ready for an agent: {typed('board')}"]
+    return [*lines, f"No task is ready. Add one: {typed('task', TEXT='…')}"]
 
 
 def describe(result: Result) -> str:
@@ -52,6 +75,8 @@ def describe(result: Result) -> str:
         lines.append(f"And {more:,} more.")
     if not result["total"]:
         lines.append("Nothing needs you.")
+    if "running" in result:
+        lines += _describe_work(result)
     if result["unreadable"]:
         lines.append(worded(left_out(len(result["unreadable"]))))
     return "\n".join(lines)

@@ -24,12 +24,12 @@ from common.changes import edited, new_entry
 from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
 from common.commit import commit
 from common.studio import Studio
-from common.verbs import worded
+from common.verbs import typed, worded
 from errors import BadInput, Call, Fix, Refused, TropoError
 from formats import loose_text
 from formats.credentials import find_credentials
 from host.files import contents
-from ops import signing
+from ops import here, signing
 from ops.assignments import typed_fields
 from ops.entries import creatable, create
 from rules import Write, writes
@@ -200,6 +200,7 @@ def _add(studio: Studio, actor: Actor, args: Arguments) -> Entry:
         fix = Fix("Give some: ", Call("triage", "add", "…", by_person=True), ".")
         raise BadInput("There is no text to capture.", fix)
     kind, fields = _given(studio, args)
+    fields = here.with_defaults(studio, kind, fields)
     return create(studio, actor, kind, jotting.title, fields, jotting.body or None, args.key)
 
 
@@ -293,7 +294,8 @@ def describe(result: Result) -> str:
     for trail in sorted(groups):
         lines += ["", terminal.style(trail, "bold"), terminal.table(groups[trail], "  ")]
     more = f"{len(result['waiting'])} of " if len(result["waiting"]) < result["total"] else ""
-    advice = "Next: make triage ID=… with TO=project, AS=task or DISMISS=yes"
+    ways = ({"TO": "project"}, {"AS": "task"}, {"DISMISS": "yes"})
+    advice = "Next: " + " or ".join(typed("triage", ID="…", **way) for way in ways)
     return "\n".join([*lines, "", f"{more}{result['total']:,} waiting. {advice}"]).lstrip("\n")
 
 

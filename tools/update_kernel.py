@@ -25,6 +25,7 @@ from pathlib import Path
 from common.changes import written
 from common.cli import Arguments, Parser, Result, Tool, declare_key
 from common.studio import Studio
+from common.verbs import typed
 from errors import BadInput, Call, Fix, Objection, Refused, TropoError, refuse_if
 from formats import frontmatter, plain_text
 from host import clock, files
@@ -71,7 +72,10 @@ def _update(studio: Studio, args: Arguments) -> Result:
     folder = Path(args.source).expanduser() if args.source else _default_source(studio)
     source = kernels.read_kernel(folder)
     version, stored_format = _version(studio), _format(studio)
-    if _order(source.version) < _order(version) and not args.downgrade:
+    if (
+        kernels.version_order(source.version) < kernels.version_order(version)
+        and not args.downgrade
+    ):
         message = f"{source.folder} has version {source.version}, which is older than {version}."
         raise Refused(message, "Use a newer source, or add --downgrade (make: DOWNGRADE=1).")
     migrations = kernels.migrations_to(source, stored_format)
@@ -143,10 +147,6 @@ def _default_source(studio: Studio) -> Path:
 
 def _version(studio: Studio) -> str:
     return frontmatter.decode(files.contents(studio.root / kernels.VERSION) or b"unknown").strip()
-
-
-def _order(version: str) -> list[int]:
-    return [int(part) for part in re.findall(r"\d+", version)[:3]]
 
 
 def _format(studio: Studio) -> int:
@@ -302,7 +302,8 @@ def describe(result: Result) -> str:
         lines.append(
             f"{path.removeprefix(TEMPLATE)} is yours and was left. Compare it with {path}."
         )
-    steps = "`make setup`, then `make validate`" if REQUIREMENTS in renewed else "`make validate`"
+    verbs = ["setup", "validate"] if REQUIREMENTS in renewed else ["validate"]
+    steps = ", then ".join(f"`{typed(verb)}`" for verb in verbs)
     lines.append(f"Receipt: {result['receipt']}. Next: {steps}.")
     return "\n".join(lines)
 

@@ -12,6 +12,7 @@ tropo_verbs := \
 	crew \
 	dashboard \
 	dispatch \
+	doctor \
 	done \
 	evidence \
 	export-docx \
@@ -23,6 +24,7 @@ tropo_verbs := \
 	import \
 	import-docx \
 	ingest \
+	init \
 	key \
 	log \
 	measure \

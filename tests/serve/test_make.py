@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from formats.verbs.table import VERBS
+from formats.verbs.table import DAILY, VERBS
 from harness import REPO
 
 
@@ -29,7 +29,10 @@ def python_that(studio, script):
 def test_help_lists_the_verbs_and_the_owners_targets_with_no_package(studio):
     add_targets(studio, "lunch: validate ## Order lunch\nhidden:\n")
     listed = studio.make(python_that(studio, f'exec "{sys.executable}" -S "$@"')).stdout
-    assert re.findall(r"(?m)^  make ([a-z-]+)", listed) == sorted([*VERBS, "lunch"])
+    names = re.findall(r"(?m)^  make ([a-z-]+)", listed)
+    assert sorted(names) == sorted([*VERBS, "lunch"])
+    assert re.findall(r"(?m)^  make ([a-z-]+)", listed.split("\n\n")[0]) == list(DAILY)
+    assert len(DAILY) == 10
     assert "  make lunch        Order lunch\n" in listed
 
 

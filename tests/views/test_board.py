@@ -30,7 +30,7 @@ def work(studio):
 def test_columns_order_and_rollups(studio, work):
     board = studio.run("board")
     assert cards(board) == {
-        "new": ["high", "later", "low"],
+        "new": ["high", "low", "later"],
         "done": ["shut"],
         "cancelled": ["dropped"],
     }
@@ -43,14 +43,14 @@ def test_columns_order_and_rollups(studio, work):
         ("Website", 3, 50),
     ]
     assert [(t["title"], t["total"]) for t in board["targets"]] == [("v2", 3)]
-    high, later, _ = board["columns"][0]["cards"]
+    high, _, later = board["columns"][0]["cards"]
     assert (high["overdue"], later["overdue"], later["waits_for"]) == (True, False, [work["high"]])
 
 
 def test_scopes_filters_and_pages(studio, work):
     assert studio.run("board", "company")["total"] == 4
     assert cards(studio.run("board", "--owner", "BUILDER")) == {"new": ["later"]}
-    assert cards(studio.run("board", "--limit=1", "--offset=1"))["new"] == ["later"]
+    assert cards(studio.run("board", "--limit=1", "--offset=1"))["new"] == ["low"]
     saved = studio.create("board", "Next", scope=work["web"], target="V2")
     assert cards(studio.run("board", saved, "--rollup")) == {
         "To Do": ["low"],

@@ -29,6 +29,7 @@ ODD = (
 )
 NOT_TRIED = {
     "studio": "the test names the Studio",
+    "repo": "it would link the repository in which the tests run",
     "wait": "it waits as long as it is told",
     "follow": "it waits as long as it is told",
 }

@@ -174,16 +174,21 @@ class Tool(NamedTuple):
             return Answer.failed(error)
 
     def _find_studio(self, given: str | None) -> Path:
-        if given:
-            candidates = [Path(given).expanduser()]
-        else:
-            candidates = [*Path(self.file).absolute().parents[2:3], Path.cwd(), *Path.cwd().parents]
-        for folder in filter(is_studio, candidates):
+        nearest = [Path(given).expanduser()] if given else Path(self.file).absolute().parents[2:3]
+        for folder in filter(is_studio, nearest):
             return folder
-        raise BadInput(
-            f"{given} is not a Studio." if given else "This folder is not inside a Studio.",
-            "Name one with `--studio DIR`, or make one with `new_studio DIR --principal NAME`.",
-        )
+        make_one = "make one with `tropo init` or `new_studio DIR --principal NAME`."
+        if given:
+            raise BadInput(f"{given} is not a Studio.", f"Correct `--studio DIR`, or {make_one}")
+        from host import whereabouts
+
+        for folder in filter(is_studio, whereabouts.candidates(Path.cwd())):
+            return folder
+        if linked := whereabouts.linked_checkout(Path.cwd()):
+            message = f"This repository's Studio is no longer in {linked[1].studio}."
+            raise BadInput(message, "Say where it is now: `tropo init --studio DIR`.")
+        fix = f"Name one with `--studio DIR`, or {make_one}"
+        raise BadInput("This folder is not inside a Studio.", fix)
 
     def _run_with_sound_index(self, studio: Studio, arguments: Arguments) -> Result:
         try:

@@ -56,12 +56,12 @@ def merge_json(text: str, change: Callable[[dict[str, Any]], None]) -> str:
     return text if after == before else json.dumps(after, indent=2, ensure_ascii=False) + "\n"
 
 
-def set_hooks(settings: dict[str, Any], agent: str) -> None:
+def set_hooks(settings: dict[str, Any], agent: str, command: str = "") -> None:
     """Claude Code's. The actor is set so that `make` in a session does not act as the principal."""
     settings.setdefault("env", {})["TROPO_ACTOR"] = agent
     hook = {
         "type": "command",
-        "command": f'python3 "$CLAUDE_PROJECT_DIR/{HOOK_SCRIPT}"',
+        "command": command or f'python3 "$CLAUDE_PROJECT_DIR/{HOOK_SCRIPT}"',
         "timeout": 60,
     }
     ours = {

@@ -8,7 +8,9 @@ import sys
 from importlib.machinery import PathFinder
 
 _IS_WINDOWS = sys.platform == "win32"
-INTERPRETER = ".tropo-local/venv/" + ("Scripts/python.exe" if _IS_WINDOWS else "bin/python")
+SYSTEM_PYTHON = "python" if _IS_WINDOWS else "python3"
+PYTHON_IN_VENV = "Scripts/python.exe" if _IS_WINDOWS else "bin/python"
+INTERPRETER = f".tropo-local/venv/{PYTHON_IN_VENV}"
 _PACKAGES = ("yaml", "jsonschema", "filelock", "docx", "markdown_it", "jinja2", "cronsim", "tqdm")
 
 

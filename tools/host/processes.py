@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Literal, NamedTuple
+from typing import IO, Literal, NamedTuple, NoReturn
 
 MAX_OUTPUT_BYTES = 2**28
 PIPE, DEVNULL = -1, -3  # as `subprocess` has them
@@ -152,6 +152,20 @@ def run_aloud(command: Sequence[str], folder: Path | None = None) -> int:
     import subprocess
 
     return subprocess.call(command, cwd=folder, stdout=sys.stderr)
+
+
+def run_attached(command: Sequence[str]) -> int:
+    """With our own input and output. Returns its exit code."""
+    import subprocess
+
+    return subprocess.call(command)
+
+
+def become(command: Sequence[str]) -> NoReturn:
+    """Go on as that program, which is named by its path."""
+    if sys.platform == "win32":  # whose `exec` would return to our caller at once
+        sys.exit(run_attached(command))
+    os.execv(command[0], list(command))
 
 
 def supervise(

@@ -7,11 +7,16 @@ _HARNESS_MARKS = (
     *("CLAUDECODE", "CODEX_THREAD_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"),
     *("GEMINI_CLI", "OPENCODE", "CURSOR_AGENT", "TROPO_RUN"),
 )
+TROPO_TYPED = "TROPO_TYPED"  # set by the `tropo` command
 
 
 def harness_mark() -> str:
     """The variable that shows a harness, or empty outside one."""
     return next((name for name in _HARNESS_MARKS if os.environ.get(name)), "")
+
+
+def came_through_tropo() -> bool:
+    return bool(os.environ.get(TROPO_TYPED))
 
 
 def actor_name() -> str:

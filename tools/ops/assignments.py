@@ -32,12 +32,19 @@ def _value(studio: Studio, capsule: Capsule, name: str, values: list[str]) -> An
     if len(values) > 1 and field and not field.get("list"):
         raise BadInput(f"`{name}` takes one value and got {len(values)}.", "Give it once.")
     if field.get("type") == "uid":
-        values = [_uid(studio, part.strip()) for value in values for part in value.split(",")]
+        values = [_uid(studio, part) for value in values for part in _references(studio, value)]
     if field.get("list"):
         return [item for value in values for item in capsule.typed(name, value)] or None
     if len(values) > 1:
         return capsule.typed(name, values)
     return capsule.typed(name, values[0] if values else None)
+
+
+def _references(studio: Studio, text: str) -> list[str]:
+    """Commas part them, unless the whole is a title."""
+    if "," in text and studio.index.titled(text):
+        return [text]
+    return [part.strip() for part in text.split(",")]
 
 
 def _uid(studio: Studio, reference: str) -> str:

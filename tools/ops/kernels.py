@@ -77,6 +77,10 @@ def read_kernel(given: Path) -> Kernel:
     return Kernel(folder.resolve(), files, version, int(stated[1]))
 
 
+def version_order(version: str) -> list[int]:
+    return [int(part) for part in re.findall(r"\d+", version)[:3]]
+
+
 def migrations_to(source: Kernel, stored_format: int) -> list[str]:
     """The script that leads to each format between the Studio's and the source's."""
     if source.format < stored_format:

@@ -175,7 +175,7 @@ class Plan:
                             self._drop_supporting(path.rpartition("/")[0])
 
     def _merge_settings(self, harness: str, layout: Layout) -> None:
-        agent = _session_agent(self.studio)
+        agent = session_agent(self.studio)
         stated = self.studio.settings["mcp_servers"] or {}
         if not isinstance(stated, dict):
             raise BadInput("`mcp_servers` in STUDIO.md is not a map.", "Give each server by name.")
@@ -222,7 +222,7 @@ class Plan:
             self.skipped[path] = f"it cannot be merged into ({error}); mend it and run this again"
 
 
-def _session_agent(studio: Studio) -> str:
+def session_agent(studio: Studio) -> str:
     """With no agent yet, a name that is refused: unset, `make` would act as the principal."""
     actors = studio.actors
     if named := studio.settings["session_agent"]:

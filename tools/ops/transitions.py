@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from common.studio import Studio
 from errors import Refused, refuse_if
 from host.git import GitFailed
-from ops import moves
+from ops import here, moves
 from ops.moves import Move, with_data
 from ops.proof import hand_ins, since, worktrees
 from rules.proof import deliverables, flags, independence
@@ -70,7 +70,8 @@ def prepare(
     is_claim = bool(move.events) and move.events[0].type == worklog.CLAIMED
     if is_claim and (in_worktree or _begins_afresh(story, move)):
         with _looking(studio, task):
-            mark = _mark(studio, task, in_worktree)
+            is_own = (move.events[0].data or {})["holder"] == actor.uid
+            mark = _mark(studio, task, in_worktree, is_own)
         return _carrying(judged(), mark=mark)
     if story.hand_in and moves.puts_back(studio, entry, task.status):
         return move
@@ -93,7 +94,7 @@ def prepare(
 def first_mark(studio: Studio, task: Entry) -> Mark:
     """For a task that is claimed as it is created. Needs the lock."""
     with _looking(studio, task):
-        return _mark(studio, task, in_worktree=False)
+        return _mark(studio, task, in_worktree=False, is_own=True)
 
 
 def _begins_afresh(story: worklog.Story, claim: Move) -> bool:
@@ -111,8 +112,10 @@ def _may_hand_in_again(studio: Studio, actor: Actor, task: Entry) -> bool:
     return is_worker and not unattended.unlanded(studio, task)
 
 
-def _mark(studio: Studio, task: Entry, in_worktree: bool) -> Mark:
+def _mark(studio: Studio, task: Entry, in_worktree: bool, is_own: bool) -> Mark:
     worktree = worktrees.make(studio, task) if in_worktree else None
+    if is_own and not worktree:  # whoever claims a task in a worktree of their own works there
+        worktree = here.other_checkout(deliverables.folder_of(studio, task).resolve())
     try:
         return hand_ins.begin(studio, task, worktree)
     except GitFailed:  # that must not keep anyone from working, and the hand-in will say so

@@ -20,7 +20,7 @@ from pathlib import Path
 
 from errors import BadInput, Call, TropoError
 from formats.verbs.forms import Values
-from formats.verbs.table import VERBS, Verb
+from formats.verbs.table import VERBS, Verb, by_group
 
 _EXTRA_PACKAGES = {
     "setup-ingest": ("-r", ".tropo/import/requirements.txt"),
@@ -86,12 +86,18 @@ def _run(call: Call, then: str) -> int:
 
 
 def _list_targets(makefiles: list[str]) -> None:
-    targets = {verb.name: verb.help for verb in VERBS.values()}
+    groups = {name: {v.name: v.help for v in verbs} for name, verbs in by_group().items()}
+    targets = groups["Your own"] = {}
     for path in makefiles:
         with suppress(FileNotFoundError):  # make's list falls apart at a space in a name
             text = Path(path).read_text("utf-8", "replace")
             targets.update(re.findall(r"(?m)^([a-z-]+):.*## (.*)", text))
-    print("\n".join(f"  make {name:12} {text}" for name, text in sorted(targets.items())))
+    blocks = (
+        "\n".join([heading, *(f"  make {name:12} {text}" for name, text in group.items())])
+        for heading, group in groups.items()
+        if group
+    )
+    print("\n\n".join(blocks))
 
 
 def _set_up(verb: Verb) -> None:

@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 
 from errors import BadInput, Call, Fix
 from store.database import Database, equalities
-from store.entry import VAULT, Entry, is_uid
+from store.entry import KERNEL, VAULT, Entry, is_uid
 
 COLUMNS = ", ".join(f"entries.{name}" for name in Entry._fields)
 
@@ -56,7 +56,7 @@ class Index:
         return next(iter(self.select("uid = ?", uid, order=_PRECEDENCE)), None)
 
     def get(self, reference: str) -> Entry:
-        """The entry that someone meant by a uid or a unique prefix of one."""
+        """The entry that someone meant by a uid, a unique prefix of one, or a unique title."""
         prefix = reference.strip().lower().rpartition("/")[2].removesuffix(".md")
         matches: dict[str, Entry] = {}
         if prefix and is_uid(prefix.ljust(8, "0")):
@@ -69,13 +69,30 @@ class Index:
         if matches:
             some = ", ".join(entry.label for entry in list(matches.values())[:5])
             raise BadInput(f"{reference} begins {len(matches)} uids: {some}.", "Give more of it.")
+        titled = self.titled(reference)
+        if len(titled) == 1:
+            return titled[0]
+        if titled:
+            some = ", ".join(entry.label for entry in titled[:5])
+            raise BadInput(f"{reference!r} could be {some}.", "Say which by its uid.")
         for broken in self.unreadable():
             if prefix and broken["path"].rpartition("/")[2].startswith(prefix):
                 raise BadInput(
                     f"{broken['path']}:{broken['line']}: {broken['message']}.", broken["fix"]
                 )
         fix = Fix("Find its uid with ", Call("query", "WORDS"), ".")
-        raise BadInput(f"No entry has the uid {reference!r}.", fix)
+        raise BadInput(f"No entry has the uid {reference!r}, or that title.", fix)
+
+    def titled(self, title: str) -> list[Entry]:
+        """In any letter case. The Studio's hide the kernel's, and an heir hides its forerunner."""
+        wanted = " ".join(title.split()).lower()
+        # SQLite knows the letter case of ASCII alone.
+        sql = "SELECT id, title FROM entries WHERE length(title) = ? AND area != 'recycled'"
+        rows = self.database.rows(sql, [len(wanted)]) if wanted else []
+        ids = json.dumps([id for id, stated in rows if stated.lower() == wanted])
+        found = self.select("id IN (SELECT value FROM json_each(?))", ids)
+        found = [entry for entry in found if entry.area != KERNEL] or found
+        return [entry for entry in found if not entry.text("superseded_by")] or found
 
     def named(self, kind: str) -> dict[str, Entry]:
         """Roles, playbooks, skills or the like by name. The Studio's own hides the kernel's."""

@@ -12,9 +12,11 @@ from rules.agents.boot_tiers import Tiers
 from rules.agents.memories import Memory
 from rules.vault import federation
 from rules.work import claims, worklog
+from rules.work.ready_work import why_none
 from store.entry import Entry
 from store.events import Actor
 from store.queries import open_tasks
+from views import assignment
 from views.briefing import Omission, Part
 
 MOST_MESSAGES = 40
@@ -77,6 +79,7 @@ def ground(studio: Studio, agent: Actor, tiers: Tiers) -> Iterator[Part]:
     ]
     source = f"`query --type task --where owner={agent.name}`, `next_task`"
     yield Part("open-work", "Open work", lines, source, 3)
+    yield Part("next-task", "Your next task", _next_task(studio, agent), "`next_task`", 3)
     listing = "`catalog` lists the tools, roles, actions, skills and playbooks. Use what exists."
     yield Part("catalogs", "Catalogs", [listing], "`catalog`", 2)
     doctrine = [
@@ -86,6 +89,17 @@ def ground(studio: Studio, agent: Actor, tiers: Tiers) -> Iterator[Part]:
     ]
     title = "Doctrine (`catalog doctrine NAME` prints one)"
     yield Part("doctrine", title, doctrine, "`catalog doctrine`")
+
+
+def _next_task(studio: Studio, agent: Actor) -> list[str]:
+    task = assignment.in_hand(studio, agent) or assignment.next_for(studio, agent)
+    if task:
+        lines = [f"{task.uid} {terminal.shorten(task.title, 90)}"]
+        lines.append(f"Hand it in with `transition {task.uid} review`.")
+    else:
+        reasons = (f"- {terminal.shorten(why, 160)}" for why in why_none(studio, agent))
+        lines = ["No task is ready.", *reasons]
+    return [*assignment.place(studio, task), *lines]
 
 
 def open_work(studio: Studio, agent: Actor, tiers: Tiers) -> list[Entry]:

@@ -66,11 +66,18 @@ class Form:
     def lacks(self, values: Values) -> list[str]:
         return [w.variable for w in self.words if not w.is_optional and not w.is_given(values)]
 
-    def filled(self, values: Values) -> Call:
+    def filled(self, values: Values, further: Mapping[str, list[str]] | None = None) -> Call:
+        """A word is repeated for each `further` value of its variable."""
         given = [word for word in self.words if word.is_given(values)]
         if given and given[-1].text == "--":
             given.pop()
-        arguments = (w.text + values[w.variable] if w.takes_text else w.text for w in given)
+        arguments = []
+        for word in given:
+            if word.takes_text:
+                texts = [values[word.variable], *(further or {}).get(word.variable, ())]
+                arguments += [word.text + text for text in texts]
+            else:
+                arguments.append(word.text)
         return Call(self.tool, *arguments)
 
     def values_of(self, call: Call) -> Values | None:

@@ -1,4 +1,4 @@
-"""Every verb. An entry here gives it a make target, a line of help and its wording in a fix.
+"""Every verb. An entry here gives it a make target, a `tropo` verb, help and its wording in a fix.
 
 After changing one, write the reference and the list of targets anew: docs/write_reference.py.
 """
@@ -13,7 +13,9 @@ from formats.verbs.forms import Form, Values
 class Verb:
     """The first of the `forms` that lacks no variable runs. With none, the front end does the job.
 
-    `example` is shown when a variable is missing, and the tool `then` runs afterwards, in silence.
+    `usage` names each variable; those before its first bracket, or else its first, are the bare
+    arguments of `tropo VERB`. `example` is shown when a variable is missing, and the tool `then`
+    runs afterwards, in silence.
     """
 
     def __init__(
@@ -67,19 +69,21 @@ _WORK = (
         "Add a task",
         "triage add --type=task [--to=$TO] [--set=owner=$OWNER] [--set=due=$DUE]"
         " [--set=priority=$PRIORITY] [--set=target=$TARGET] [--set=acceptance_criteria=$CRITERIA]"
-        " [--set=checks=$CHECK] -- $TEXT",
+        " [--set=checks=$CHECK] [--set=depends_on=$AFTER] -- $TEXT",
         usage='TEXT="…" [TO=project OWNER=name DUE=2027-03-01 PRIORITY=high TARGET=1.0'
-        ' CRITERIA="…" CHECK="command"]',
+        ' CRITERIA="…" CHECK="command" AFTER=3fa9]',
         example='TEXT="Draft the launch post"',
     ),
     Verb(
         "project",
         "Start a project, or change one",
         "edit [--set=repo=$REPO] [--set=autonomy=$AUTONOMY] [--set=setup=$SETUP]"
-        " [--set=carry=$CARRY] [--key=$KEY] [--set=title=$TEXT] -- $ID",
+        " [--set=carry=$CARRY] [--set=test_command=$CHECK] [--key=$KEY]"
+        " [--set=title=$TEXT] -- $ID",
         "create project [--set=repo=$REPO] [--set=autonomy=$AUTONOMY] [--set=setup=$SETUP]"
-        " [--set=carry=$CARRY] [--key=$KEY] -- $TEXT",
-        usage='TEXT="…" or ID=3fa9 [REPO=~/code/site AUTONOMY=gated SETUP="npm ci" CARRY=.venv]',
+        " [--set=carry=$CARRY] [--set=test_command=$CHECK] [--key=$KEY] -- $TEXT",
+        usage='TEXT="…" or ID=3fa9 [REPO=~/code/site AUTONOMY=gated SETUP="npm ci" CARRY=.venv'
+        ' CHECK="npm test"]',
         example='TEXT="Website"',
     ),
     Verb(
@@ -318,8 +322,23 @@ _IN_AND_OUT = (
     ),
 )
 
+_INIT = (
+    "[--check=$CHECK] [--setup=$SETUP] [--carry=$CARRY] [--harness=$HARNESS]"
+    " [--principal=$PRINCIPAL] [--agent=$AGENT] [--import?IMPORT] [--yes?YES] [--dry-run?DRY]"
+    " [--undo?UNDO] [--key=$KEY]"
+)
+
 _UPKEEP = (
-    Verb("help", "List these targets"),
+    Verb(
+        "init",
+        "Give a repository a Studio, or link it to this one",
+        f"new_studio --for=$REPO {_INIT}",
+        f"new_studio --for=. {_INIT}",
+        usage='[REPO=~/code/site] [CHECK="npm test" SETUP="npm ci" CARRY=.env HARNESS=codex'
+        " PRINCIPAL=ada AGENT=scout IMPORT=yes] [YES=yes, DRY=yes or UNDO=yes]",
+    ),
+    Verb("doctor", "Check git, the sandbox, harnesses and the kernel", "new_studio --doctor"),
+    Verb("help", "List all that you can do"),
     Verb("setup", "Give this Studio its Python environment; needed once after a clone or a move"),
     Verb("setup-ingest", "Install the parsers for web pages, feeds, PDFs and transcripts"),
     Verb("setup-mcp", "Install what serve_mcp needs"),
@@ -363,3 +382,10 @@ GROUPS = {
     "Upkeep": _UPKEEP,
 }
 VERBS = {verb.name: verb for group in GROUPS.values() for verb in group}
+DAILY = ("todo", "task", "board", "accept", "reject", "show", "find", "note", "dashboard", "sync")
+
+
+def by_group() -> dict[str, list[Verb]]:
+    """As help lists them: the ten of a normal day, then each of the others in its group."""
+    rest = {name: [v for v in group if v.name not in DAILY] for name, group in GROUPS.items()}
+    return {"A normal day": [VERBS[name] for name in DAILY], **rest}

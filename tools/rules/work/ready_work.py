@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 
+from common import terminal
 from common.studio import Studio
 from rules.proof import standing
 from rules.work import claims, worklog
-from store.entry import Entry
+from store.entry import VAULT, Entry
 from store.events import Actor
 from store.queries import open_tasks
+
+MOST_REASONS = 8
 
 
 def candidates(
@@ -32,3 +35,32 @@ def ready(studio: Studio, uids: list[str]) -> Iterator[Entry]:
     for task in filter(None, map(studio.index.find, uids)):
         if not task.locked and not standing.unfinished(studio, task.texts("depends_on")):
             yield task
+
+
+def why_none(studio: Studio, actor: Actor | None) -> list[str]:
+    """What each open task waits for. Those that wait for no other task come first."""
+    tasks = studio.index.matching(
+        type="task", area=VAULT, state="active", meta_status=("To Do", "In Progress")
+    )
+    tasks.sort(key=lambda task: (task.status not in worklog.HELD, bool(task.texts("depends_on"))))
+    reasons = [_waits_for(studio, actor, task) for task in tasks[:MOST_REASONS]]
+    if more := len(tasks) - len(reasons):
+        reasons.append(f"And {terminal.count(more, 'more open task')}.")
+    return reasons or ["There is no open task."]
+
+
+def _waits_for(studio: Studio, actor: Actor | None, task: Entry) -> str:
+    if task.status == "review":
+        return f"{task.label} is handed in, and waits to be accepted."
+    if (held := claims.hold(studio, task)) and not held.lapsed:
+        return f"{task.uid} is claimed by {held.name}: {task.title}"
+    if awaited := next(standing.waits_for(studio, task), None):
+        return awaited.message
+    if task.locked:
+        return f"{task.label} is locked."
+    owner = task.text("owner")
+    if actor and owner and worklog.named(studio, owner) != actor:
+        return f"{task.label} is for {owner}."
+    if task.status in ("new", "accepted", "active"):
+        return f"{task.label} is ready, outside what was asked for."
+    return f"{task.label} is {task.status}."

@@ -48,6 +48,8 @@ class Selection:
         self.below = _below(index, tops)
         if tops:
             self._narrow("uid", sorted(self.below))
+        depths = _depths(index)
+        log.database.connection.create_function("depth_of", 1, lambda id: depths.get(id, 0))
 
     def keep(self, column: str, is_wanted: Callable[[str], bool]) -> None:
         """Each spelling is judged in Python, as SQLite knows the letter case of ASCII alone."""
@@ -92,16 +94,17 @@ class Selection:
         limit: int,
         offset: int,
     ) -> list[Row]:
-        """In the `listed` order. Else open work by urgency, and finished work with the unproven
-        first, then the newest."""
+        """In the `listed` order. Else open work after all that it waits for and then by urgency,
+        and finished work with the unproven first, then the newest."""
         if not (groups and limit):
             return []
         ranks = " ".join(f"WHEN ? THEN {rank}" for rank in range(len(priorities)))
         urgency = f"CASE priority {ranks} ELSE {priorities.index('medium')} END"
         latest = "SELECT coalesce(max(event), 0) FROM touched WHERE touched.uid = entries.uid"
         condition, values = self._within(groups)
+        depth = "iif(meta_status IS 'Done', 0, depth_of(id))"
         sql = f"""SELECT {", ".join(Row._fields[:-1])}, for_target FROM entries WHERE {condition}
-            ORDER BY meta_status IS 'Done' AND id NOT {_AMONG},
+            ORDER BY meta_status IS 'Done' AND id NOT {_AMONG}, {depth},
                 iif(meta_status IS 'Done', -({latest}), {urgency}),
                 iif(meta_status IS 'Done', '', coalesce(due, '~')), title, uid, id
             LIMIT ? OFFSET ?"""
@@ -124,6 +127,29 @@ class Selection:
         pairs = ", ".join(["(?, ?)"] * len(groups))
         keys = [key for group in groups for key in (group.type, group.status)]
         return f"{self._condition} AND (type, status) IN (VALUES {pairs})", [*self._values, *keys]
+
+
+def _depths(index: Index) -> dict[int, int]:
+    """By row id, the longest chain of open work that an entry waits for. A cycle comes last."""
+    sql = """SELECT edges.entry, needed.id FROM edges CROSS JOIN entries AS needed ON uid = target
+        WHERE relation = 'depends_on' AND meta_status IS NOT 'Done' AND area != 'recycled'"""
+    needs: dict[int, set[int]] = {}
+    waiters: dict[int, set[int]] = {}
+    for waiter, needed in index.database.rows(sql):
+        needs.setdefault(waiter, set()).add(needed)
+        waiters.setdefault(needed, set()).add(waiter)
+    depths = dict.fromkeys(needs, len(needs) + 1)
+    level, depth = list(waiters.keys() - needs.keys()), 0
+    while level:
+        freed = []
+        for id in level:
+            depths[id] = depth
+            for waiter in waiters.get(id, ()):
+                needs[waiter].remove(id)
+                if not needs[waiter]:
+                    freed.append(waiter)
+        level, depth = freed, depth + 1
+    return depths
 
 
 def _below(index: Index, tops: list[str]) -> set[str]:

@@ -1,0 +1,1 @@
+"""Link a repository that exists to a Studio outside it."""

@@ -1,0 +1,138 @@
+"""All that linking a repository would do, to show first and then to carry out."""
+
+from pathlib import Path
+from typing import NamedTuple, TypedDict
+
+from common.commit import commit
+from common.studio import Studio
+from errors import BadInput
+from host.whereabouts import Link
+from ops import mirrors, registering
+from ops.linking import projects, proposals, wiring
+from ops.linking.repositories import Repository
+from store.entry import Entry
+from store.events import LOG
+
+FIELDS = ("test_command", "setup", "carry")
+FIRST_AGENT = "navigator"
+
+
+class Wishes(NamedTuple):
+    """What was asked for. For the rest, an earlier run's choice stands, or else a proposal."""
+
+    test_command: str | None
+    setup: str | None
+    carry: list[str]
+    harnesses: list[str]
+    agent: str | None
+
+
+class Skipped(TypedDict):
+    path: str
+    reason: str
+
+
+class Summary(TypedDict):
+    path: str
+    repo: str
+    project: str | None
+    is_new: bool
+    agent: str
+    test_command: str | None
+    setup: str | None
+    carry: str | None
+    not_carried: list[str]
+    harnesses: list[str]
+    written: list[str]
+    kept_out_of_git: list[str]
+    skipped: list[Skipped]
+
+
+class Plan(NamedTuple):
+    root: Path
+    is_new: bool
+    project: Entry | None
+    fields: dict[str, str | None]
+    wiring: wiring.Wiring
+
+    @property
+    def repository(self) -> Repository:
+        return self.wiring.repository
+
+    @property
+    def has_news(self) -> bool:
+        return self.project is None or bool(self.wiring.changed)
+
+    @property
+    def carried(self) -> list[str]:
+        return [path.strip() for path in (self.fields["carry"] or "").split(",") if path.strip()]
+
+    @property
+    def secrets(self) -> list[str]:
+        return [name for name in proposals.secrets(self.repository) if name not in self.carried]
+
+    @property
+    def backlogs(self) -> list[Path]:
+        return proposals.backlogs(self.repository)
+
+    def carry(self, path: str) -> None:
+        self.fields["carry"] = ", ".join(dict.fromkeys([*self.carried, path]))
+
+    def summary(self) -> Summary:
+        return {
+            "path": str(self.root),
+            "repo": str(self.repository.top),
+            "project": self.project.uid if self.project else None,
+            "is_new": self.is_new,
+            "agent": self.wiring.agent,
+            "test_command": self.fields["test_command"],
+            "setup": self.fields["setup"],
+            "carry": self.fields["carry"],
+            "not_carried": self.secrets,
+            "harnesses": self.wiring.names,
+            "written": self.wiring.changed,
+            "kept_out_of_git": self.wiring.kept_out,
+            "skipped": [{"path": p, "reason": why} for p, why in self.wiring.skipped.items()],
+        }
+
+
+def plan(studio: Studio, repository: Repository, wishes: Wishes) -> Plan:
+    is_new = not (studio.root / LOG).exists()
+    project = None if is_new else projects.find(studio, repository)
+    if project:
+        values = [" && ".join(project.texts(name)) for name in FIELDS[:2]]
+        values.append(", ".join(project.texts("carry")))
+    else:
+        proposal = proposals.propose(repository)
+        values = [proposal.test_command, proposal.setup, ", ".join(proposal.carry)]
+    fields = {name: value or None for name, value in zip(FIELDS, values, strict=True)}
+    for name, wish in (("test_command", wishes.test_command), ("setup", wishes.setup)):
+        if wish is not None:
+            fields[name] = wish or None
+    agent = wishes.agent or (FIRST_AGENT if is_new else _agent(studio, repository))
+    if not is_new and (known := studio.actors.find(agent)) and known.kind != "agent":
+        raise BadInput(f"{agent} is no agent.", "Name another.")
+    names = wiring.harnesses(repository, wishes.harnesses)
+    made = Plan(
+        studio.root, is_new, project, fields, wiring.Wiring(repository, studio.root, agent, names)
+    )
+    for path in filter(None, wishes.carry):
+        made.carry(path)
+    return made
+
+
+def _agent(studio: Studio, repository: Repository) -> str:
+    known = (wiring.record(repository).agent, mirrors.session_agent(studio))
+    return next((name for name in known if name and studio.actors.find(name)), FIRST_AGENT)
+
+
+def carry_out(studio: Studio, who: str, plan: Plan, key: str | None) -> Entry:
+    """The Studio exists by now. Returns the repository's project."""
+    project = projects.settle(studio, who, plan.repository, plan.fields, key)
+    with studio.locked():
+        if not studio.actors.find(plan.wiring.agent):
+            actor = studio.actors.acting(who)
+            _, changes, event = registering.registration(studio, actor, plan.wiring.agent, "agent")
+            commit(studio, changes, event)
+    plan.wiring.apply(Link(studio.root, project.uid))
+    return project

@@ -1,0 +1,97 @@
+"""What an agent needs in order to start a task: which one, where the code is, how to hand it in."""
+
+from collections.abc import Iterator
+from typing import TypedDict
+
+from common.studio import Studio
+from ops import here
+from rules.proof import deliverables, terms
+from rules.vault import inboxes
+from rules.work import claims, feedback, worklog
+from rules.work.ready_work import candidates, ready
+from store.entry import Entry
+from store.events import Actor
+
+LONGEST_BODY = 3000
+INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", "CONTRIBUTING.md")
+
+
+class Assignment(TypedDict):
+    uid: str
+    title: str
+    body: str
+    acceptance_criteria: list[str]
+    checks: list[str]
+    sent_back: list[str]
+    setup: str
+    folder: str
+    worktree: str | None
+    branch: str | None
+    lease_expires: str | None
+
+
+def in_hand(studio: Studio, agent: Actor) -> Entry | None:
+    held = (task for task in claims.held_by(studio, agent) if task.status == "active")
+    return next((task for task in held if _is_for_here(studio, task)), None)
+
+
+def next_for(studio: Studio, agent: Actor) -> Entry | None:
+    tasks = ready(studio, candidates(studio, agent))
+    return next((task for task in tasks if _is_for_here(studio, task)), None)
+
+
+def _is_for_here(studio: Studio, task: Entry) -> bool:
+    """An agent that was opened in one repository is not sent to another."""
+    project = here.project(studio)
+    if project is None or project.uid in inboxes.above(studio, task):
+        return True
+    return deliverables.repo_holder(studio, task) is None
+
+
+def of_task(studio: Studio, task: Entry) -> Assignment:
+    mark, held = worklog.story(studio, task).mark, claims.hold(studio, task)
+    first = next(iter(mark["snapshots"]), None) if mark else None
+    body = studio.body(task)
+    if len(body) > LONGEST_BODY:
+        body = f"{body[:LONGEST_BODY]}… (`show {task.uid}` has the rest)"
+    return {
+        "uid": task.uid,
+        "title": task.title,
+        "body": body,
+        "acceptance_criteria": task.texts("acceptance_criteria"),
+        "checks": task.texts("checks"),
+        "sent_back": [
+            feedback.with_comments(each["reason"], each["comments"])
+            for each in feedback.rejections(studio, task)
+        ],
+        "setup": terms.of_task(studio, task).setup,
+        "folder": str(deliverables.folder_of(studio, task).resolve()),
+        "worktree": (first["worktree"] or None) if first else None,
+        "branch": (first["branch"] or None) if first else None,
+        "lease_expires": held.expires if held else None,
+    }
+
+
+def terms_of(task: Assignment) -> Iterator[str]:
+    yield from (f"  Done when: {criterion}" for criterion in task["acceptance_criteria"])
+    yield from (f"  Check: {command}" for command in task["checks"])
+    if task["checks"] and task["setup"]:
+        yield f"  The checks run in a clean copy, after: {task['setup']}"
+    yield from (f"  Sent back: {reason}" for reason in task["sent_back"])
+    if task["worktree"]:
+        yield f"Work in {task['worktree']}, on the branch {task['branch']}."
+    else:
+        yield f"Work in {task['folder']}."
+
+
+def place(studio: Studio, task: Entry | None) -> list[str]:
+    """The project that the agent stands in, or else its task's."""
+    project = here.project(studio) or (task and deliverables.repo_holder(studio, task))
+    if not (project and project.texts("repo")):
+        return []
+    folder = terms.folder_named(studio, project.texts("repo")[0])
+    folder = here.other_checkout(folder) or folder
+    lines = [f"Project: {project.label}. Its code is in {folder}."]
+    if own := [str(folder / name) for name in INSTRUCTIONS if (folder / name).is_file()]:
+        lines.append(f"Follow the repository's own instructions: {', '.join(own)}")
+    return lines
