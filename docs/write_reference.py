@@ -25,7 +25,7 @@ package. Every tool also takes:
 | Flag | Meaning |
 |---|---|
 | `--json` | Print one object, also on failure: `{"error": {"message", "fix"}}` |
-| `--studio DIR` | The Studio. Else `$TROPO_STUDIO`, the script's own, or the one you are in |
+| `--studio DIR` | The Studio. Else `$TROPO_STUDIO`, the script's own, or your folder's |
 | `--as NAME` | Who acts. Else `$TROPO_ACTOR` |
 
 The exit code is 0 when done, 1 when a gate refused or errors were found, 2 for bad usage or input,
@@ -39,7 +39,8 @@ def page() -> str:
     parts = [
         INTRODUCTION,
         "## Make targets",
-        "In a Studio. They act as the principal unless `TROPO_ACTOR` is set.",
+        "In a Studio. They act as the principal unless `TROPO_ACTOR` is set. Each is also a"
+        " [verb of `tropo`](start.md#verbs).",
         _table(("Target", "What it does"), verbs),
         "## Tools",
         " · ".join(f"[{name}](#{name})" for name in names),
