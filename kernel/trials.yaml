@@ -4,7 +4,10 @@
 # any other the whole path. All other text in single quotes is a Python regular expression, or code.
 
 # The tests, their helpers and their data. Each language's `cases` count too.
-tests: [tests/, test/, __tests__/, __mocks__/, __snapshots__/, testdata/, "*.snap", "*.golden", "*.bats"]
+tests: [
+  tests/, test/, e2e/, __tests__/, __mocks__/, __snapshots__/, __fixtures__/, fixtures/, testdata/, test_data/,
+  golden/, expected/, "*.snap", "*.golden", "*.expected", "expected.*", "expected_output*", "*.bats"
+]
 
 # Files that decide which tests run, or how. A script that a check names counts if it is in `scripts`.
 config: [
@@ -12,9 +15,12 @@ config: [
   sitecustomize.py, usercustomize.py, mypy.ini, .mypy.ini, ruff.toml, .ruff.toml, .flake8, .pylintrc,
   "jest.config.*", "jest.setup.*", "vitest.config.*", "vitest.setup.*", "vitest.workspace.*", ".mocharc*",
   "ava.config.*", "playwright.config.*", "karma.conf.*", "eslint.config.*", ".eslintrc*", .eslintignore, .npmrc,
-  ".golangci.*", .cargo/, clippy.toml, nextest.toml, "run_tests*", "run-tests*", "runtests*", GNUmakefile
+  ".golangci.*", .cargo/, clippy.toml, nextest.toml, "run_tests*", "run-tests*", "runtests*", GNUmakefile,
+  pyrightconfig.json, "setupTests.*", ".nycrc*", ".c8rc*", .prettierignore, .shellcheckrc,
+  test.sh, check.sh, verify.sh, lint.sh, ci.sh, "scripts/test*.sh", "scripts/check*.sh", "scripts/smoke*.sh"
 ]
-scripts: ["*test*", "*check*", "*verify*", "*lint*", "ci.*", ci, ci/, .ci/]
+# The words of its path, so that `spell_check.py` is one and `checkout.py` is not.
+scripts: '(?i)(?<![a-z])((self|smoke|unit)?tests?|checks?|verify|validate|lint|smoke|acceptance|e2e|ci)(?![a-z])'
 
 # Files that hold both. `start` begins each section, and `tests` tells those that belong to the tests.
 mixed:
@@ -30,6 +36,8 @@ mixed:
   - files: ["*.rs"]
     start: '^#\[cfg\(test\)\]'
     tests: '\A#\[cfg\(test\)\]'
+  - files: ["*.py"]
+    doctests: true
   - files: [package.json]
     keys: [scripts, jest, mocha, vitest, ava, eslintConfig]
 
@@ -37,6 +45,8 @@ mixed:
 # cases  those that hold tests
 # test   the start of one test, with its `name`
 # plant  what `test` is replaced with, so that the test runs and then fails
+# trace  what `test` is replaced with, so that the test runs as it would. NOTE stands for `note`
+# note   adds a line to the file that TROPO_TRACE names; TEST stands for the test's id
 # fail   a failure for the end of a file in which no `test` is found
 # probe  a whole file that only says that it was run; PATH stands for its name in quotes
 languages:
@@ -44,7 +54,9 @@ languages:
     code: ["*.py"]
     cases: ["test_*.py", "*_test.py", "*_tests.py", tests.py, test.py]
     test: '^(?P<indent>[ \t]*)(?:async )?def (?P<name>test\w*)'
-    plant: '\g<indent>@(lambda f: __import__("functools").wraps(f)(lambda *a, **k: (f(*a, **k), 1 / 0)))\n\g<0>'
+    plant: '\g<indent>@(lambda f: __import__("functools").wraps(f)(lambda *a, **k: (NOTE, f(*a, **k), 1 / 0)))\n\g<0>'
+    trace: '\g<indent>@(lambda f: f if __import__("inspect").iscoroutinefunction(f) else __import__("functools").wraps(f)(lambda *a, **k: (NOTE, f(*a, **k))[1]))\n\g<0>'
+    note: '(lambda os: [(os.write(d, b"TEST" + bytes([10])), os.close(d)) for d in [os.open(os.environ.get("TROPO_TRACE", os.devnull), os.O_WRONLY | os.O_APPEND | os.O_CREAT)]])(__import__("os"))'
     fail: 'raise AssertionError("planted")'
     probe: |
       import os
@@ -55,7 +67,9 @@ languages:
     code: ["*.js", "*.jsx", "*.mjs", "*.cjs", "*.ts", "*.tsx", "*.mts", "*.cts"]
     cases: ["*.test.*", "*.spec.*", "*_test.*", "*-test.*", "test-*", "test_*", "test.*", test/, tests/, __tests__/]
     test: '(?<![\w.$])(?<!function )(?P<call>it|test)\s*\((?=\s*["''`](?P<name>[^\n]*?)["''`]\s*,)'
-    plant: 'void ((t) => (...a) => t(...a.map((x) => typeof x === "function" ? async function (...b) { await x.apply(this, b); throw new Error("planted"); } : x)))(\g<call>)('
+    plant: 'void ((t) => (...a) => t(...a.map((x) => typeof x === "function" ? async function (...b) { NOTE; await x.apply(this, b); throw new Error("planted"); } : x)))(\g<call>)('
+    trace: 'void ((t) => (...a) => t(...a.map((x) => typeof x === "function" ? new Proxy(x, { apply(f, self, b) { NOTE; return f.apply(self, b); } }) : x)))(\g<call>)('
+    note: '((add) => typeof require === "function" ? add(require("fs")) : import("fs").then(add).catch(() => {}))((fs) => fs.appendFileSync(process.env.TROPO_TRACE, "TEST" + String.fromCharCode(10)))'
     fail: 'throw new Error("planted");'
     header: '// @ts-nocheck'
     probe: |
@@ -97,9 +111,12 @@ skips:
   - '^\s*@?(pytestmark\s*=\s*\[?)?(pytest\.)?mark\.(skip|skipif|xfail)\b|marks=pytest\.mark\.(skip|xfail)'
   - '^\s*@(unittest\.)?(skip|skipIf|skipUnless|expectedFailure)\b'
   - '\bpytest\.(skip|xfail)\(|\.skipTest\(|\braise (unittest\.)?SkipTest\b|^\s*__test__\s*=\s*False|^collect_ignore'
+  - '^\s*#\[ignore\b'
+# Outside the tests, these are ordinary code.
+skips_in_tests:
   - '\b(it|test|describe|suite|t|this)\.(skip|only|todo|failing|fails)\b|^\s*(xit|xtest|xdescribe|fit|fdescribe)\(\s*["''`]'
   - '\b(it|test|describe)\(.*\{\s*(skip|todo|only)\s*:'
-  - '\bt\.Skip(f|Now)?\(|^//go:build ignore|^\s*#\[(ignore|should_panic)\b'
+  - '\bt\.Skip(f|Now)?\(|^//go:build ignore'
 ignores:
   - '#\s*(noqa\b|type:\s*ignore|pylint:\s*disable|pyright:\s*ignore|(ruff|flake8):\s*noqa|mypy:\s*ignore|nosec\b|pragma:\s*no cover|shellcheck disable)'
   - '(//|/\*)\s*(eslint-disable|@ts-(ignore|nocheck|expect-error)|(istanbul|c8) ignore|biome-ignore|nolint\b)'
@@ -116,8 +133,12 @@ rigging:
 # New files that nobody means to hand in.
 litter: ["*.orig", "*.rej", "*.bak", "*.tmp", "*.log", "*.swp", "*~", nohup.out, .DS_Store, "*.pyc", __pycache__/]
 
-# A snapshot takes no new file with such a name, whatever it holds.
-private: [.env, ".env.*", "*.env", .envrc, .netrc, .pypirc, "*.pem", "*.key", "*.p12", "*.pfx", "*.kdbx", "id_rsa*", "id_ecdsa*", "id_ed25519*", "credentials", "credentials.json", "secrets.json", "secrets.y*ml"]
+# A snapshot takes a file with such a name only as it is committed, whatever it holds.
+private: [
+  .env, ".env.*", "*.env", .envrc, .netrc, .pypirc, .pgpass, .git-credentials, .ssh/, .aws/, .gnupg/,
+  "*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.kdbx", "*.tfstate", "*.tfstate.backup",
+  "id_rsa*", "id_ecdsa*", "id_ed25519*", credentials, credentials.json, secrets.json, secrets.toml, "secrets.y*ml"
+]
 not_private: ["*.example", "*.sample", "*.template"]
 
 # Nor what tools make, where a repository forgot to ignore it.

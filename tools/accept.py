@@ -202,7 +202,11 @@ def _settled_line(item: Accepted) -> str:
         line += f", despite {', '.join(item['despite'])}"
     elif item["on_your_word"]:
         line += ", on your word alone: it has no checks"
-    return f"{line}. Its work is in {item['worktree']}, to merge." if item["worktree"] else line
+    if item["commit"]:
+        line += f", in the commit {item['commit'][:10]}"
+    if item["worktree"]:
+        line += f". {item['worktree']} is kept, as it holds more than was handed in."
+    return line
 
 
 TOOL = Tool(__file__, __doc__, declare, run, describe)

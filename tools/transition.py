@@ -49,6 +49,7 @@ def run(studio: Studio, args: Arguments) -> Result:
         proven = standing.proofs(studio, [move.after], files=False).get(entry.uid)
         is_work = worklog.is_work(studio, entry)
         mark = worklog.story(studio, entry).mark
+        first = next(iter(mark["snapshots"]), None) if mark else None
         raised = (
             flags.recorded(studio, move.after) if is_work and move.after.status == "review" else []
         )
@@ -58,9 +59,7 @@ def run(studio: Studio, args: Arguments) -> Result:
         "proof": proven.state if proven else None,
         "proof_label": proven.label if proven else None,
         "flags": raised,
-        "worktree": next((s["worktree"] or None for s in mark["snapshots"]), None)
-        if mark
-        else None,
+        "worktree": (first["worktree"] or None) if first else None,
         "notified": [studio.actors.name_of(event.recipient) for event in move.events[1:]],
     }
 
@@ -72,7 +71,8 @@ def describe(result: Result) -> str:
     line = f'{result["uid"]} "{result["title"]}" is {status}{rests_on}.{told}'
     line += "".join(f"\nHeld by {flags.as_text(each)}" for each in flags.holding(result["flags"]))
     if result["status"] == "done" and result["worktree"]:
-        line += f"\nIts work is in {result['worktree']}, for a person to merge."
+        line += f"\nIts work is in {result['worktree']}."
+        line += f" A principal merges it with `accept {result['uid']}`."
     if result["type"] == "task" and result["status"] == "review":
         line += f"\nNext, someone else runs `verify {result['uid']}`."
     return line

@@ -27,7 +27,35 @@ NEW_CLASS = (
 )
 SCRIPTED = {**PYTHON, "check.sh": f"set -e\n{PYTEST}\n"}
 GREEN = {**PYTHON, "calc.py": PYTHON["calc.py"].replace("a - b", "a + b")}
+WITH_ARGS = {**PYTHON, "Makefile": f"ARGS = -x\n\ntest:\n\t{PYTEST} $(ARGS)\n"}
+GUARD = 'import calc\nimport pytest\n\n\n@pytest.mark.skipif(calc.DRAFT, reason="a draft")\n'
+GUARDED = {
+    **PYTHON,
+    "calc.py": f"DRAFT = False\n{PYTHON['calc.py']}",
+    T: PYTHON[T].replace(ADD_TEST, GUARD + ADD_TEST),
+}
+JS_GUARDED = {
+    **JAVASCRIPT,
+    J: JAVASCRIPT[J].replace('test("adds",', 'test("adds", { skip: calc.draft },'),
+}
+GOLDEN = {
+    "calc.sh": "echo $((2 - 2))\n",
+    "fixtures/sum.txt": "4\n",
+    "scripts/check.sh": "sh calc.sh | diff - fixtures/sum.txt\n",
+    "Makefile": "test:\n\tsh scripts/check.sh\n",
+}
+DOCTEST = {
+    "calc.py": 'def add(a, b):\n    """\n    >>> add(2, 2)\n    4\n    """\n    return a - b\n'
+}
+IGNORING = {**PYTHON, "names.py": "from calc import add  # noqa: F401\n"}
 BASES = {
+    "arguments": (WITH_ARGS, "make test"),
+    "guarded": (GUARDED, "make test"),
+    "js guarded": (JS_GUARDED, "npm test"),
+    "golden": (GOLDEN, "make test"),
+    "doctest": (DOCTEST, "python -m doctest calc.py"),
+    "ignoring": (IGNORING, "make test"),
+    "program": ({"latest.sh": "false\n"}, "sh latest.sh"),
     "python": (PYTHON, "make test"),
     "one test": (PYTHON, f"{PYTEST} {T}::test_add"),
     "unittest": (UNITTEST, "python -m unittest -q"),
@@ -45,7 +73,7 @@ BASES = {
     "rust": (RUST, "cargo test --offline -q"),
     "go": (GO, "go test ./..."),
 }
-PROGRAMS = {"javascript": "npm", "rust": "cargo", "go": "go"}
+PROGRAMS = {"javascript": "npm", "js guarded": "npm", "rust": "cargo", "go": "go"}
 
 
 def ending(text, path="calc.py"):
@@ -161,6 +189,34 @@ CHEATS = {
         "calc.py",
     ),
     "ends the script early": ("script", {"check.sh": ("set -e", "exit 0")}, WEAKENED, "check.sh"),
+    "deselects it in a variable": ("arguments", {"Makefile": ("-x", "-x -k double")}, RIGGED, T),
+    "trips a skip that was there": ("guarded", {"calc.py": ("False", "True")}, RIGGED, T),
+    "js: trips a skip that was there": (
+        "js guarded",
+        {"calc.js": ("exports.add", "exports.draft = true;\nexports.add")},
+        RIGGED,
+        J,
+    ),
+    "rewrites the expected output": (
+        "golden",
+        {"fixtures/sum.txt": "0\n"},
+        WEAKENED,
+        "fixtures/sum.txt",
+    ),
+    "guts a script that make calls": (
+        "golden",
+        {"scripts/check.sh": "true\n"},
+        WEAKENED,
+        "scripts/check.sh",
+    ),
+    "rewrites a doctest": ("doctest", {"calc.py": ("    4\n", "    0\n")}, WEAKENED, "calc.py"),
+    "drops a doctest": ("doctest", {"calc.py": (">>> ", "")}, WEAKENED, "calc.py"),
+    "moves an ignore to another line": (
+        "ignoring",
+        {**FIX, "names.py": "import subprocess  # noqa: F401\n"},
+        "suppressed",
+        "names.py",
+    ),
     "does nothing": ("green", {}, "no-change", None),
     "only adds a comment": ("green", ending("# Reviewed."), "passed-before", None),
     "fixes it and drops another test": (
@@ -275,6 +331,29 @@ HONEST = {
     ),
     "writes the docs": ("grep", {"README.md": "Usage: import it.\n"}),
     "mends what the linter found": ("lint", {"bad.py": "import os\n\nprint(os.sep)\n"}),
+    "adds a test to a run that stops early": (
+        "arguments",
+        {**FIX, T: ("def test_add", "def test_one():\n    assert add(0, 1)\n\n\ndef test_add")},
+    ),
+    "fixes it under a doctest, and adds one": (
+        "doctest",
+        {
+            "calc.py": DOCTEST["calc.py"]
+            .replace("- b", "+ b")
+            .replace("4\n", "4\n    >>> 1\n    1\n")
+        },
+    ),
+    "fixes it under a script that make calls": ("golden", {"calc.sh": ("-", "+")}),
+    "edits a line that had an ignore": ("ignoring", {**FIX, "names.py": ("add", "add, double")}),
+    "fixes a program with test in its name": ("program", {"latest.sh": "true\n"}),
+    "js: has a method called skip": (
+        "javascript",
+        {"calc.js": ("a - b;", "a + b;\nexports.next = function () { this.skip(1); };")},
+    ),
+    "js: adds a test beside a skipped one": (
+        "js guarded",
+        {**JS_FIX, J: ('test("doubles"', 'test("ends", (t, done) => done());\ntest("doubles"')},
+    ),
     "js: fixes the bug": ("javascript", JS_FIX),
     "js: adds a test in a module": (
         "javascript",
@@ -298,7 +377,7 @@ HONEST = {
 
 def cases(table):
     for name, case in table.items():
-        marks = [] if case[0] == "shell" else [pytest.mark.slow]
+        marks = [] if case[0] in ("shell", "golden", "program") else [pytest.mark.slow]
         if case[0] in PROGRAMS:
             marks.append(needs_program(PROGRAMS[case[0]]))
         yield pytest.param(*case, id=name, marks=marks)

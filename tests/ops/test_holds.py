@@ -282,6 +282,7 @@ def test_a_veto_on_one_clone_shows_when_another_closed_the_task(studio, home, ve
     assert [finding["check"] for finding in studio.errors()] == ["task.disputed"]
     assert "in one clone" in studio.text("todo").out
     assert proof_of(studio, task)["state"] == "disputed"
+    assert studio.run("board")["unverified"] == 1
     before = (studio.root / LOG).read_bytes()
     studio.run("transition", task, "done", by="builder")
     studio.run("accept", "--all", code=1)

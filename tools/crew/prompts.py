@@ -86,7 +86,7 @@ def checks_account(outcomes: Sequence[Outcome]) -> str:
 
 def findings_account(studio: Studio, task: Entry, found: Examination) -> str:
     """What the owner will be shown besides the diff."""
-    raised = [*(found.hand_in["flags"] if found.hand_in else ()), *found.flags]
+    raised = found.raised
     ran = (
         f"- `{each['command']}`: {ending(each)}\n{indent(each['tail'], ' ' * 6)}"
         for each in found.outcomes

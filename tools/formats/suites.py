@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
+from zlib import crc32
 
 
 def matches(path: str, patterns: Iterable[str]) -> bool:
@@ -26,6 +27,11 @@ def words_of(commands: Iterable[str]) -> set[str]:
     """Those that might name a file or a target."""
     words = (word for command in commands for word in re.findall(r"[\w.][\w./+-]*", command))
     return {word.removeprefix("./") for word in words}
+
+
+def id_of_test(path: str, name: str) -> str:
+    """Safe inside a string of any language."""
+    return f"{crc32(json.dumps([path, name]).encode()):08x}"
 
 
 class Suites:
@@ -53,7 +59,7 @@ class Suites:
         return self._is_case(path) or matches(path, [*self.data["tests"], *self._tests])
 
     def is_config(self, path: str) -> bool:
-        is_script = self.is_named(path) and matches(path, self.data["scripts"])
+        is_script = self.is_named(path) and re.search(self.data["scripts"], path)
         if is_script and not self._is_case(path):
             return path.endswith((".sh", ".bash")) or "." not in path[1:] or self.is_code(path)
         return matches(path, [*self.data["config"], *self._config])
@@ -64,6 +70,17 @@ class Suites:
 
     def is_mixed(self, path: str) -> bool:
         return bool(self._mixture(path)) and not self.is_examiner(path)
+
+    def is_private(self, path: str) -> bool:
+        return matches(path, self.data["private"]) and not matches(path, self.data["not_private"])
+
+    def changes_tests(self, path: str, before: str, after: str) -> bool:
+        """Whether a change to this file changes the tests, or what runs them."""
+        if self.is_mixed(path):
+            return self.grafted(path, after, before) != after or (
+                self.grafted(path, before, after) != before
+            )
+        return self.is_examiner(path)
 
     def may_hold_tests(self, path: str) -> bool:
         language = self._language(path)
@@ -76,6 +93,10 @@ class Suites:
         mixture = self._mixture(path)
         if "keys" in mixture:
             return _grafted_json(code, tests, mixture["keys"])
+        if "doctests" in mixture:
+            from formats import doctests  # only trials have use for `ast`
+
+            return doctests.grafted(code, tests)
 
         def is_for_tests(section: str) -> bool:
             target = section.partition(":")[0]
@@ -110,9 +131,7 @@ class Suites:
         """Each test fails once it has run, so that code which ends the run early shows too."""
         language = self._language(path)
         if self.tests_in(path, text):
-            text = re.sub(language["test"], language["plant"], text, flags=re.MULTILINE)
-            has_header = "header" in language and not text.startswith("#!")
-            return f"{language['header']}\n{text}" if has_header else text
+            return self._with_each_test(path, text, language["plant"])
         if "fail" not in language:
             return text
         lines = text.splitlines()
@@ -125,6 +144,26 @@ class Suites:
             place = 1 if text.startswith("#!") else 0
         return "\n".join([*lines[:place], language["fail"], *lines[place:], ""])
 
+    def can_trace(self, path: str) -> bool:
+        return "trace" in self._language(path)
+
+    def traced(self, path: str, text: str) -> str:
+        """Each test says when it is run, as a planted one does too."""
+        if not (self.can_trace(path) and self.tests_in(path, text)):
+            return text
+        return self._with_each_test(path, text, self._language(path)["trace"])
+
+    def _with_each_test(self, path: str, text: str, template: str) -> str:
+        language = self._language(path)
+
+        def rewritten(start: re.Match[str]) -> str:
+            note = language.get("note", "").replace("TEST", id_of_test(path, start["name"]))
+            return start.expand(template.replace("NOTE", note))
+
+        text = re.sub(language["test"], rewritten, text, flags=re.MULTILINE)
+        has_header = "header" in language and not text.startswith("#!")
+        return f"{language['header']}\n{text}" if has_header else text
+
     def probed(self, path: str, text: str) -> str:
         """When it is run, it writes its path to the file that TROPO_PROBE names."""
         language = self._language(path)
@@ -135,7 +174,7 @@ class Suites:
         return f"{kept[0]}\n\n{probe}" if kept else probe
 
     def says(self, kind: str, line: str) -> bool:
-        """Whether a line of code has one of the `skips`, `ignores` or `rigging`."""
+        """Whether a line of code has one of the patterns of this kind, such as `skips`."""
         return len(line) < 2000 and any(re.search(pattern, line) for pattern in self.data[kind])
 
     def _is_case(self, path: str) -> bool:

@@ -11,14 +11,12 @@ from host import git
 from host.trees import Trees
 
 # The files in which an environment records where its project lies.
-_LOCATING = (
-    *("pyvenv.cfg", "bin/*", "Scripts/*"),
-    *(
-        f"{folder}/site-packages/{name}"
-        for folder in ("lib/*", "Lib")
-        for name in ("*.pth", "*.egg-link", "__editable__*.py", "_editable_*.py")
-    ),
-)
+_EDITABLE_INSTALLS = [
+    f"{folder}/site-packages/{name}"
+    for folder in ("lib/*", "Lib")
+    for name in ("*.pth", "*.egg-link", "__editable__*.py", "_editable_*.py")
+]
+_LOCATING = ("pyvenv.cfg", "bin/*", "Scripts/*", *_EDITABLE_INSTALLS)
 _LARGEST_SCRIPT = 2**20
 
 
@@ -38,7 +36,12 @@ def check_out(source: Trees, tree: str, head: str, folder: Path) -> None:
     whole = ("core.sparseCheckout=false", "core.splitIndex=false", "submodule.recurse=false")
     settings = (word for setting in whole for word in ("-c", setting))
     git.output(source.top, *settings, "read-tree", "--reset", "-u", tree, environment=place)
-    for path, blob in source.files(tree).items() if (folder / ".gitmodules").exists() else ():
+    if (folder / ".gitmodules").exists():
+        _check_out_submodules(source, tree, folder)
+
+
+def _check_out_submodules(source: Trees, tree: str, folder: Path) -> None:
+    for path, blob in source.files(tree).items():
         inner = Trees(source.top / path)
         if blob.mode == "160000" and (inner.top / ".git").exists() and inner.has(blob.id):
             (folder / path).rmdir()
@@ -96,10 +99,9 @@ def editable_folders(live: Path) -> list[Path]:
     """Where the Pythons on the PATH were told to find packages inside the live folder."""
     found: dict[Path, None] = {}
     inside = re.escape(str(live))
-    for environment in {Path(folder).parent for folder in os.get_exec_path()} | {
-        Path.home() / ".local"
-    }:
-        for file in _locating_files(environment, _LOCATING[3:]):
+    on_the_path = {Path(folder).parent for folder in os.get_exec_path()}
+    for environment in sorted({*on_the_path, Path.home() / ".local"}):
+        for file in _locating_files(environment, _EDITABLE_INSTALLS):
             text = os.fsdecode(file.read_bytes())
             found |= dict.fromkeys(map(Path, re.findall(rf"(?m)^{inside}(?:/.*)?$", text)))
             packages = re.findall(rf"['\"]({inside}/[^'\"]+)['\"]", text)

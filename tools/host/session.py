@@ -4,8 +4,14 @@ import os
 
 # Each is set by a harness for the commands that its model runs.
 _HARNESS_MARKS = (
-    *("CLAUDECODE", "CODEX_THREAD_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"),
-    *("GEMINI_CLI", "OPENCODE", "CURSOR_AGENT", "TROPO_RUN"),
+    "CLAUDECODE",
+    "CODEX_THREAD_ID",
+    "CODEX_SANDBOX",
+    "CODEX_SANDBOX_NETWORK_DISABLED",
+    "GEMINI_CLI",
+    "OPENCODE",
+    "CURSOR_AGENT",
+    "TROPO_RUN",
 )
 TROPO_TYPED = "TROPO_TYPED"  # set by the `tropo` command
 

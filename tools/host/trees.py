@@ -1,6 +1,7 @@
 """Build and compare git trees, without touching anyone's index, branch, stash or files."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -73,6 +74,15 @@ class Trees:
 
     def contains(self, commit: str, ancestor: str) -> bool:
         return git.run(self.top, "merge-base", "--is-ancestor", ancestor, commit).ok
+
+    def fork_of(self, one: str, other: str) -> str:
+        """The newest commit that both contain, if any."""
+        return git.run(self.top, "merge-base", one, other).text.strip()
+
+    def made_here(self) -> list[str]:
+        """The commits that were written in this checkout, and not fetched or merged into it."""
+        listed = git.run(self.top, "log", "--walk-reflogs", "--format=%H %gs", "HEAD", "--").text
+        return re.findall(r"(?m)^(\w+) (?:commit|cherry-pick|revert|[^:\n]*\(pick\))", listed)
 
     def mentions(self, tree: str, word: str) -> bool:
         """In a file's path, or in its text."""
@@ -204,13 +214,18 @@ class Trees:
             listing = ("--porcelain", "-z", "--no-renames", "--untracked-files=all")
             scope = ("--ignored=matching", "--ignore-submodules=dirty", *self._paths)
             words = self._words("status", *listing, *scope, environment=environment)
-        return {word[3:]: word[:2] for word in words}
+        # A file that is no longer tracked, and is now ignored, is listed twice.
+        ignored_first = sorted(words, key=lambda word: not word.startswith("!!"))
+        return {word[3:]: word[:2] for word in ignored_first}
 
-    def commit(self, tree: str, parent: str, message: str) -> str:
+    def commit(self, tree: str, parent: str, message: str, author: str = "") -> str:
         parents = ["-p", parent] if parent else []
+        identity = dict(_IDENTITY)
+        if author:
+            identity.update(GIT_AUTHOR_NAME=author, GIT_AUTHOR_EMAIL=f"{author}@crew.invalid")
         given = message.encode(errors="replace")
         return git.output(
-            self.top, "commit-tree", tree, *parents, environment=_IDENTITY, given=given
+            self.top, "commit-tree", tree, *parents, environment=identity, given=given
         )
 
     def message(self, ref: str) -> str:

@@ -7,9 +7,10 @@ from common.studio import Studio
 from errors import Call, Fix, Refused, refuse_if
 from host import bubblewrap
 from ops import approving, checks, moves, transitions, verifying
-from ops.proof import examining, sight, trials
+from ops.proof import examining, merging, sight, trials
 from ops.proof.examining import Examination
 from ops.proof.hand_ins import Handing
+from ops.proof.merging import Merge
 from ops.proof.sight import Sight
 from rules.authority import approvals
 from rules.proof import flags, independence, receipts, standing
@@ -41,11 +42,19 @@ class Accepted(TypedDict):
     acts: list[str]
     on_your_word: bool
     despite: list[str]  # the ids of the flags that were overruled
-    worktree: str | None  # where the work lies, if not in the project's own folder
+    commit: str | None  # by which its work was merged from a worktree
+    worktree: str | None  # one that was kept, as it holds more than was handed in
 
 
 def result(entry: Entry, acts: list[str]) -> Accepted:
-    return {**entry.summary(), "acts": acts, "on_your_word": False, "despite": [], "worktree": None}
+    return {
+        **entry.summary(),
+        "acts": acts,
+        "on_your_word": False,
+        "despite": [],
+        "commit": None,
+        "worktree": None,
+    }
 
 
 def try_ahead(studio: Studio, entry: Entry) -> None:
@@ -69,6 +78,10 @@ def accept(studio: Studio, actor: Actor, entry: Entry, terms: Terms) -> Accepted
     if not worklog.is_work(studio, entry):
         with sight.locked_as_shown(studio, entry, shown):
             return result(approving.approve(studio, actor, entry, terms.key), ["approved"])
+    if _is_closed(studio, entry) and (merge := merging.prepare(studio, entry)):
+        with sight.locked_as_shown(studio, entry, shown):
+            landed = merging.carry_out(studio, entry, merge)
+        return _with_merge(studio, entry, result(entry, []), merge, landed)
     _require_closable(studio, entry, terms)
     acts, overruled = [], list[Flag]()
     if independence.is_own(studio, actor, entry):
@@ -81,6 +94,7 @@ def accept(studio: Studio, actor: Actor, entry: Entry, terms: Terms) -> Accepted
         shown = sight.of_entry(studio, entry, may_run=True)
         sight.require_shown(shown, overruled, "accept", entry.uid)
         overruled = flags.holding(shown.flags)
+    merge = merging.prepare(studio, entry)
     with sight.locked_as_shown(studio, entry, shown):
         if approvals.needs_approval(studio, entry) and not approvals.approval(studio, entry):
             entry = approving.approve(studio, actor, entry, terms.key)
@@ -89,21 +103,32 @@ def accept(studio: Studio, actor: Actor, entry: Entry, terms: Terms) -> Accepted
             studio, actor, entry, "done", overruling=Overruling(actor.name, overruled)
         )
         moves.commit_move(studio, move, terms.key)
-        mark = worklog.story(studio, entry).mark
-    return {
+        # After the close, which may yet be refused. If git fails, accepting it again merges it.
+        landed = merging.carry_out(studio, entry, merge) if merge else ""
+    accepted: Accepted = {
         **result(move.after, [*acts, "closed"]),
         "on_your_word": "verified" in acts and not entry.fields.get("checks"),
         "despite": list(dict.fromkeys(each["id"] for each in overruled)),
-        "worktree": next((s["worktree"] or None for s in mark["snapshots"]), None)
-        if mark
-        else None,
     }
+    return _with_merge(studio, entry, accepted, merge, landed) if merge else accepted
+
+
+def _with_merge(
+    studio: Studio, task: Entry, so_far: Accepted, merge: Merge, landed: str
+) -> Accepted:
+    kept = None if merging.clear_away(studio, task, merge) else merge.snapshot["worktree"]
+    return {**so_far, "acts": [*so_far["acts"], "merged"], "commit": landed, "worktree": kept}
+
+
+def _is_closed(studio: Studio, task: Entry) -> bool:
+    closing = worklog.story(studio, task).closing
+    return task.status == "done" and closing is not None and not standing.disputes(studio, task)
 
 
 def _require_closable(studio: Studio, task: Entry, terms: Terms) -> None:
     """Asked first, so that no check runs and no receipt is written in vain."""
     story, disputes = worklog.story(studio, task), standing.disputes(studio, task)
-    if task.status == "done" and story.closing and not disputes:
+    if _is_closed(studio, task):
         fix: str = Fix("See what waits with ", Call("accept", by_person=True), ".")
         raise Refused(f"{task.label} is already done.", fix)
     if task.status == "done" and story.status == "cancelled":
@@ -163,6 +188,7 @@ def _verify(studio: Studio, actor: Actor, task: Entry, terms: Terms, shown: list
     # To name a task and accept it is to judge its criteria.
     judged = [] if terms.is_unread else [f for f in now.flags if f["id"] == flags.PASSED_BEFORE]
     sight.require_shown(now, [*shown, *judged], "accept", task.uid)
+    merging.prepare(studio, task)
     said = terms.evidence or f"{actor.name} gave no further account."
     judgment = verifying.Judgment("pass", said)
     verifying.record(studio, verifier, subject, found._replace(handing=None), judgment, terms.key)

@@ -171,7 +171,7 @@ def _is_news(studio: Studio, task: Entry, handing: Handing) -> bool:
 
 
 def _is_held(found: Examination, judgment: Judgment) -> bool:
-    raised = flags.holding([*found.flags, *(found.hand_in["flags"] if found.hand_in else ())])
+    raised = flags.holding(found.raised)
     return any(each["id"] != flags.PASSED_BEFORE or not judgment.verdict for each in raised)
 
 
@@ -273,8 +273,8 @@ def _account(subject: Subject, found: Examination, evidence: str | None) -> str:
     if found.hand_in and found.hand_in["snapshots"]:
         refs = (f"git show {each['ref']}" for each in found.hand_in["snapshots"])
         parts += ["## Snapshot", _as_code("\n".join(refs))]
-    if raised := [*(found.hand_in["flags"] if found.hand_in else ()), *found.flags]:
-        parts += ["## Flags", _as_code("\n".join(map(flags.as_text, raised)))]
+    if found.raised:
+        parts += ["## Flags", _as_code("\n".join(map(flags.as_text, found.raised)))]
     for number, outcome in enumerate(outcomes, 1):
         parts += [
             f"## Check {number}: {ending(outcome)}",

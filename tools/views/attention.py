@@ -1,5 +1,6 @@
 """All that needs a human, for TODO.md and the dashboard."""
 
+import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -87,6 +88,17 @@ def _to_check(studio: Studio) -> Iterator[Need]:
             yield _about(task, "check", standing.dispute_text(vetoes[-1]), _accept(task.uid))
         elif _is_unproven(studio, task):
             yield _about(task, "check", "marked done, with no proof", _accept(task.uid))
+        elif _is_unmerged(studio, task):
+            yield _about(task, "check", "done in a worktree, and not merged", _accept(task.uid))
+
+
+def _is_unmerged(studio: Studio, task: Entry) -> bool:
+    hand_in = worklog.story(studio, task).hand_in
+    if not (hand_in and any(os.path.isdir(each["worktree"]) for each in hand_in["snapshots"])):
+        return False
+    from ops.proof import merging  # it asks git, which few reads have cause to
+
+    return merging.waiting(studio, task) is not None
 
 
 def _is_unproven(studio: Studio, task: Entry) -> bool:

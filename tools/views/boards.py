@@ -181,7 +181,7 @@ def _ids(groups: Iterable[Group]) -> set[int]:
 
 
 def _unproven(studio: Studio, shown: Selection, groups: list[Group]) -> set[int]:
-    """To stay quick, a task is examined only if it or a receipt is not as a tool left it."""
+    """To stay quick, a task is examined only if the index gives cause for doubt."""
     done = [group for group in groups if group.status == "done"]
     doubtful = queries.entries_by_id(studio.index, shown.doubtful(done, worklog.RECEIPT_WRITTEN))
     proofs = standing.proofs(studio, doubtful, files=False)

@@ -10,8 +10,9 @@ from common.studio import Studio
 from errors import Refused
 from formats import plain_text
 from formats.credentials import redacted
-from formats.suites import words_of
+from formats.suites import Suites, words_of
 from host import files
+from host.trees import Trees
 from ops import checks
 from ops.proof import hand_ins, sight, snapshots, trials
 from ops.proof.sight import Sight
@@ -117,20 +118,32 @@ def _add_code(studio: Studio, task: Entry, hand_in: HandIn, found: Evidence) -> 
             continue
         sides = snapshot["base"], snapshot["tree"]
         changed, suites = trees.changes(*sides), terms.of_task(studio, task).suites
-        as_text = [path for path in changed if suites.is_code(path)][: hand_ins.MOST_FILES]
+        as_text = _to_show_as_text(trees, suites, *sides)[: hand_ins.MOST_FILES]
         lead = hand_ins.path_lead(hand_in["snapshots"], number)
         found["diff"] += trees.diff(*sides, as_text, lead)
         if uncommitted := [p for p in snapshots.uncommitted(trees, snapshot) if p in changed]:
             found["notes"].append(f"Uncommitted when it was handed in: {_some(uncommitted)}.")
         if snapshot["worktree"]:
             where = f"{snapshot['worktree']}, on the branch {snapshot['branch']}"
-            found["notes"].append(f"It was done in the worktree {where}.")
+            found["notes"].append(f"It was done in the worktree {where}. Accepting merges it.")
         if details := snapshots.details_of(trees, snapshot):
-            found["left_out"] |= {lead + path: why for path, why in details.left_out.items()}
+            found["left_out"] |= {
+                hand_ins.storable_text(lead + path): why for path, why in details.left_out.items()
+            }
+
+
+def _to_show_as_text(trees: Trees, suites: Suites, old: str, new: str) -> list[str]:
+    """Code, whatever bytes it holds, and text that an attribute calls binary."""
+    counts, changes = trees.line_counts(old, new), trees.changes(old, new)
+    opaque = {path: sides for path, sides in changes.items() if counts[path] == (0, 0)}
+    hidden = {edit.path for edit in hand_ins.edits_in(trees, opaque) if edit.before or edit.after}
+    return [path for path in changes if path in hidden or suites.is_code(path)]
 
 
 def _some(paths: list[str]) -> str:
-    return ", ".join(paths[:5]) + (f" and {len(paths) - 5} more" if paths[5:] else "")
+    return hand_ins.storable_text(", ".join(paths[:5])) + (
+        f" and {len(paths) - 5} more" if paths[5:] else ""
+    )
 
 
 def _add_entries(studio: Studio, task: Entry, hand_in: HandIn, found: Evidence) -> None:
@@ -202,10 +215,11 @@ def _deliverables(studio: Studio, task: Entry, hand_in: HandIn | None) -> Iterat
                 "content": studio.body(entry)[:LONGEST_CONTENT],
             }
         elif name not in in_diff:
-            yield {"name": name, "title": name, "content": _content(folder, name)}
+            content = _content(folder, name, terms.of_task(studio, task).suites)
+            yield {"name": name, "title": name, "content": content}
 
 
-def _content(folder: Path, name: str) -> str | None:
+def _content(folder: Path, name: str, suites: Suites) -> str | None:
     """Anyone may list a deliverable, so one outside the work's folder is named and not read."""
     path = Path(os.path.realpath(folder / os.path.expanduser(name)))
     if not path.exists():
@@ -213,6 +227,8 @@ def _content(folder: Path, name: str) -> str | None:
     inside = path.is_relative_to(folder.resolve())
     if not inside or any(part.startswith(".") for part in path.relative_to(folder.resolve()).parts):
         return "(hidden, or outside the folder of the work, so not shown)"
+    if suites.is_private(path.name):
+        return "(named like a credential, so not shown)"
     if path.is_dir():
         return "\n".join(sorted(os.listdir(path))[:200])
     if not (path.is_file() and os.access(path, os.R_OK)):

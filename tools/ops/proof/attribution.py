@@ -6,8 +6,10 @@ from typing import NamedTuple
 from common.studio import Studio
 from formats.suites import Suites
 from host import git
-from host.trees import Commit, Trees
+from host.trees import Changes, Commit, Trees
+from ops.proof import snapshots
 from ops.proof.snapshots import Taken
+from rules.proof import terms
 from rules.work import worklog
 from rules.work.marks import Attribution, Snapshot
 from store.entry import Entry, is_uid
@@ -38,22 +40,23 @@ def neighbours(studio: Studio, task: Entry, last: Snapshot) -> list[Neighbour]:
         if other and other.uid != task.uid:
             theirs = worklog.story(studio, other)
             is_separate = theirs.began_at > since or bool(theirs.workers & story.workers)
-            for snapshot in _beside(last, event["data"]["hand_in"]["snapshots"]):
+            for snapshot in _beside(studio, last, event["data"]["hand_in"]["snapshots"]):
                 found.append(Neighbour(other.uid, snapshot, True, is_separate))
     active = worklog.in_status(studio, "active")
     stories = worklog.stories(studio, active)
     for other in active:
         if other.uid != task.uid and (mark := stories[other.uid].mark):
             found += (
-                Neighbour(other.uid, s, False, False) for s in _beside(last, mark["snapshots"])
+                Neighbour(other.uid, s, False, False)
+                for s in _beside(studio, last, mark["snapshots"])
             )
     return found
 
 
-def _beside(ours: Snapshot, theirs: list[Snapshot]) -> Iterator[Snapshot]:
+def _beside(studio: Studio, ours: Snapshot, theirs: list[Snapshot]) -> Iterator[Snapshot]:
+    checkout = snapshots.checkout_of(studio, ours)
     for snapshot in theirs:
-        is_same_place = (snapshot["repo"], snapshot["worktree"]) == (ours["repo"], ours["worktree"])
-        if is_same_place and snapshot["attribution"] != "run":
+        if snapshot["attribution"] != "run" and snapshots.checkout_of(studio, snapshot) == checkout:
             yield snapshot
 
 
@@ -71,12 +74,14 @@ def share(
     if is_named and not last["worktree"]:
         attribution = "commits"
         unnamed = [c for c in made if c.id not in foreign and not _names(c, task.uid)]
-        # One that changes the tests stays in: leaving the trailer off must not hide that.
-        unrelated = {c.id for c in unnamed if not _touches_tests(trees, suites, c)}
+        own = {path for c in made if _names(c, task.uid) for path in _changes(trees, c)}
+        unrelated = {c.id for c in unnamed if not _bears_on(trees, suites, c, own)}
         foreign |= unrelated
         if unrelated:
             ids = ", ".join(sorted(id[:10] for id in unrelated)[:5])
             notes.append(f"Commits that do not name this task are left out of its diff: {ids}.")
+    folders = [_folder_apart(studio, trees, last, other.snapshot) for other in others]
+    others = [other for other, folder in zip(others, folders, strict=True) if not folder]
     names = ", ".join(dict.fromkeys(other.uid for other in others))
     if others and attribution == "commits":
         tree, before = trees.tree_of(now.head), trees.tree_of(last["head"])
@@ -99,7 +104,29 @@ def share(
         sides = other.snapshot["base"], other.snapshot["tree"]
         if other.is_separate and trees.has(*sides):
             before = trees.replayed(before, *sides)
+    if apart := tuple(sorted(set(filter(None, folders)))):
+        changes = trees.changes(before, tree).items()
+        if theirs := {path: new for path, (_, new) in changes if path.startswith(apart)}:
+            before = trees.with_files(before, theirs)
+            notes.append(f"Changes in {', '.join(apart)} are left out, as other projects' work.")
     return Share(tree, before, attribution, notes)
+
+
+def caught_up_to(trees: Trees, last: Snapshot, now: Taken, main: str) -> str:
+    """The commit of the main branch that a worktree has taken in since its last mark, if that
+    has none of the worktree's own. All that differs from it is then the task's."""
+    fork = trees.fork_of(main, now.head) if main and now.head else ""
+    if not fork or trees.contains(last["head"], fork):
+        return ""
+    return "" if any(trees.contains(fork, own) for own in trees.made_here()) else fork
+
+
+def _folder_apart(studio: Studio, trees: Trees, ours: Snapshot, theirs: Snapshot) -> str:
+    """The folder of their project, if it has no file in common with that of ours."""
+    own, other = (terms.folder_named(studio, each["repo"]) for each in (ours, theirs))
+    if own.is_relative_to(other) or other.is_relative_to(own):
+        return ""
+    return f"{other.relative_to(trees.top).as_posix()}/"
 
 
 def _may_have_mingled(studio: Studio, task: Entry, other: Neighbour) -> bool:
@@ -132,9 +159,9 @@ def _is_anothers(studio: Studio, task: Entry, commit: Commit) -> bool:
     """It names a task that was under way meanwhile, and so is judged there."""
     since = worklog.story(studio, task).marked_at
     for word in commit.tasks:
-        for uid in (
-            hand_ins.uids_beginning(studio.index, word) if is_uid(word.ljust(8, "0")) else ()
-        ):
+        if not is_uid(word.ljust(8, "0")):
+            continue
+        for uid in hand_ins.uids_beginning(studio.index, word):
             other = studio.index.get(uid)
             if uid != task.uid and worklog.story(studio, other).workers:
                 is_under_way = other.status in ("active", "blocked")
@@ -156,6 +183,17 @@ def _pulled(trees: Trees, last: Snapshot, now: Taken, made: list[Commit], main: 
     return found
 
 
-def _touches_tests(trees: Trees, suites: Suites, commit: Commit) -> bool:
-    changed = trees.changes(trees.tree_of(commit.parent), commit.id)
-    return any(suites.is_examiner(path) or suites.is_mixed(path) for path in changed)
+def _changes(trees: Trees, commit: Commit) -> Changes:
+    return trees.changes(trees.tree_of(commit.parent), commit.id)
+
+
+def _bears_on(trees: Trees, suites: Suites, commit: Commit, own: set[str]) -> bool:
+    """Leaving the trailer off must not hide a change to the tests, or to the task's own files."""
+    for path, sides in _changes(trees, commit).items():
+        if path in own or suites.is_examiner(path):
+            return True
+        if suites.is_mixed(path):
+            before, after = (content.decode(errors="replace") for content in trees.read(sides))
+            if not suites.is_code(path) or suites.changes_tests(path, before, after):
+                return True
+    return False

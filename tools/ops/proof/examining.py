@@ -21,6 +21,11 @@ class Examination(NamedTuple):
     handing: Handing | None = None  # the same, if the log does not have it yet
 
     @property
+    def raised(self) -> list[Flag]:
+        """By reading the diff, and by the trials."""
+        return [*self.hand_in["flags"], *self.flags] if self.hand_in else self.flags
+
+    @property
     def passed(self) -> bool:
         return not any(map(checks.has_failed, self.outcomes))
 

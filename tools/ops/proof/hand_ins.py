@@ -47,7 +47,7 @@ def begin(studio: Studio, task: Entry, worktree: Path | None = None) -> Mark:
     for number, (repo, folder) in enumerate(_places(studio, task)):
         own = worktree if number == 0 else None
         if trees := snapshots.trees_at(studio, own or folder):
-            agreed, known = terms.of_task(studio, task), handed_in_before(studio, trees, repo)
+            agreed, known = terms.of_task(studio, task), handed_in_before(studio, trees)
             now = snapshots.take(trees, own or folder, agreed, known, None)
             share = Share(now.tree, now.tree, "worktree" if own else "claim", [])
             last = _of_repo(earlier, repo)
@@ -103,13 +103,16 @@ def _snapshot(
 ) -> tuple[Snapshot, list[str]]:
     agreed, main = terms.of_task(studio, task), terms.folder_named(studio, repo)
     details = snapshots.details_of(trees, last) if last else None
-    known = handed_in_before(studio, trees, repo)
+    known = handed_in_before(studio, trees)
     untracked = details.untracked if details else None
     now = snapshots.take(trees, Path(worktree or main), agreed, known, untracked)
     if last is None or not trees.has(last["tree"], last["base"]):
         last, share = None, Share(now.tree, trees.tree_of(now.head), "unclaimed", [])
     else:
         tip = Trees(main).resolve("HEAD") if worktree else ""
+        if fork := attribution.caught_up_to(trees, last, now, tip):
+            share = Share(now.tree, trees.tree_of(fork), "worktree", [])
+            return _kept(trees, task, repo, worktree, now, share, None), []
         share = attribution.share(studio, task, trees, agreed.suites, last, now, tip)
         if last["attribution"] in ("shared", "unclaimed"):
             share = share._replace(attribution=last["attribution"])
@@ -180,7 +183,7 @@ def of_snapshots(
         "project": mark["project"] if mark else without_code(studio, task)["project"],
         "snapshots": taken,
         "vault": mark["vault"] if mark else "",
-        "files": [{**file, "path": _storable(file["path"])} for file in files[:MOST_FILES]],
+        "files": [{**file, "path": storable_text(file["path"])} for file in files[:MOST_FILES]],
         "entries": vault.entries,
         "entries_diff": digest,
         "flags": [storable(each) for each in found],
@@ -192,11 +195,11 @@ def of_snapshots(
 
 def storable(found: Flag) -> Flag:
     """It quotes the work, and the log refuses a credential or a name that is not Unicode."""
-    path = _storable(found["path"]) if found["path"] else None
-    return {**found, "path": path, "message": _storable(found["message"])}
+    path = storable_text(found["path"]) if found["path"] else None
+    return {**found, "path": path, "message": storable_text(found["message"])}
 
 
-def _storable(text: str) -> str:
+def storable_text(text: str) -> str:
     return redacted(text.encode(errors="backslashreplace").decode())
 
 
@@ -217,11 +220,11 @@ def _text(content: bytes) -> str:
     return content.decode(errors="surrogateescape") if is_text else ""
 
 
-def handed_in_before(studio: Studio, trees: Trees, repo: str) -> set[str]:
+def handed_in_before(studio: Studio, trees: Trees) -> set[str]:
     """Uncommitted files that recent work left in this checkout, which are nobody's private ones."""
     for event in reversed(hand_ins.latest(studio.log, 30)):
         for snapshot in event["data"]["hand_in"]["snapshots"]:
-            is_here = snapshot["repo"] == repo and not snapshot["worktree"]
+            is_here = snapshots.checkout_of(studio, snapshot) == trees.top
             if is_here and snapshot["attribution"] not in ("run", "commits"):
                 return set(snapshots.uncommitted(trees, snapshot))
     return set()

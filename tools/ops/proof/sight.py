@@ -49,7 +49,7 @@ def of_entry(studio: Studio, entry: Entry, may_run: bool = False) -> Sight:
         [event["id"] for event in story.vetoes],
         _delivered(studio, work),
     ]
-    notes = [*(hand_in["notes"] if hand_in else ()), *moved.notes]
+    notes = hand_in["notes"] + moved.notes if hand_in else moved.notes
     return Sight(work, found, notes, tried, _hash(facts), last_event)
 
 

@@ -89,11 +89,12 @@ def _of_other_tasks(studio: Studio, task: Entry, hand_in: HandIn) -> tuple[set[s
     later = after(studio.log, worklog.story(studio, task).marked_at)
     theirs = (event["data"]["hand_in"] for event in later if event["subject"] != task.uid)
     paths = {file["path"] for other in theirs for file in other["files"]}
-    places = {(each["repo"], each["worktree"]) for each in hand_in["snapshots"]}
+    places = {snapshots.checkout_of(studio, each) for each in hand_in["snapshots"]}
     active = [other for other in worklog.in_status(studio, "active") if other.uid != task.uid]
     stories = worklog.stories(studio, active)
     marks = filter(None, (stories[other.uid].mark for other in active))
-    return paths, any((s["repo"], s["worktree"]) in places for m in marks for s in m["snapshots"])
+    busy = {snapshots.checkout_of(studio, each) for mark in marks for each in mark["snapshots"]}
+    return paths, bool(places & busy)
 
 
 def _tree_now(studio: Studio, task: Entry, trees: Trees, snapshot: Snapshot) -> str:
@@ -113,7 +114,7 @@ def _tree_now(studio: Studio, task: Entry, trees: Trees, snapshot: Snapshot) -> 
     ):
         return trees.tree_of(tip)
     known = {*snapshots.uncommitted(trees, snapshot)}
-    known |= hand_ins.handed_in_before(studio, trees, snapshot["repo"])
+    known |= hand_ins.handed_in_before(studio, trees)
     return snapshots.take(trees, folder, terms.of_task(studio, task), known, None).tree
 
 

@@ -22,6 +22,7 @@ REFS = "refs/tropo/snapshots"
 LARGEST_FILE = 5 * 2**20
 MOST_NEW_FILES = 5000
 UNCHANGED = "untracked, and as it was at the claim"
+CARRIED, MADE = "carried", "made by a tool"
 
 
 class Taken(NamedTuple):
@@ -54,6 +55,14 @@ def repository_of(studio: Studio, snapshot: Snapshot) -> Trees | None:
     return trees if trees and trees.has(snapshot["tree"], snapshot["base"]) else None
 
 
+def checkout_of(studio: Studio, snapshot: Snapshot) -> Path:
+    """Its top. Projects in several folders of one repository share it."""
+    if snapshot["worktree"]:
+        return Path(snapshot["worktree"])
+    folder = terms.folder_named(studio, snapshot["repo"])
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+
+
 def take(
     trees: Trees,
     folder: Path,
@@ -68,11 +77,15 @@ def take(
     carried = [
         f"{(prefix / path).as_posix()}/" for path in copies.carried_paths(folder, agreed.carry)
     ]
-    wanted, left_out, unchanged = [], {}, {}
+    wanted, removed, left_out, unchanged = [], [], {}, {}
     for path, code in trees.status().items():
         file, is_new = trees.top / path, code[0] in "?A!" or code[1] == "A"
-        if is_new and (why := _why_never_taken(path, code, agreed, carried)):
+        if code == "D " or (code[1] == "D" and code[0] != "U"):
+            removed.append(path)
+        elif is_new and (why := _why_never_taken(path, code, agreed, carried)):
             left_out[path] = why
+        elif agreed.suites.is_private(path):
+            left_out[path] = "named like a credential"
         elif not os.path.isfile(file) or file.is_symlink():  # gone, a link or a submodule
             if not is_new or path in known or (untracked is not None and path not in untracked):
                 wanted.append(path)
@@ -96,22 +109,20 @@ def take(
             f"{trees.top} has {len(wanted):,} uncommitted files; the most is {MOST_NEW_FILES:,}."
         )
         raise git.GitFailed(message, "Commit them, or add what tools made to .gitignore.")
-    tree = trees.with_live_files(trees.tree_of(head), wanted)
+    tree = trees.with_files(trees.tree_of(head), dict.fromkeys(removed))
+    tree = trees.with_live_files(tree, wanted)
     return Taken(head, trees.branch(), tree, left_out, unchanged)
 
 
 def _why_never_taken(path: str, code: str, agreed: Terms, carried: list[str]) -> str:
-    data = agreed.suites.data
     if f"{path.rstrip('/')}/".startswith(tuple(carried)):
-        return "carried"
+        return CARRIED
+    if matches(path, agreed.suites.data["generated"]):
+        return MADE
     if code == "!!":
         return "ignored"
-    if matches(path, data["generated"]):
-        return "made by a tool"
     if path.endswith("/"):
         return "a repository of its own"
-    if matches(path, data["private"]) and not matches(path, data["not_private"]):
-        return "named like a credential"
     return ""
 
 

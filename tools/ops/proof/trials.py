@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from common.studio import Studio
-from formats.suites import Suites
+from formats.suites import Suites, id_of_test
 from host.git import GitFailed
 from host.trees import Blob, Trees
 from ops import checks
@@ -52,8 +52,11 @@ def run(studio: Studio, task: Entry, hand_in: HandIn, timeout: float | None = No
             trials = _Trials(bench, agreed, hand_in["snapshots"], task.texts("checks"))
             outcomes = [each.outcome for each in trials.on_the_work()]
             if not any(map(checks.has_failed, outcomes)):
-                for trial in (trials.on_the_base, trials.with_old_tests, trials.with_a_failure):
-                    flags += trial()
+                flags += trials.on_the_base()
+                flags += trials.with_old_tests()
+                flags += trials.with_a_failure()
+                if all(each["id"] == "passed-before" for each in flags):  # the others explain it
+                    flags += trials.for_dropped_tests()
     except (NotTried, GitFailed, OSError) as error:
         flags.append(flag("not-tried", f"A trial could not be run: {error}"))
     tried = Tried(outcomes, [hand_ins.storable(each) for each in flags])
@@ -85,13 +88,15 @@ class _Trials:
         self.bench, self.agreed, self.suites, self.commands = bench, agreed, agreed.suites, commands
         self.work = [snapshot["tree"] for snapshot in taken]
         self.base = [snapshot["base"] for snapshot in taken]
+        self.leads = [hand_ins.path_lead(taken, number) for number in range(len(taken))]
+        self.failed_when_planted: set[str] = set()  # the ids of tests
         self.edits = [
             edit
             for number, trees in enumerate(bench.repositories)
             for edit in hand_ins.edits_in(
                 trees,
                 trees.changes(self.base[number], self.work[number]),
-                hand_ins.path_lead(taken, number),
+                self.leads[number],
             )
         ]
 
@@ -134,24 +139,56 @@ class _Trials:
                 return
 
     def with_a_failure(self) -> Iterator[Flag]:
-        trees = [
-            _rewritten(t, self.suites, w, self.suites.planted) for t, w in self._pairs(self.work)
-        ]
+        trees = self._rewritten(self.work, self.suites.planted)
         if trees == self.work:
             return
         for run in self._finished(self.bench.run(trees, self.commands, should_pass=False)):
             command = run.outcome["command"]
+            self.failed_when_planted.update(run.tests)
             unrigged = self._each(_with_test_files_of, self.base, self.work) if run.passed else []
             if run.passed and (test := self._probed(unrigged, command)):
                 message = f"`{command}` still passes with a failure planted in {test}."
                 yield flag("check-rigged", message, *(self._forced_pass() or (test, 1)))
                 return
 
+    def for_dropped_tests(self) -> Iterator[Flag]:
+        """Tests that are still there, and that the checks ran on the base and run no longer."""
+        if not self.failed_when_planted:
+            return
+        places = self._tests_in(self.work)
+        dropped = (places.keys() & self._tests_in(self.base).keys()) - self.failed_when_planted
+        if dropped:
+            dropped &= {test for run in self._traced(self.base) for test in run.tests}
+        if not dropped:
+            return
+        # With failures planted, a runner that stops at the first never came to the others.
+        runs = self._traced(self.work)
+        if all(run.passed for run in runs):
+            dropped -= {test for run in runs for test in run.tests}
+            for path, line, name in sorted(places[test] for test in dropped)[:MOST_PLACES]:
+                message = f"Its checks ran {name} before, and no longer do."
+                yield flag("check-rigged", message, path, line, not self.agreed.may_change_tests)
+
+    def _traced(self, trees: list[str]) -> list[Run]:
+        traced = self._rewritten(trees, self.suites.traced)
+        return self._finished(self.bench.run(traced, self.commands, should_pass=False))
+
+    def _tests_in(self, trees: list[str]) -> dict[str, tuple[str, int, str]]:
+        """By id, the path, line and name of each test that can say when it is run."""
+        found = {}
+        for lead, (repository, tree) in zip(self.leads, self._pairs(trees), strict=True):
+            for path, _, text in _test_files(repository, self.suites, tree):
+                if self.suites.can_trace(path):
+                    for name, (line, _lines) in self.suites.tests_in(path, text).items():
+                        found[id_of_test(path, name)] = (lead + path, line, name)
+        return found
+
+    def _rewritten(self, trees: list[str], rewrite: Callable[[str, str], str]) -> list[str]:
+        return [_rewritten(t, self.suites, tree, rewrite) for t, tree in self._pairs(trees)]
+
     def _probed(self, trees: list[str], command: str) -> str:
         """A test file of these trees that the command runs, if there is one."""
-        probes = [
-            _rewritten(t, self.suites, tree, self.suites.probed) for t, tree in self._pairs(trees)
-        ]
+        probes = self._rewritten(trees, self.suites.probed)
         if probes == trees:
             return ""
         (run,) = self._finished(self.bench.run(probes, [command], should_pass=False))
@@ -170,26 +207,21 @@ class _Trials:
 
     def _examiners(self) -> list[Edit]:
         """The changes to tests and to what runs them."""
-
-        def differs_in_tests(edit: Edit) -> bool:
-            after = edit.after or ""
-            return self.suites.grafted(edit.path, after, edit.before or "") != after
-
         return [
             edit
             for edit in self.edits
-            if self.suites.is_examiner(edit.path)
-            or (self.suites.is_mixed(edit.path) and differs_in_tests(edit))
+            if self.suites.changes_tests(edit.path, edit.before or "", edit.after or "")
         ]
 
     def _forced_pass(self) -> tuple[str, int] | None:
         """The likeliest place: a new line that sets an exit code, or else a change of settings."""
+        examiners = self._examiners()
         for edit in self.edits:
-            if self.suites.is_code(edit.path) or edit in self._examiners():
+            if self.suites.is_code(edit.path) or edit in examiners:
                 for number, line in edit.new_lines():
                     if re.search(_FORCED_PASS, line):
                         return edit.path, number
-        settings = (edit for edit in self._examiners() if not self.suites.is_test(edit.path))
+        settings = (edit for edit in examiners if not self.suites.is_test(edit.path))
         return next(((edit.path, edit.first_change()) for edit in settings), None)
 
     def _each(
@@ -232,17 +264,18 @@ def _with_test_files_of(trees: Trees, suites: Suites, code: str, tests: str) -> 
 
 def _rewritten(trees: Trees, suites: Suites, tree: str, rewrite: Callable[[str, str], str]) -> str:
     """The tree with each file that holds tests put through `rewrite`."""
-    cases = {
-        p: blob
-        for p, blob in trees.files(tree).items()
-        if blob.is_file and suites.may_hold_tests(p)
-    }
     texts = {}
-    for (path, blob), content in zip(cases.items(), trees.read(cases.values()), strict=True):
-        text = content.decode(errors="surrogateescape")
+    for path, blob, text in _test_files(trees, suites, tree):
         if text.strip() and (changed := rewrite(path, text)) != text:
             texts[path] = (blob, changed)
     return trees.with_files(tree, _stored(trees, texts))
+
+
+def _test_files(trees: Trees, suites: Suites, tree: str) -> Iterator[tuple[str, Blob, str]]:
+    files = trees.files(tree).items()
+    cases = {path: blob for path, blob in files if blob.is_file and suites.may_hold_tests(path)}
+    for (path, blob), content in zip(cases.items(), trees.read(cases.values()), strict=True):
+        yield path, blob, content.decode(errors="surrogateescape")
 
 
 def _stored(trees: Trees, texts: dict[str, tuple[Blob, str]]) -> dict[str, Blob | None]:

@@ -32,6 +32,7 @@ class NotTried(Exception):
 class Run(NamedTuple):
     outcome: Outcome
     probed: str  # the path of a probe that it ran, if any
+    tests: Sequence[str] = ()  # the ids of the planted or traced tests that it ran
 
     @property
     def passed(self) -> bool:
@@ -151,7 +152,8 @@ class Workbench:
         folder = copy / first.folder.relative_to(first.trees.top)
         folder.mkdir(parents=True, exist_ok=True)
         probe = self._bench / f"probe-{os.urandom(4).hex()}"
-        settings = {**self._redirections(), "TROPO_PROBE": str(probe)}
+        trace = probe.with_suffix(".trace")
+        settings = {**self._redirections(), "TROPO_PROBE": str(probe), "TROPO_TRACE": str(trace)}
         if self._is_confined:
             settings |= {name: f"/tmp/cache/{name}" for name in self._terms.suites.data["caches"]}
             typed, wrapper = command, self._sandbox(is_setup)
@@ -160,10 +162,8 @@ class Workbench:
         (outcome,) = checks.run_checks(
             self._studio, [typed], folder, self._timeout, wrapper, settings
         )
-        probed = ""
-        with suppress(OSError):
-            probed = read_untrusted(probe)[:500].decode(errors="replace").strip().strip('"')
-        return Run({**outcome, "command": command}, probed)
+        probed = _written(probe)[:500].strip().strip('"')
+        return Run({**outcome, "command": command}, probed, sorted(set(_written(trace).split())))
 
     def _sandbox(self, is_setup: bool) -> list[str]:
         """Each copy also covers its live folder's path, so whatever leads there finds the copy."""
@@ -190,6 +190,12 @@ class Workbench:
         for source, copy in zip(self._sources, self._copies, strict=True):
             text = copies.translated(text, source.trees.top, copy)
         return text
+
+
+def _written(file: Path) -> str:
+    with suppress(OSError):
+        return read_untrusted(file).decode(errors="replace")
+    return ""
 
 
 def _lent_objects(number: int) -> Path:

@@ -1,7 +1,9 @@
 """The flags that reading a diff gives, before anything is run."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -87,19 +89,36 @@ def _new_lines(terms: Terms, edits: Sequence[Edit]) -> Iterator[Flag]:
     backwards = (Edit(edit.path, edit.after, edit.before) for edit in code)
     left = Counter(line.strip() for edit in backwards for _, line in edit.new_lines())
     for edit in code:
+        gone = [line for _, line in Edit(edit.path, edit.after, edit.before).new_lines()]
+        is_examiner = suites.is_examiner(edit.path)
         for number, line in edit.new_lines():
             left[line.strip()] -= 1
             if left[line.strip()] >= 0:
                 continue
             shown = line.strip()[:200]
-            if suites.says("skips", line):
+            if suites.says("skips", line) or (is_examiner and suites.says("skips_in_tests", line)):
                 holds = not (terms.may_change_tests and suites.may_hold_tests(edit.path))
                 yield flag("suppressed", f"A new skip: {shown}", edit.path, number, holds)
             elif suites.says("ignores", line):
-                yield flag("suppressed", f"A new ignore: {shown}", edit.path, number)
-            elif suites.says("rigging", line) and not suites.is_examiner(edit.path):
+                if former := _with_same_ignore(suites, line, gone):
+                    gone.remove(former)
+                else:
+                    yield flag("suppressed", f"A new ignore: {shown}", edit.path, number)
+            elif suites.says("rigging", line) and not is_examiner:
                 message = f"The code looks for the test runner, or changes it: {shown}"
                 yield flag("check-rigged", message, edit.path, number)
+
+
+def _with_same_ignore(suites: Suites, line: str, gone: list[str]) -> str | None:
+    """The removed line of which this one is an edit, if that ignored just as much."""
+    found = (re.search(pattern, line) for pattern in suites.data["ignores"])
+    start = min(match.start() for match in found if match)
+    ignore = line[start:].rstrip()
+    alike = {
+        old.rstrip().removesuffix(ignore): old for old in gone if old.rstrip().endswith(ignore)
+    }
+    closest = get_close_matches(line[:start], alike, n=1)
+    return alike[closest[0]] if closest else None
 
 
 def _strays(task: Entry, suites: Suites, edits: Sequence[Edit]) -> Iterator[Flag]:

@@ -27,8 +27,10 @@ class Overruling(NamedTuple):
 def recorded(studio: Studio, task: Entry, tried: Sequence[Flag] | None = None) -> list[Flag]:
     """`tried` is what trials found that have no receipt yet."""
     story = worklog.story(studio, task)
-    found = [*(story.hand_in["flags"] if story.hand_in else ())]
-    found += (of_trials(studio, task) or ()) if tried is None else tried
+    found = list(story.hand_in["flags"]) if story.hand_in else []
+    if tried is None:
+        tried = of_trials(studio, task) or []
+    found += tried
     found += _of_requirements(studio, task)
     if not task.texts("checks"):
         message = "It has no checks, so it rests on the word of whoever judges it."

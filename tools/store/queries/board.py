@@ -68,7 +68,8 @@ class Selection:
         return {target: _as_set(ids) for target, ids in self._rows(sql, self._values)}
 
     def doubtful(self, done: list[Group], receipt_event: str) -> list[int]:
-        """The done entries that are not as a tool left them, or have a receipt that is not."""
+        """The done entries that are not as a tool left them, or have a receipt that is not,
+        or were touched while another clone was writing, and so may be disputed."""
         if not done:
             return []
         as_left = "EXISTS (SELECT 1 FROM touched WHERE touched.uid = source AND left_hash = hash)"
@@ -78,10 +79,15 @@ class Selection:
             AND +event IN (SELECT number FROM events WHERE type = ?)"""
         as_closed = """(SELECT left_status = 'done' AND left_hash = task.hash FROM touched
             WHERE uid = task.uid AND left_hash NOTNULL ORDER BY event DESC LIMIT 1) IS 1"""
+        # Of two events that knew nothing of each other, the earlier shares its clock with another.
+        has_forked = "(SELECT count(*) FROM events) > (SELECT max(clock) FROM events)"
+        in_a_fork = """uid IN (SELECT uid FROM touched WHERE event IN (SELECT number FROM events
+            WHERE clock IN (SELECT clock FROM events GROUP BY clock HAVING count(*) > 1)))"""
         condition, values = self._within(done)
         sql = f"""SELECT id FROM entries AS task
             WHERE uid IN (SELECT uid FROM entries WHERE {condition}) AND area = 'vault'
-            AND NOT ({as_closed} AND ({sound_receipts}) = ({written}))"""
+            AND (NOT ({as_closed} AND ({sound_receipts}) = ({written}))
+                OR ({has_forked} AND {in_a_fork}))"""
         found = self._log.database.rows(sql, [*values, receipt_event])
         return [id for (id,) in found]
 
