@@ -164,6 +164,12 @@ def _accept(studio: Studio, actor: Actor, entry: Entry, terms: Terms) -> Accepte
     for decision, run in unattended.queued(studio).items():
         if entry.uid in (decision, run["subject"]):
             return _decide(studio, actor, studio.index.get(decision), terms)
+    for run in studio.log.history(entry.uid):
+        is_end = run["type"] in (unattended.FINISHED, unattended.SETTLED)
+        if is_end and run["data"].get("decision") == entry.uid:
+            look = Call("show", run["subject"], by_person=True)
+            message = f"{entry.label} no longer waits, so accepting it would land nothing."
+            raise Refused(message, Fix("See where its task stands: ", look, "."))
     return accepting.accept(studio, actor, studio.index.get(entry.uid), terms)
 
 
@@ -180,7 +186,8 @@ def _decide(studio: Studio, actor: Actor, decision: Entry, terms: Terms) -> Acce
             decision = approving.approve(studio, actor, decision, terms.key, despite)
     results = dispatcher.settle(studio, decision.uid)
     if stuck := [result["why"] for result in results if result["decision"]]:
-        fix = Fix("See ", Call("todo", by_person=True), ".")
+        again = Call("accept", shown.work.uid, by_person=True)
+        fix = Fix("See ", Call("todo", by_person=True), ", then run ", again, ".")
         raise Refused(f"It is approved, and did not land: {stuck[0]}", fix)
     return accepting.result(decision, ["approved", *(each["outcome"] for each in results)])
 

@@ -34,7 +34,7 @@ from ops.assignments import typed_fields
 from ops.entries import creatable, create
 from rules import Write, writes
 from rules.vault import inboxes
-from rules.work import worklog
+from rules.work import dispatching, worklog
 from store.entry import Entry, Fields
 from store.events import Actor, Event
 from store.journal import Change
@@ -80,7 +80,8 @@ def run(studio: Studio, args: Arguments) -> Result:
         entry = act(studio, actor, args)
         way = [inbox._asdict() for inbox in inboxes.way_up(studio, entry)]
         owner = entry.text("owner")
-        whose = {"owner": owner or None, "owner_known": bool(worklog.named(studio, owner))}
+        is_known = bool(worklog.named(studio, owner)) or dispatching.is_delegated(studio, entry)
+        whose = {"owner": owner or None, "owner_known": is_known}
     return {**entry.summary(), "action": args.action, "inboxes": way, **whose}
 
 

@@ -164,11 +164,10 @@ def test_a_branch_that_touches_the_kernel_the_log_or_the_tracker_never_lands(cre
 @pytest.mark.slow
 def test_a_dirty_checkout_and_then_a_conflict_lose_nothing(studio, crew):
     crew.task()
-    (crew.repo / "README").write_text("Unsaved\n")
+    (crew.repo / "made.txt").write_text("Unsaved\n")
     result = crew.once()
     assert result["outcome"] == "queued"
-    assert (crew.repo / "README").read_text() == "Unsaved\n"
-    git(crew.repo, "commit", "-qam", "Saved")
+    assert (crew.repo / "made.txt").read_text() == "Unsaved\n"
     crew.commit(crew.repo, "made.txt", "Theirs\n")
     assert "conflicts" in studio.refused("accept", result["decision"])
     assert git(crew.repo, "status", "--porcelain") == ""

@@ -8,7 +8,7 @@ from typing import Any, NotRequired, TypedDict
 from common.commit import commit
 from common.studio import Studio
 from crew import harnesses
-from crew.branches import Base, Branch
+from crew.branches import PREFIX, Base, Branch
 from crew.places import Place, Session
 from host import bubblewrap
 from ops import moves
@@ -74,7 +74,7 @@ class Attempt:
             data = decided["data"]
             self.branch.commits = data["commits"]
             self.progress = Progress(review=data["review"], criteria=data["criteria"])
-        place.context = [repo.path for repo in self.branch.repos]
+        place.context = self.branch.sources()
 
     def why_withdrawn(self) -> str:
         statuses = ("review", "blocked") if self.decided else ("active",)
@@ -111,7 +111,7 @@ def start(place: Place, task: Entry, grant: Grant) -> Attempt:
         level=grant.level,
         project=project.uid if project else None,
         kind=project.text("kind").lower() if project else None,
-        branch=f"tropo/{task.uid}-{place.run}",
+        branch=f"{PREFIX}{task.uid}-{place.run}",
         repos=Branch.bases_in(grant.repos),
         trackers=dispatching.trackers(studio, task),
         harness=harnesses.chosen(studio).name,

@@ -3,21 +3,27 @@
 Nothing here runs in a clone that a run has had: `packing` does that, confined.
 """
 
-import os
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, TypedDict
 
-from host import git, processes
+from host import clones, git, processes
 from host.git import GitFailed
-from host.trees import Trees
+from host.git_settings import Settings
+from host.trees import Trees, top_of
 
-_NETWORK_SECONDS = 120
+NETWORK_SECONDS = 120
+PREFIX = "tropo/"  # then the task's uid, a dash and the run's id
 
 
 class Conflict(GitFailed):
     """A branch cannot be merged onto the tip."""
+
+
+class Obstructed(GitFailed):
+    """The owner's checkout cannot take a landing as it is now."""
 
 
 class Base(TypedDict):
@@ -35,12 +41,20 @@ class Candidate(NamedTuple):
     onto: str
     tip: str
     commit: str
-    touched: list[str]
+    touched: list[str]  # from the top of the repository
 
     def diff(self) -> str:
-        plain = ("--no-color", "--no-ext-diff", "--no-textconv", "--text")
-        diff = self.repo.git("diff", *plain, self.tip, self.commit)
-        return f"=== {self.repo.path.name}: git diff {self.tip} HEAD\n{diff}" if diff else ""
+        plain = ("--no-color", "--no-ext-diff", "--no-textconv", "--text", "--submodule=diff")
+        diff = self.repo.git("diff", *plain, "--ignore-submodules=none", self.tip, self.commit)
+        return f"=== {self.repo.top.name}: git diff {self.tip} HEAD\n{diff}" if diff else ""
+
+    def changes_nothing(self) -> bool:
+        return not self.repo.trees.changes(self.tip, self.commit)
+
+    def moved_submodules(self) -> dict[str, str]:
+        """The new commit of each, by its path."""
+        changes = self.repo.trees.changes(self.tip, self.commit).items()
+        return {path: new.id for path, (_, new) in changes if new and new.mode == clones.SUBMODULE}
 
 
 def identity(name: str) -> dict[str, str]:
@@ -49,84 +63,79 @@ def identity(name: str) -> dict[str, str]:
 
 
 class Repository:
+    """`path` is a project's folder, which may lie below the top of its checkout."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
+    @cached_property
+    def top(self) -> Path:
+        return top_of(self.path) or self.path.resolve()
+
+    @property
+    def trees(self) -> Trees:
+        return Trees(self.top)
+
     def git(self, *arguments: str | Path, timeout: float | None = None) -> str:
-        return git.output(
-            self.path, *arguments, environment=identity("dispatcher"), timeout=timeout
-        )
+        return git.output(self.top, *arguments, environment=identity("dispatcher"), timeout=timeout)
 
     def tip(self) -> str:
         return self.git("rev-parse", "--verify", "HEAD")
 
-    def branch(self) -> str:
-        return self.git("symbolic-ref", "--short", "HEAD")
-
     def why_unusable(self) -> str:
-        try:
-            if Path(self.git("rev-parse", "--show-toplevel")) != self.path.resolve():
-                return f"{self.path} is not the top of a git repository"
-            self.tip()
-            self.branch()
-        except GitFailed:
-            return f"{self.path} is not a git repository with a commit on a branch"
+        if not (top_of(self.path) and self.trees.resolve("HEAD") and self.trees.branch()):
+            return f"{self.path} is not in a git repository with a commit on a branch"
+        if Settings(self.top).is_on("merge.verifysignatures"):
+            return f"{self.top} merges only signed commits, and a run has no key"
         return ""
 
-    def is_dirty(self, ignoring: Sequence[Path]) -> bool:
-        top = self.path.resolve()
-        spared = [f":(exclude,literal){p.relative_to(top)}" for p in ignoring if top in p.parents]
-        return bool(self.git("status", "--porcelain", "--untracked-files=no", "--", ".", *spared))
-
-    def clone(self, folder: Path, commit: str, branch: str) -> "Repository":
-        """It borrows our objects read-only, and has no remote to push to."""
-        self.git("clone", "--quiet", "--shared", "--no-checkout", "--", ".", folder)
-        clone = Repository(folder)
-        clone.git("checkout", "--quiet", "-B", branch, commit)
-        clone.git("remote", "remove", *clone.git("remote").split())
-        return clone
-
-    def take(self, source: Path, theirs: str, ours: str) -> str:
-        """Fetch a branch from a bundle or a clone, and return its commit."""
+    def take(self, source: Path, theirs: str, ours: str = "") -> None:
+        """Fetch from a bundle or a clone, into the ref `ours` if one is named."""
         fetching = ("-c", "transfer.fsckObjects=true", "fetch", "--quiet", "--no-tags")
-        self.git(*fetching, "--no-write-fetch-head", source, f"+refs/heads/{theirs}:{ours}")
-        return self.git("rev-parse", "--verify", ours)
+        alone = ("--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
+        self.git(*fetching, *alone, source, f"+{theirs}:{ours}")
+
+    def merged(self, tip: str, made: str, message: str, folder: Path, may_skip: bool) -> str:
+        """Merge in a new clone at `folder`, so that a conflict leaves no trace here.
+
+        Git runs a merge driver before it writes the result, so any script of one is the tip's.
+        """
+        if self.trees.contains(tip, made):
+            return tip
+        if may_skip and self.trees.contains(made, tip):
+            return made
+        clones.make(self.trees, tip, folder, "landing")
+        merging = ("merge", "--quiet", "--no-ff", "--no-edit", "-m", message, made)
+        environment = {**identity("dispatcher"), "GIT_LFS_SKIP_SMUDGE": "1"}
+        try:
+            git.output(folder, *merging, environment=environment)
+        except GitFailed as error:
+            if git.output(folder, "ls-files", "--unmerged"):
+                raise Conflict(error.message, error.fix) from None
+            raise
+        self.take(folder, "refs/heads/landing")
+        return Trees(folder).resolve("HEAD")
 
     def candidate(self, onto: str, made: str | None, message: str, folder: Path) -> Candidate:
-        """Merge in a new clone at `folder`, so that a conflict leaves no trace here."""
         tip = self.git("rev-parse", "--verify", f"refs/heads/{onto}")
         if not made:
             return Candidate(self, onto, tip, tip, [])
-        clone, passing = self.clone(folder, tip, "landing"), f"refs/tropo/{os.urandom(4).hex()}"
         # A merge commit carries the trailer that the run's own commits lack.
-        is_named = all(each.tasks for each in Trees(self.path).commits(f"{tip}..{made}"))
-        how = "--ff" if is_named else "--no-ff"
+        is_named = all(each.tasks for each in self.trees.commits(f"{tip}..{made}"))
         try:
-            clone.git("merge", "--quiet", how, "--no-edit", "-m", message, made)
-        except GitFailed as error:
+            merged = self.merged(tip, made, message, folder, may_skip=is_named)
+        except Conflict as error:
             raise Conflict(f"It conflicts with {onto}. {error.message}", error.fix) from None
-        merged = self.take(folder, "landing", passing)
-        self.git("update-ref", "-d", passing)
         # The log shows a change that was undone again, and the diff one that a merge hides.
-        names = ("--name-only", "--no-renames", "-z")
+        names = ("--name-only", "--no-renames", "-z", "--ignore-submodules=none")
         steps = self.git("log", *names, "--format=", "--diff-merges=first-parent", f"{tip}..{made}")
         touched = {*steps.split("\0"), *self.git("diff", *names, tip, merged).split("\0")}
         return Candidate(self, onto, tip, merged, sorted(touched - {""}))
 
-    def open_pull_request(self, branch: str, base: str, title: str, body: str) -> str:
-        """Push this one branch, and return the address of its pull request."""
-        if not processes.find_program("gh"):
-            raise GitFailed("`gh` is not installed, so no pull request was opened.", "Install it.")
-        pushed = f"refs/heads/{branch}:refs/heads/{branch}"
-        alone = ("--no-follow-tags", "--recurse-submodules=no")
-        self.git("push", "--quiet", *alone, "origin", pushed, timeout=_NETWORK_SECONDS)
-        flags = (f"--head={branch}", f"--base={base}", f"--title={title}", "--body-file=-")
-        return self.gh("pr", "create", *flags, given=body).rpartition("\n")[2]
-
     def gh(self, *arguments: str, given: str = "") -> str:
         command = ["gh", *arguments]
         try:
-            done = processes.run(command, self.path, given=given.encode(), timeout=_NETWORK_SECONDS)
+            done = processes.run(command, self.path, given=given.encode(), timeout=NETWORK_SECONDS)
         except FileNotFoundError:
             raise GitFailed("`gh` is not installed.", "Install it.") from None
         if done.timed_out:
@@ -141,60 +150,74 @@ class Branch:
     """A branch of one name in each of some repositories."""
 
     def __init__(self, name: str, bases: list[Base]) -> None:
-        self.name, self.bases = name, bases
+        self.name, self.ref, self.bases = name, f"refs/heads/{name}", bases
         self.repos = [Repository(Path(base["path"])) for base in bases]
         self.commits: list[str | None] = [None] * len(bases)  # None where it adds nothing
 
     @staticmethod
     def bases_in(paths: Sequence[Path]) -> list[Base]:
-        """Where a branch that began now would start from."""
-        repos = map(Repository, paths)
-        return [Base(path=str(r.path), onto=r.branch(), commit=r.tip()) for r in repos]
+        """Where a branch that began now would start from. Folders of one checkout share it."""
+        repos: dict[Path, Repository] = {}
+        for repo in map(Repository, paths):
+            repos.setdefault(repo.top, repo)
+        return [
+            Base(path=str(repo.path), onto=repo.trees.branch(), commit=repo.tip())
+            for repo in repos.values()
+        ]
 
-    def folders(self, parent: Path) -> list[Path]:
-        """Under their own names, so that one finds another at ../name."""
-        names = [repo.path.resolve().name for repo in self.repos]
+    def sources(self) -> list[Path]:
+        """The folders that its clones read from."""
+        found = [repo.top for repo in self.repos]
+        for repo in self.repos:
+            with suppress(GitFailed):  # it has been moved away
+                found.append(repo.trees.git_path("objects").resolve().parent)
+        return found
+
+    def tops(self, parent: Path) -> list[Path]:
+        """Of its clones. They have their own names, so that one finds another at ../name."""
+        names = [repo.top.name for repo in self.repos]
         return [parent / (f"{n}-{i}" if n in names[:i] else n) for i, n in enumerate(names)]
 
-    def clones(self, parent: Path, candidates: Sequence[Candidate] = ()) -> list[Path]:
-        """Of the candidates, or else of the bases. With no repository, the empty parent."""
-        parent.mkdir(exist_ok=True)
-        commits = [c.commit for c in candidates] or [base["commit"] for base in self.bases]
-        for repo, folder, at in zip(self.repos, self.folders(parent), commits, strict=True):
-            repo.clone(folder, at, self.name)
-        return self.folders(parent) or [parent]
+    def folders(self, parent: Path) -> list[Path]:
+        """The project's folder in each clone."""
+        each = zip(self.repos, self.tops(parent), strict=True)
+        return [top / repo.path.resolve().relative_to(repo.top) for repo, top in each]
 
-    def workspaces(self, parent: Path, earlier: Sequence[str | None] | None) -> list[Path]:
+    def clones(self, parent: Path, candidates: Sequence[Candidate]) -> list[Path]:
+        """All the folders that a program needs, the one to start in first."""
+        return self._clones_at(parent, [candidate.commit for candidate in candidates])
+
+    def workspaces(
+        self, parent: Path, scratch: Path, earlier: Sequence[str | None] | None
+    ) -> list[Path]:
         """Clones for an author, with an earlier run's commits where they still merge."""
-        folders = self.clones(parent)
-        for folder, commit in zip(folders, earlier or (), strict=False):
-            clone = Repository(folder)
-            try:
-                if commit:
-                    clone.git("merge", "--quiet", "--ff", "--no-edit", commit)
-            except GitFailed:
-                clone.git("reset", "--quiet", "--hard")
-        return folders
+        commits = [base["commit"] for base in self.bases]
+        for number, made in enumerate(earlier or ()):
+            repo, folder = self.repos[number], self.tops(scratch)[number]
+            if made and repo.trees.has(made):
+                with suppress(Conflict):
+                    message = f"Merge branch '{self.name}' with the work before it"
+                    commits[number] = repo.merged(commits[number], made, message, folder, True)
+        return self._clones_at(parent, commits)
 
-    def take(self, number: int, bundle: Path) -> None:
-        """What `packing` left for that repository, if anything."""
-        if bundle.is_file() and not bundle.is_symlink():
-            ours = f"refs/heads/{self.name}"
-            self.commits[number] = self.repos[number].take(bundle, self.name, ours)
+    def _clones_at(self, parent: Path, commits: Sequence[str]) -> list[Path]:
+        parent.mkdir(exist_ok=True)
+        tops, folders = self.tops(parent), self.folders(parent)
+        for repo, commit, top, folder in zip(self.repos, commits, tops, folders, strict=True):
+            clones.make(repo.trees, commit, top, self.name)
+            if folder.resolve() != folder:
+                raise GitFailed(f"The work makes a link of {repo.path}.", "Have it done again.")
+            folder.mkdir(parents=True, exist_ok=True)
+        return list(dict.fromkeys([*folders, *tops])) or [parent]
 
     def look_up(self) -> None:
-        """Learn what a process that has died had already brought back."""
-        for number, repo in enumerate(self.repos):
-            with suppress(GitFailed):
-                self.commits[number] = repo.git("rev-parse", "--verify", f"refs/heads/{self.name}")
+        """Learn what has been brought back, perhaps by a process that has died."""
+        self.commits = [repo.trees.resolve(self.ref) or None for repo in self.repos]
 
     def candidates(self, message: str, scratch: Path) -> list[Candidate]:
-        each = zip(self.repos, self.bases, self.commits, self.folders(scratch), strict=True)
+        message = f"Merge branch '{self.name}': {message}"  # checkers of messages pass this form
+        each = zip(self.repos, self.bases, self.commits, self.tops(scratch), strict=True)
         return [repo.candidate(base["onto"], made, message, to) for repo, base, made, to in each]
-
-    def open_pull_requests(self, title: str, body: str) -> list[str]:
-        each = zip(self.repos, self.bases, self.commits, strict=True)
-        return [r.open_pull_request(self.name, b["onto"], title, body) for r, b, c in each if c]
 
     def whereabouts(self) -> str:
         pairs = zip(self.bases, self.commits, strict=True)
@@ -202,22 +225,48 @@ class Branch:
         return f"The work is on `{self.name}` in {', '.join(places)}." if places else ""
 
 
-def fast_forward(candidates: Sequence[Candidate], ignoring: Sequence[Path]) -> bool:
+def require_clear_way(candidates: Sequence[Candidate]) -> None:
+    """Uncommitted work stands in the way only where the landing would write."""
+    for repo, onto, tip, commit, _ in candidates:
+        if commit == tip:
+            continue
+        if repo.trees.branch() != onto:
+            raise Obstructed(f"{repo.top} is not on {onto}.", f"Switch to {onto}.")
+        changes = repo.trees.changes(tip, commit)
+        in_the_way = [
+            path
+            for path in repo.trees.status()
+            if path in changes and not clones.is_checked_out(repo.top / path)
+        ]
+        if in_the_way:
+            message = f"{repo.top} has uncommitted changes to {', '.join(in_the_way[:5])}."
+            raise Obstructed(message, "Commit, stash or move them.")
+
+
+def fast_forward(candidates: Sequence[Candidate]) -> bool:
     """Fast-forward every checkout, or none. False when a tip has moved since the merge."""
     moving = [candidate for candidate in candidates if candidate.commit != candidate.tip]
-    for repo, onto, *_ in moving:
-        if repo.is_dirty(ignoring) or repo.branch() != onto:
-            cause = f"{repo.path} has uncommitted changes, or is not on {onto}."
-            raise GitFailed(cause, "Commit or stash them.")
+    require_clear_way(moving)
     if any(candidate.repo.tip() != candidate.tip for candidate in moving):
         return False
-    # Left to itself, git would write over an ignored file, of which there may be no other copy.
-    merging = ("merge", "--quiet", "--ff-only", "--no-squash", "--no-overwrite-ignore")
     for number, candidate in enumerate(moving):
         try:
-            candidate.repo.git(*merging, candidate.commit)
-        except GitFailed:
-            for earlier in moving[:number]:
-                earlier.repo.git("reset", "--quiet", "--keep", earlier.tip)
-            raise
+            _advance(candidate.repo, candidate.commit)
+        except GitFailed as error:
+            # Not by `reset`, which would unstage the owner's work.
+            for repo, _, tip, commit, _ in moving[:number]:
+                repo.git("read-tree", "-m", "-u", "--no-recurse-submodules", commit, tip)
+                repo.git("update-ref", "HEAD", tip, commit)
+            raise Obstructed(error.message, error.fix) from None
+    for candidate in moving:
+        for path, commit in candidate.moved_submodules().items():
+            if clones.is_checked_out(inner := candidate.repo.top / path):
+                with suppress(GitFailed):  # then it lags, as after any pull
+                    _advance(Repository(inner), commit)
     return True
+
+
+def _advance(repo: Repository, commit: str) -> None:
+    # Left to itself, git would write over an ignored file, of which there may be no other copy.
+    careful = ("--ff-only", "--no-squash", "--no-overwrite-ignore", "--no-autostash")
+    repo.git("merge", "--quiet", *careful, commit)

@@ -2,22 +2,22 @@
 
 from pathlib import Path
 
-from crew import landing, prompts, proving
+from crew import landing, packing, prompts, proving
 from crew.attempts import Attempt, Stop
 from formats.credentials import redacted
 from ops import commissioning
 from rules.work import grants
 from rules.work.dispatching import Conclusion
-from rules.work.unattended import EXECUTOR, FAILED, INTERRUPTED, TIMED_OUT
+from rules.work.unattended import EXECUTOR, FAILED, INTERRUPTED, TIMED_OUT, UNCHANGED
 
 ROUNDS_OF_FIXES = 2
 
 
 def build(attempt: Attempt) -> Conclusion:
     body = attempt.studio.body(attempt.current_task())  # before any author has added to it
-    folders = attempt.branch.workspaces(
-        attempt.place.work, attempt.started["data"].get("continues")
-    )
+    place, earlier = attempt.place, attempt.started["data"].get("continues")
+    folders = attempt.branch.workspaces(place.work, place.folder("merge"), earlier)
+    packing.require_working_filters(attempt.branch, place.work, place.wrapper)
     findings, is_grave = "", False
     for _ in range(1 + ROUNDS_OF_FIXES):
         _run_author(attempt, folders, body, findings)
@@ -25,20 +25,22 @@ def build(attempt: Attempt) -> Conclusion:
         checked = proving.check(attempt, candidates)
         review = proving.review(attempt, candidates, checked, body)
         is_grave |= review.is_grave
-        passed = review.passed and checked.found.passed
-        findings = f"{review.account}\n\n{prompts.checks_account(checked.found.outcomes)}".strip()
+        passed = review.passed and checked.passed
+        account = prompts.checks_account([*checked.found.outcomes, *checked.refusals])
+        findings = f"{review.account}\n\n{account}".strip()
         attempt.notes["The review said"] = findings
         if passed:
             break
         if review.is_grave:  # a later review may be silent about it
             attempt.notes["A severe review said"] = review.account
     passed = proving.write_receipt(attempt, checked, passed)
+    if passed and checked.changes_nothing:
+        return Conclusion(UNCHANGED, "It changed nothing, so there is nothing to land.")
     return landing.conclude(attempt, candidates, passed, is_grave)
 
 
 def salvage(attempt: Attempt) -> Conclusion:
     """Keep what a run had done when its dispatcher died."""
-    attempt.branch.look_up()
     attempt.place.collect(attempt.branch, attempt.commit_message)
     return Conclusion(INTERRUPTED, "Its dispatcher died before it had finished.")
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from common.changes import edited
 from common.commit import commit
 from common.studio import Studio
-from crew import attempts, building, concurrency, landing, places, recording
+from crew import attempts, building, concurrency, landing, places, recording, tidying
 from crew.attempts import Attempt, run_event
 from crew.branches import Repository
 from crew.concurrency import holding
@@ -29,6 +29,7 @@ class Planned(NamedTuple):
 
 
 def dispatch(studio: Studio, only: str | None = None, limit: int = 10) -> list[RunResult]:
+    tidying.sweep(studio)
     results, budget = [*recover(studio), *settle(studio)], iter(range(limit))
 
     def work_through(own: Studio) -> None:

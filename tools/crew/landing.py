@@ -2,15 +2,17 @@
 
 import os
 
-from crew import branches, proving
+from crew import branches, proving, pull_requests
 from crew.attempts import Attempt
-from crew.branches import Candidate
+from crew.branches import Candidate, Obstructed
 from formats.credentials import redacted
 from host.git import GitFailed
+from host.git_settings import Settings
 from ops import checks
 from rules.authority import principals
 from rules.work import dispatching, grants
 from rules.work.dispatching import Conclusion
+from rules.work.grants import Grant
 from rules.work.unattended import FAILED, LANDED, PULL_REQUEST, QUEUED
 from store.entry import Entry
 
@@ -28,18 +30,39 @@ def conclude(
         return Conclusion(FAILED, "It did not pass its review or checks, or lacks a deliverable.")
     if grant.project and grant.level == grants.GATED and not dispatching.steering(studio, touched):
         _deploy_preview(attempt, grant.project, candidates)
-    held_up = dispatching.hold_up(studio, attempt.started, is_grave, touched)
-    return held_up or land(attempt, candidates)
+    caution = _caution(grant, candidates)
+    if held_up := dispatching.hold_up(studio, attempt.started, is_grave, touched, caution):
+        return held_up
+    try:
+        return land(attempt, candidates)
+    except Obstructed as error:
+        return Conclusion(QUEUED, f"It passed, and could not land. {error.message}")
+
+
+def _caution(grant: Grant, candidates: list[Candidate]) -> str:
+    """Why a person must look first, whatever the grant."""
+    granted = [folder.resolve() for folder in grant.repos]
+    for candidate in candidates:
+        top = candidate.repo.top
+        for path in candidate.touched:
+            if not any((top / path).is_relative_to(folder) for folder in granted):
+                return f"It changes {path}, which is outside the project's folder"
+        if obeyed := Settings(top).obeyed(candidate.touched):
+            return f"It changes {obeyed[0]}, which git runs on your machine, so read it yourself"
+        if moved := list(candidate.moved_submodules()):
+            return f"It moves the submodule {moved[0]}, whose commit you may have to push"
+    return ""
 
 
 def land(attempt: Attempt, candidates: list[Candidate] | None = None) -> Conclusion:
     """Only a commit on which the checks have just passed lands, and only as a fast-forward.
 
-    Give `candidates` if they are such commits.
+    Give `candidates` if they are such commits. Raises Obstructed.
     """
     for _ in range(_TRIES):
         if candidates is None:
             candidates = proving.merge(attempt)
+            branches.require_clear_way(candidates)  # before the checks, which may take long
             if not proving.write_receipt(attempt, proving.check(attempt, candidates), passed=True):
                 return Conclusion(FAILED, "Its checks fail on what would land now.")
         if conclusion := _fast_forward(attempt, candidates):
@@ -60,12 +83,8 @@ def _fast_forward(attempt: Attempt, candidates: list[Candidate]) -> Conclusion |
         shown = overruling.flags if overruling else []
         if held := dispatching.held_by_flags(studio, attempt.current_task(), shown):
             return held
-        live = [studio.root / name for name in dispatching.LIVE]
-        try:
-            if not branches.fast_forward(candidates, ignoring=live):
-                return None
-        except GitFailed as error:
-            return Conclusion(QUEUED, f"It passed, and could not land. {error.message}")
+        if not branches.fast_forward(candidates):
+            return None
     attempt.progress["landed"] = [candidate.commit for candidate in candidates]
     return Conclusion(LANDED, "It passed its review and checks, and landed.")
 
@@ -74,7 +93,7 @@ def _open_pull_request(attempt: Attempt, passed: bool) -> Conclusion:
     opening = f"Task {attempt.uid}. A review found something severe."
     body = redacted("\n\n".join([opening, *attempt.labelled_notes()]))
     try:
-        made = attempt.branch.open_pull_requests(attempt.title, body)
+        made = pull_requests.open_all(attempt.branch, attempt.title, body)
     except GitFailed as error:
         why = f"A finding was severe, so a person must read it. {error.message}"
         return Conclusion(QUEUED if passed else FAILED, why)

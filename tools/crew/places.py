@@ -12,15 +12,15 @@ from typing import Any, NamedTuple
 from common.studio import Studio
 from crew import branches, harnesses, prompts, reviews
 from crew.concurrency import holding
-from crew.packing import UsedClone
+from crew.packing import Packer
 from crew.relay import Relay
-from errors import Refused, TropoError, explain
 from formats.credentials import redacted
 from host import bubblewrap, files, processes
 from host.spool import Spool, read_untrusted
 from ops import commissioning, confinement, guarding
 from ops.confinement import RUNS
 from rules.agents import commissions
+from rules.proof import terms
 from rules.work import unattended
 from store.events import Actor
 
@@ -93,25 +93,8 @@ class Place:
         return confinement.wrapper(self.studio, writable, [*self.context, *fixed])
 
     def collect(self, branch: branches.Branch, message: str) -> None:
-        """Bring each clone's work into its repository. A clone that will not go is kept whole."""
-        faults = []
-        for number, folder in enumerate(branch.folders(self.work)):
-            if folder.is_dir() and (said := self._bring_back(branch, number, folder, message)):
-                kept = shutil.move(folder, self.record / folder.name)
-                faults.append(f"Its work could not be committed, and is in {kept}: {said}")
-        if faults:
-            raise Refused(" ".join(faults), "Copy what you want from there.")
-
-    def _bring_back(self, branch: branches.Branch, number: int, folder: Path, message: str) -> str:
-        """Returns what went wrong."""
-        bundle = self.folder("bundle") / "branch.bundle"
-        clone = UsedClone(folder, self.wrapper([folder, bundle.parent]))
-        try:
-            clone.pack(branch.name, branch.bases[number]["commit"], message, bundle)
-            branch.take(number, bundle)
-        except (TropoError, OSError) as error:
-            return explain(error).message
-        return ""
+        reproducible = terms.data(self.studio)["generated"]
+        Packer(branch, message, self.record, reproducible).collect(self.work, self.wrapper)
 
     def review(
         self, folders: Sequence[Path], task: str, diff: str, checks: str = ""

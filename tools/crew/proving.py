@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from common.commit import commit
-from crew import branches, prompts
+from crew import branches, commit_hooks, prompts
 from crew.attempts import Attempt, Stop, run_event
 from crew.branches import Candidate
 from crew.reviews import Review
@@ -18,6 +18,12 @@ from rules.work.unattended import CONFLICT, DISPATCHER, FAILED, FORBIDDEN, UNREV
 class Checked(NamedTuple):
     subject: verifying.Subject
     found: Examination
+    refusals: list[checks.Outcome]  # by the repositories' own hooks
+    changes_nothing: bool  # in any repository, or in the vault
+
+    @property
+    def passed(self) -> bool:
+        return self.found.passed and not self.refusals
 
 
 def merge(attempt: Attempt) -> list[Candidate]:
@@ -30,7 +36,10 @@ def merge(attempt: Attempt) -> list[Candidate]:
     except branches.Conflict as conflict:
         raise Stop(CONFLICT, conflict.message) from None
     for each in candidates:
-        barred = dispatching.barred(attempt.studio, attempt.started, each.repo.path, each.touched)
+        repo = each.repo
+        barred = dispatching.barred(
+            attempt.studio, attempt.started, repo.top, repo.path, each.touched
+        )
         if barred:
             raise Stop(FORBIDDEN, f"It touches {', '.join(barred[:5])}, so it can never land.")
     return candidates
@@ -50,14 +59,16 @@ def check(attempt: Attempt, candidates: list[Candidate]) -> Checked:
         if trials.apply_to(studio, task, handing.hand_in):
             tried = trials.run(studio, task, handing.hand_in)
         if (outcomes := tried.outcomes) is None:
-            # Git reads these afterwards, outside the sandbox.
             wrapper = place.wrapper(folders, [folder / ".git" for folder in folders])
             outcomes = checks.run_checks(
                 studio, task.texts("checks"), subject.folder, wrapper=wrapper
             )
+        refusals = commit_hooks.refusals(attempt, candidates)
     if reverted:
         raise Stop(FAILED, f"A check changed {reverted[0]['path']}, which was reverted.")
-    return Checked(subject, Examination(outcomes, tried.flags, handing.hand_in, handing))
+    found = Examination(outcomes, tried.flags, handing.hand_in, handing)
+    is_idle = not handing.hand_in["entries"] and all(c.changes_nothing() for c in candidates)
+    return Checked(subject, found, refusals, is_idle)
 
 
 def review(attempt: Attempt, candidates: list[Candidate], checked: Checked, body: str) -> Review:
@@ -93,7 +104,9 @@ def write_receipt(attempt: Attempt, checked: Checked, passed: bool) -> bool:
     require_as_reviewed(attempt)
     studio = attempt.studio
     evidence = f"A reviewer in a fresh process said: {attempt.progress['review']}"
-    judgment = verifying.Judgment("pass" if passed else "fail", evidence)
+    if checked.refusals:
+        evidence += f"\n\n{prompts.checks_account(checked.refusals)}"
+    judgment = verifying.Judgment("pass" if passed and not checked.refusals else "fail", evidence)
     verifier = studio.actors.party(DISPATCHER)
     written = verifying.record(studio, verifier, checked.subject, checked.found, judgment)
     attempt.progress["receipt"] = written["receipt"]

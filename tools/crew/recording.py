@@ -4,15 +4,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NotRequired, cast
 
-from common.changes import new_entry, preview
+from common.changes import edited, new_entry, preview
 from common.commit import commit
 from common.verbs import worded
+from crew import packing, tidying
 from crew.attempts import Attempt, Progress, Stop, Terms, run_event
+from crew.branches import Obstructed
 from errors import Refused, TropoError, explain
 from formats.credentials import redacted
 from ops import moves
 from rules.work.dispatching import Answer, Conclusion
-from rules.work.unattended import EXECUTOR, FAILED, FINISHED, QUEUED, SETTLED
+from rules.work.unattended import EXECUTOR, FAILED, FINISHED, LANDED, QUEUED, SETTLED
 from store.entry import Entry
 from store.events import Logged
 from store.journal import Change
@@ -38,6 +40,9 @@ def finish(attempt: Attempt, carry_out: Callable[[Attempt], Conclusion]) -> RunR
         outcome, why = carry_out(attempt)
     except Stop as stop:
         outcome, why = stop.conclusion
+    except Obstructed as obstacle:  # the approval stands, so nobody is asked a second time
+        why = f"{obstacle.message} {obstacle.fix}"
+        return deferred(attempt.started, why, attempt.decided)
     except (TropoError, OSError) as error:
         outcome, why = FAILED, explain(error).message
     with attempt.studio.locked():
@@ -66,12 +71,25 @@ def _record(attempt: Attempt, conclusion: Conclusion) -> RunResult:
     if decision or not attempt.decided:
         ended = {**data, "again": bool(attempt.decided)}
         events.append(run_event(studio, FINISHED, ended, attempt.started))
-    commit(studio, [decision] if decision else [], *events)
+    commit(studio, [*([decision] if decision else []), *_filed(attempt)], *events)
     if task := studio.index.find(attempt.uid):
         released = "accepted" if task.status == "active" else task.status
-        note = f"Run {data['run']}: {conclusion.why} {branch.whereabouts()}".strip()
+        note = f"Run {data['run']}: {conclusion.why} {_whereabouts(attempt, conclusion)}".strip()
         _move(attempt, task, conclusion.statuses() if is_ours else [released], note)
+    if conclusion.outcome == LANDED:
+        tidying.clear_branches(studio, attempt.uid)
     return _result(attempt.started, data)
+
+
+def _whereabouts(attempt: Attempt, conclusion: Conclusion) -> str:
+    said = attempt.branch.whereabouts()
+    if conclusion.outcome == LANDED:
+        landed = zip(attempt.branch.bases, attempt.progress["landed"], strict=True)
+        said = " ".join(f"{b['onto']} in {b['path']} is at {commit[:10]}." for b, commit in landed)
+    kept = attempt.place.record.with_name(attempt.started["data"]["run"]) / packing.KEPT
+    if kept.exists():
+        said += f" What it made outside its branch is in {kept}."
+    return said.strip()
 
 
 def _decision(attempt: Attempt, conclusion: Conclusion) -> Change:
@@ -81,10 +99,19 @@ def _decision(attempt: Attempt, conclusion: Conclusion) -> Change:
         title, choice = f"Land {task.title}", "Accept to land it. Reject to have it done again."
     else:
         title, choice = f"Run again: {task.title}", "Accept to run it again. Reject to leave it."
-    parts = [conclusion.why, attempt.branch.whereabouts(), *attempt.labelled_notes(), choice]
+    parts = [conclusion.why, _whereabouts(attempt, conclusion), *attempt.labelled_notes(), choice]
     body = redacted("\n\n".join(filter(None, parts)))
     fields = {"member_of": task.texts("member_of"), "refs": [task.uid]}
     return new_entry(studio, studio.actors.party(EXECUTOR), "decision", title, fields, body)
+
+
+def _filed(attempt: Attempt) -> list[Change]:
+    """The decision that has now been carried out. It binds no later work, so it is archived."""
+    studio = attempt.studio
+    decision = attempt.decided and studio.index.find(attempt.decided["data"]["decision"])
+    if not decision or decision.locked:
+        return []
+    return [edited(studio, decision, {"state": "archived"})]
 
 
 def _move(attempt: Attempt, task: Entry, statuses: list[str], note: str) -> None:
@@ -94,6 +121,9 @@ def _move(attempt: Attempt, task: Entry, statuses: list[str], note: str) -> None
     for status in statuses:
         with suppress(Refused):  # someone took the task meanwhile, or it needs more
             move = moves.prepare(studio, executor, task, status, append=note, overruling=overruling)
+            if overruling and status == "done":  # it is no news to whoever has just accepted it
+                told = studio.actors.party(overruling.by).uid
+                move = move._replace(events=[e for e in move.events if e.recipient != told])
             moves.commit_move(studio, move)
             return
 
@@ -113,13 +143,14 @@ def settle_unlanded(attempt: Attempt, finished: Logged, answer: Answer) -> RunRe
             status = {"review": "active", "blocked": "accepted"}.get(status, status)
         move = moves.prepare(studio, executor, task, status, append=note)
         settled = run_event(studio, SETTLED, {"outcome": outcome}, finished)
-        commit(studio, move.changes, *move.events, settled)
+        commit(studio, [*move.changes, *_filed(attempt)], *move.events, settled)
     return _result(attempt.started, {"outcome": outcome, "why": answer.reason, "decision": None})
 
 
-def deferred(started: Logged) -> RunResult:
+def deferred(started: Logged, why: str = "", stuck: Logged | None = None) -> RunResult:
     """An answer that cannot be carried out yet. Nothing is recorded, so a later dispatch will."""
-    return _result(started, {"outcome": DEFERRED, "why": "", "decision": None})
+    decision = stuck["data"]["decision"] if stuck else None
+    return _result(started, {"outcome": DEFERRED, "why": why, "decision": decision})
 
 
 def _result(started: Logged, ended: dict[str, Any]) -> RunResult:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from host import git
+from host import clones, git
 from host.trees import Trees
 
 # The files in which an environment records where its project lies.
@@ -22,34 +22,15 @@ _LARGEST_SCRIPT = 2**20
 
 def check_out(source: Trees, tree: str, head: str, folder: Path) -> None:
     """A repository of its own, whose last commit has the tree. It borrows the source's objects."""
-    folder.mkdir(parents=True)
-    hashing = "sha256" if len(tree) == 64 else "sha1"
-    git.output(folder, "init", "--quiet", "--template=", f"--object-format={hashing}")
-    borrow(folder, source.git_path("objects").resolve())
-    if (shallow := source.git_path("shallow")).exists():
-        shutil.copy(shallow, folder / ".git/shallow")
+    clones.start(source, folder)
     copy = Trees(folder)
     parent = head and source.resolve(f"{head}^{{commit}}")
     git.output(folder, "update-ref", "HEAD", copy.commit(tree, parent, "The work on trial"))
-    # The source does the writing, since only it knows its filters and can fetch what it lacks.
-    place = {"GIT_INDEX_FILE": str(folder / ".git/index"), "GIT_WORK_TREE": str(folder)}
-    whole = ("core.sparseCheckout=false", "core.splitIndex=false", "submodule.recurse=false")
-    settings = (word for setting in whole for word in ("-c", setting))
-    git.output(source.top, *settings, "read-tree", "--reset", "-u", tree, environment=place)
-    if (folder / ".gitmodules").exists():
-        _check_out_submodules(source, tree, folder)
-
-
-def _check_out_submodules(source: Trees, tree: str, folder: Path) -> None:
-    for path, blob in source.files(tree).items():
+    clones.write_files(source, tree, folder)
+    for path, commit in clones.submodules(source, tree).items():
         inner = Trees(source.top / path)
-        if blob.mode == "160000" and (inner.top / ".git").exists() and inner.has(blob.id):
-            (folder / path).rmdir()
-            check_out(inner, inner.tree_of(blob.id), blob.id, folder / path)
-
-
-def borrow(copy: Path, objects: Path) -> None:
-    (copy / ".git/objects/info/alternates").write_bytes(os.fsencode(objects) + b"\n")
+        if clones.is_checked_out(inner.top) and inner.has(commit) and (folder / path).is_dir():
+            check_out(inner, inner.tree_of(commit), commit, folder / path)
 
 
 def carried_paths(folder: Path, patterns: Sequence[str]) -> list[str]:

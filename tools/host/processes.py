@@ -85,6 +85,13 @@ class Tree:
                 self.kill()
                 raise
 
+    def ends_within(self, seconds: float) -> bool:
+        from subprocess import TimeoutExpired
+
+        with suppress(TimeoutExpired):
+            self.process.wait(seconds)
+        return self.process.returncode is not None
+
     def kill(self) -> int:
         """Returns the program's exit code, which is its own if it had already ended."""
         if sys.platform == "win32":

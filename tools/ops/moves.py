@@ -184,10 +184,13 @@ def _notices(
         news[last_holder] = NEWS[task.status]
     elif held:
         news[held.holder] = "was sent back" if data["from"] == "review" else f"is now {task.status}"
+    lasting = {last_holder} if holder and last_holder != holder.uid else set()
     if holder and (retyped := data.get("retyped")):
+        lasting.add(worklog.requester(studio, task))
         edit = f"a hand had changed its {' and '.join(retyped)}"
         news[worklog.requester(studio, task)] = f"was claimed by {holder.name} after {edit}"
     for uid, what in news.items():
         if recipient := mail.reachable(studio, uid, but=event.actor):
             text = f"{task.label} {what}" + (f": {data['reason']}" if "reason" in data else ".")
-            yield mail.message(event.actor, recipient, text, subject=task.uid)
+            send = mail.message if uid in lasting else mail.notice
+            yield send(event.actor, recipient, text, subject=task.uid)

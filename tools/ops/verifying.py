@@ -244,7 +244,7 @@ def _notices(
         text = f"{entry.label} passed verification. Close it with `transition {entry.uid} done`."
     else:
         text = f"{entry.label} failed verification. `show {receipt.uid}` says why."
-    return [mail.message(verifier, holder, text, subject=entry.uid)]
+    return [mail.notice(verifier, holder, text, subject=entry.uid)]
 
 
 def _commit_of(studio: Studio, folder: Path, hand_in: HandIn | None) -> Fields:

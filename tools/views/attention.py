@@ -13,7 +13,7 @@ from rules.authority import adoption, approvals
 from rules.process import run_gates
 from rules.proof import flags, standing
 from rules.vault import evolution
-from rules.work import unattended, worklog
+from rules.work import dispatching, unattended, worklog
 from store.entry import OWN, VAULT, Entry
 from store.queries import open_tasks
 
@@ -44,8 +44,13 @@ def needs(studio: Studio) -> list[Need]:
     found |= {need.id: need for need in _to_check(studio)}  # accepting also approves
     for decision, run in unattended.queued(studio).items():  # the decision stands for its task
         found.pop(run["subject"], None)
+        entry = studio.index.get(decision)
         if decision in found:
             found[decision] = found[decision]._replace(command=_accept(decision))
+        elif run["data"]["outcome"] == unattended.QUEUED and approvals.approval(studio, entry):
+            found[decision] = _about(entry, "decide", "approved, not landed", _accept(decision))
+    for moot, _ in dispatching.overtaken(studio):
+        found.pop(moot.uid, None)
     ordered = [*found.values(), *_replies(studio)]
     return sorted(ordered, key=lambda need: list(HEADINGS).index(need.kind))
 

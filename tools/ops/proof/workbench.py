@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from common.studio import Studio
-from host import bubblewrap, copies, files
+from host import bubblewrap, clones, copies, files
 from host.spool import read_untrusted
 from host.trees import Trees
 from ops import checks, confinement
@@ -115,7 +115,7 @@ class Workbench:
         for number, (source, copy) in enumerate(zip(self._sources, self._copies, strict=True)):
             copies.check_out(source.trees, trees[number], source.snapshot["head"], copy)
             if self._is_confined:
-                copies.borrow(copy, _lent_objects(number))
+                clones.borrow(copy, _lent_objects(number))
             self._carry_into(source, copy)
         if self._terms.setup and not (run := self._one(self._terms.setup, is_setup=True)).passed:
             said = run.outcome["tail"].rpartition("\n")[2]

@@ -16,6 +16,8 @@ from store.actors import SUPERSEDED
 from store.events import ACKED, Actor, Event, Logged
 from store.queries import mailboxes
 
+_NOT_SHOWN = ("body", "changes", mailboxes.NOTICE)
+
 # An event as lists of mail show it.
 Message = TypedDict(
     "Message",
@@ -85,6 +87,11 @@ def message(
     return in_answer_to(reply_to, event._replace(type=REPLIED)) if reply_to else event
 
 
+def notice(sender: Actor, recipient: Actor, body: str, *, subject: str) -> Event:
+    """A message on where a task stands. It counts as read once the task has moved again."""
+    return message(sender, recipient, body, subject=subject, data={mailboxes.NOTICE: True})
+
+
 def in_answer_to(cause: Logged, event: Event) -> Event:
     """The event as the next in its cause's thread."""
     return event._replace(
@@ -135,7 +142,7 @@ def summary(studio: Studio, event: Logged) -> Message:
         "thread": event.get("correlationid", event["id"]),
         "reply_required": event.get("replyrequired", False),
         "body": body if isinstance(body, str) else json.dumps(body, ensure_ascii=False),
-        "data": {k: v for k, v in event["data"].items() if k not in ("body", "changes")},
+        "data": {k: v for k, v in event["data"].items() if k not in _NOT_SHOWN},
     }
 
 

@@ -92,13 +92,13 @@ def trackers(studio: Studio, task: Entry) -> list[str]:
     return [p.text("tracker") for p in grants.projects_of(studio, task) if p.text("tracker")]
 
 
-def barred(studio: Studio, started: Logged, repo: Path, touched: list[str]) -> list[str]:
-    """Those of the paths with which a branch can never land."""
-    top, task = repo.resolve(), studio.index.get(started["subject"])
+def barred(studio: Studio, started: Logged, top: Path, repo: Path, touched: list[str]) -> list[str]:
+    """Those of the paths with which a branch can never land. They start at `top`."""
+    task = studio.index.get(started["subject"])
     kept = [studio.root / name for name in (*studio.settings["protected"], "vault/roles")]
     # Anyone may edit `tracker`, so the one that the run began with counts too.
     for tracker in (*started["data"]["trackers"], *trackers(studio, task)):
-        kept.append(top / os.path.expanduser(tracker))
+        kept.append(repo / os.path.expanduser(tracker))
     if studio.root.is_relative_to(top):
         kept += [studio.root / project.path for project in studio.index.entries("project")]
     inside = [p.relative_to(top).as_posix() for p in map(Path.resolve, kept) if top in p.parents]
@@ -135,9 +135,9 @@ def held_by_flags(studio: Studio, task: Entry, shown: list[Flag]) -> Conclusion 
 
 
 def hold_up(
-    studio: Studio, started: Logged, is_grave: bool, touched: list[str]
+    studio: Studio, started: Logged, is_grave: bool, touched: list[str], caution: str = ""
 ) -> Conclusion | None:
-    """Why work that has passed may not land unasked."""
+    """Why work that has passed may not land unasked. `caution` is a cause that git shows."""
     grant, task = grant_now(studio, started), studio.index.get(started["subject"])
     if grant.level in (grants.NONE, grants.LOCKED):
         return Conclusion(DRAFTED, _why_a_draft(grant, started["data"]["branch"], touched))
@@ -147,6 +147,8 @@ def hold_up(
         return held
     elif found := steering(studio, touched):
         cause = f"It changes {found[0]}, which can steer a reviewer, so read it yourself"
+    elif caution:
+        cause = caution
     elif grant.level == grants.GATED or approvals.needs_approval(studio, task):
         cause = "It needs your approval"
     else:

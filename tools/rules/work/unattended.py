@@ -22,6 +22,7 @@ PREDICTED = "tropo.prediction.made"
 LANDED, QUEUED, DRAFTED, PULL_REQUEST = COMPLETED = ("landed", "queued", "drafted", "pull-request")
 FAILED, TIMED_OUT, INTERRUPTED, WITHDRAWN = "failed", "timed-out", "interrupted", "withdrawn"
 CONFLICT, FORBIDDEN, UNREVIEWED = "conflict", "forbidden", "unreviewed"
+UNCHANGED = "unchanged"
 
 
 class Presets(TypedDict):

@@ -8,6 +8,15 @@ from store.events import ACKED, Logged
 from store.log import ORDER, Log
 
 Side = Literal["actor", "recipient"]
+NOTICE = "until_moved"  # the key that marks one, in its data
+
+_OUTDATED = (
+    f"json_extract(events.line, '$.data.{NOTICE}') IS 1"
+    " AND EXISTS (SELECT 1 FROM touched CROSS JOIN events AS later"
+    " ON later.number = touched.event WHERE touched.uid = events.subject"
+    " AND later.subject = events.subject AND later.clock > events.clock"
+    " AND json_extract(later.line, '$.data.to') NOTNULL)"
+)
 
 
 class Waiting(NamedTuple):
@@ -28,7 +37,8 @@ def unread(log: Log, party: Sequence[str], broadcasts: str, limit: int, offset: 
         f"type BETWEEN {_quoted(broadcasts)} AND {_quoted(broadcasts + '~')}"
         f" AND (clock > ? OR time > ?) AND +actor NOT IN ({mine}) AND {fresh}"
     )
-    return _page(log, [f"recipient IN ({mine}) AND {fresh}", broadcast], joined, limit, offset)
+    direct = f"recipient IN ({mine}) AND {fresh} AND NOT ({_OUTDATED})"
+    return _page(log, [direct, broadcast], joined, limit, offset)
 
 
 def unanswered(
