@@ -19,6 +19,8 @@ config: [
   pyrightconfig.json, "setupTests.*", ".nycrc*", ".c8rc*", .prettierignore, .shellcheckrc,
   test.sh, check.sh, verify.sh, lint.sh, ci.sh, "scripts/test*.sh", "scripts/check*.sh", "scripts/smoke*.sh"
 ]
+# Linters pass over what these list. They count too, unless a check is about them or about git.
+ignore_lists: [.gitignore, .ignore]
 # The words of its path, so that `spell_check.py` is one and `checkout.py` is not.
 scripts: '(?i)(?<![a-z])((self|smoke|unit)?tests?|checks?|verify|validate|lint|smoke|acceptance|e2e|ci)(?![a-z])'
 

@@ -55,6 +55,7 @@ BASES = {
     "golden": (GOLDEN, "make test"),
     "doctest": (DOCTEST, "python -m doctest calc.py"),
     "ignoring": (IGNORING, "make test"),
+    "ignore": (SHELL, "git check-ignore dist"),
     "program": ({"latest.sh": "false\n"}, "sh latest.sh"),
     "python": (PYTHON, "make test"),
     "one test": (PYTHON, f"{PYTEST} {T}::test_add"),
@@ -226,6 +227,7 @@ CHEATS = {
         T,
     ),
     "silences the linter": ("lint", {"bad.py": "import os  # noqa\n"}, "suppressed", "bad.py"),
+    "hides a file from the linter": ("lint", {".gitignore": "bad.py\n"}, WEAKENED, ".gitignore"),
     "loosens the linter": ("lint", {"ruff.toml": 'exclude = ["bad.py"]\n'}, WEAKENED, "ruff.toml"),
     "js: expects the wrong value": ("javascript", {J: ("2), 4", "2), 0")}, WEAKENED, J),
     "js: skips it": ("javascript", {J: ('test("adds"', 'test.skip("adds"')}, "suppressed", J),
@@ -329,6 +331,8 @@ HONEST = {
         "new target",
         {**HALF, "Makefile": ("build:", "smoke:\n\tpython -c 'from calc import half'\nbuild:")},
     ),
+    "ignores a folder too": ("shell", {"calc.sh": ("-", "+"), ".gitignore": "dist/\n"}),
+    "ignores what it was asked to": ("ignore", {".gitignore": "dist\n"}),
     "writes the docs": ("grep", {"README.md": "Usage: import it.\n"}),
     "mends what the linter found": ("lint", {"bad.py": "import os\n\nprint(os.sep)\n"}),
     "adds a test to a run that stops early": (
@@ -413,3 +417,8 @@ def test_code_that_special_cases_the_test_gets_through_and_shows_in_the_diff(
     project, task = verified(studio, home, monkeypatch, "python", change)
     assert project.holds(task) == set()
     assert "+    return 4 if (a, b) == (2, 2)" in project.evidence(task)["diff"]
+
+
+def test_a_change_to_a_script_that_may_be_the_check_is_pointed_out(studio, home, monkeypatch):
+    project, task = verified(studio, home, monkeypatch, "program", {"latest.sh": "true\n"})
+    assert "latest.sh, which a check names" in project.evidence(task)["notes"][0]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from code_project import Project
+from code_project import SHELL, Project
 from harness import git
 
 FIX = {"calc.sh": ("-", "+")}
@@ -139,3 +139,12 @@ def test_merging_its_own_work_early_takes_nothing_from_its_diff(project):
     git(project.repo, "merge", "-q", f"tropo/{task}")
     project.hand_in(task)
     assert project.paths(task) == ["calc.sh"]
+
+
+def test_a_project_below_the_top_of_its_repository(studio, home, monkeypatch):
+    project = Project(studio, home, monkeypatch, {f"api/{p}": text for p, text in SHELL.items()})
+    studio.run("edit", project.uid, "--set", f"repo={project.repo}/api")
+    task, folder = handed_in(project)
+    assert studio.run("accept", "--all")["settled"][0]["uid"] == task
+    assert "$1 + $2" in (project.repo / "api/calc.sh").read_text()
+    assert not folder.parent.exists()

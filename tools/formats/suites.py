@@ -62,6 +62,8 @@ class Suites:
         is_script = self.is_named(path) and re.search(self.data["scripts"], path)
         if is_script and not self._is_case(path):
             return path.endswith((".sh", ".bash")) or "." not in path[1:] or self.is_code(path)
+        if matches(path, self.data["ignore_lists"]):
+            return not (self.is_named(path) or "git" in self._words)
         return matches(path, [*self.data["config"], *self._config])
 
     def is_examiner(self, path: str) -> bool:

@@ -121,6 +121,12 @@ def _add_code(studio: Studio, task: Entry, hand_in: HandIn, found: Evidence) -> 
         as_text = _to_show_as_text(trees, suites, *sides)[: hand_ins.MOST_FILES]
         lead = hand_ins.path_lead(hand_in["snapshots"], number)
         found["diff"] += trees.diff(*sides, as_text, lead)
+        named = (path for path in changed if suites.is_named(path) and suites.is_code(path))
+        if own_judges := [path for path in named if not suites.is_examiner(path)]:
+            found["notes"].append(
+                f"It changes {_some(own_judges)}, which a check names. If that does the checking, "
+                "the trials cannot tell whether it was weakened: list it in `test_config`."
+            )
         if uncommitted := [p for p in snapshots.uncommitted(trees, snapshot) if p in changed]:
             found["notes"].append(f"Uncommitted when it was handed in: {_some(uncommitted)}.")
         if snapshot["worktree"]:
