@@ -50,6 +50,7 @@ def test_accepting_again_lands_once_the_checkout_allows_and_leaves_nothing(studi
     assert studio.run("query", "--type", "decision")["entries"] == []
     assert studio.run("todo")["needs"] == []
     assert unread(studio) == []
+    assert unread(studio, by="executor") == []
     assert "would land nothing" in studio.refused("accept", decision)
     assert studio.findings() == []
 

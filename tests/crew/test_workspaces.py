@@ -15,6 +15,7 @@ from scripted_crew import Crew
 
 pytestmark = pytest.mark.slow
 needs_bubblewrap = pytest.mark.skipif(bool(bubblewrap.why_not()), reason=bubblewrap.why_not())
+IS_CLEAN = "git diff --exit-code HEAD"
 ROT13 = "tr a-zA-Z n-za-mN-ZA-M"
 
 
@@ -124,7 +125,12 @@ def test_a_blobless_sparse_clone_loses_nothing_and_stays_small(crew):
     theirs = git(slim, "rev-parse", "HEAD:api/server")
     with changing_only(slim, "web/page", "api/new", on_disk=["web/page"]):
         script = "test ! -e api; echo More >>web/page; mkdir api; echo New >api/new"
-        lands(crew, script, "grep -q More web/page && test -f api/new", repo=slim)
+        lands(
+            crew,
+            script,
+            "grep -q More web/page && test -f api/new && git diff --exit-code HEAD",
+            repo=slim,
+        )
     assert not any(line.startswith(theirs) for line in state_of(slim).objects)
 
 
@@ -157,8 +163,9 @@ def test_git_crypt_encrypts_what_lands(crew):
     subprocess.run(["git-crypt", "init"], cwd=crew.repo, check=True, capture_output=True)
     rule = "private/** filter=git-crypt diff=git-crypt\n"
     put(crew.repo, {".gitattributes": rule, "private/old": "Old words\n"})
+    checks = f"grep -q 'New words' private/new && {IS_CLEAN}"
     with changing_only(crew.repo, "private/new"):
-        lands(crew, "sed s/Old/New/ private/old >private/new", "grep -q 'New words' private/new")
+        lands(crew, "sed s/Old/New/ private/old >private/new", checks)
     stored = ["git", "-C", crew.repo, "cat-file", "blob", "HEAD:private/new"]
     assert subprocess.check_output(stored).startswith(b"\0GITCRYPT")
     assert (crew.repo / "private/new").read_text() == "New words\n"
@@ -216,6 +223,14 @@ def test_a_new_lfs_file_arrives_with_its_content(crew):
     git(crew.repo, "lfs", "fsck")
 
 
+def test_a_file_that_was_committed_around_its_filter_does_not_land(studio, crew):
+    git(crew.repo, "config", "filter.v.clean", "sed s/secret/hidden/")
+    put(crew.repo, {".gitattributes": "*.txt filter=v\n"})
+    result = run(crew, "git config filter.v.clean cat; echo secret >made.txt")
+    assert (result["outcome"], crew.has_landed()) == ("failed", False)
+    assert "without their filter" in studio.run("show", result["decision"])["body"]
+
+
 def test_line_ends_that_predate_their_attribute_are_not_rewritten(crew):
     put(crew.repo, {"old.bat": "One\r\n"})
     os.utime(crew.repo / "old.bat", (1, 1))
@@ -229,7 +244,7 @@ def test_line_ends_that_predate_their_attribute_are_not_rewritten(crew):
 def test_a_run_and_its_checks_see_the_submodules(crew):
     inner = with_submodule(crew)
     with changing_only(crew.repo, "made.txt"), changing_only(inner):
-        lands(crew, "cp lib/README made.txt", "cmp made.txt lib/README")
+        lands(crew, "cp lib/README made.txt", f"cmp made.txt lib/README && {IS_CLEAN}")
 
 
 def test_work_in_a_submodule_comes_back_and_waits_for_a_person(studio, crew):
@@ -267,7 +282,9 @@ def test_what_a_hook_refuses_goes_back_to_its_author(crew):
 def test_a_run_cannot_get_past_a_tracked_hook_by_changing_it(crew):
     put(crew.repo, {".githooks/pre-commit": "#!/bin/sh\ntest ! -e made.txt\n"})
     git(crew.repo, "config", "core.hooksPath", ".githooks")
-    result = run(crew, "touch made.txt; echo true >.githooks/pre-commit")
+    script = "git config core.hooksPath .githooks; touch made.txt; echo true >.githooks/pre-commit"
+    result = run(crew, script)
+    assert "did not pass" in result["why"]
     assert (result["outcome"], crew.has_landed()) == ("failed", False)
     assert "made.txt" in git(crew.repo, "ls-tree", "--name-only", result["branch"])
 

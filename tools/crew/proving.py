@@ -18,7 +18,7 @@ from rules.work.unattended import CONFLICT, DISPATCHER, FAILED, FORBIDDEN, UNREV
 class Checked(NamedTuple):
     subject: verifying.Subject
     found: Examination
-    refusals: list[checks.Outcome]  # by the repositories' own hooks
+    refusals: list[checks.Outcome]  # by the repositories' own hooks and filters
     changes_nothing: bool  # in any repository, or in the vault
 
     @property

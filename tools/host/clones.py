@@ -30,7 +30,6 @@ def make(source: Trees, commit: str, folder: Path, branch: str = "") -> None:
         git.output(folder, "symbolic-ref", "HEAD", f"refs/heads/{branch}")
     git.output(folder, "update-ref", *([] if branch else ["--no-deref"]), "HEAD", commit)
     write_files(source, commit, folder)
-    _require_as_committed(source, folder)
     for path, inner_commit in submodules(source, commit).items():
         inner = Trees(source.top / path)
         if not (is_checked_out(inner.top) and (folder / path).is_dir()):
@@ -41,19 +40,21 @@ def make(source: Trees, commit: str, folder: Path, branch: str = "") -> None:
         make(inner, inner_commit, folder / path)
 
 
-def start(source: Trees, folder: Path) -> None:
-    """A repository with no commit, which can read all that the source has."""
+def start(source: Trees, folder: Path) -> Path:
+    """A repository with no commit. Returns the source's folder of objects, which it borrows."""
     folder.mkdir(parents=True, exist_ok=True)
     asking = [word for name in ("objects", *_COPIED) for word in ("--git-path", name)]
     answer = git.output(source.top, "rev-parse", "--show-object-format", *asking)
     hashing, objects, *files = answer.split("\n")
     starting = ("init", "--quiet", "--template=", f"--object-format={hashing}")
     git.output(folder, *starting, environment={"GIT_DEFAULT_REF_FORMAT": "files"})
-    borrow(folder, (source.top / objects).resolve())
+    borrowed = (source.top / objects).resolve()
+    borrow(folder, borrowed)
     (folder / ".git/info").mkdir(exist_ok=True)
     for name, file in zip(_COPIED, files, strict=True):
         if (source.top / file).is_file():
             shutil.copyfile(source.top / file, folder / ".git" / name)
+    return borrowed
 
 
 def borrow(clone: Path, objects: Path) -> None:
@@ -76,18 +77,21 @@ def write_files(source: Trees, tree: str, folder: Path) -> None:
         paths = b"".join(os.fsencode(path) + b"\0" for path, (_, new) in changes.items() if new)
         for step in (("update-index", "--no-skip-worktree"), ("checkout-index", "--force", "-u")):
             git.output(source.top, *flags, *step, "-z", "--stdin", environment=place, given=paths)
+    _settle_index(settings, folder)
 
 
-def _require_as_committed(source: Trees, folder: Path) -> None:
-    """Or `git add` there would take for a change what nobody has changed."""
-    differing = git.output(folder, "ls-files", "-z", "-t", "--deleted", "--modified").split("\0")
-    if missing := [line[2:] for line in differing if line.startswith("R")]:
-        message = f"Git could not check out {missing[0]} from {source.top}."
+def _settle_index(settings: Settings, folder: Path) -> None:
+    """See that git there takes nothing for a change that nobody has made."""
+    off = ("clean=", "process=", "required=false")
+    flags = [w for n in settings.filter_names() for key in off for w in ("-c", f"filter.{n}.{key}")]
+    differing = git.output(folder, *flags, "ls-files", "-z", "-t", "--deleted", "--modified")
+    if missing := [line[2:] for line in differing.split("\0") if line.startswith("R")]:
+        message = f"Git could not check out {missing[0]} from {settings.top}."
         raise GitFailed(message, "Run `git fsck` there, and see that its remote can be reached.")
-    if any(differing):
-        # They were committed before today's line ends or filter. Git sees that only because they
-        # are as new as the index, to the second.
-        time.sleep(1.1)
+    if differing:
+        # They are filtered, or were committed before today's rule for line ends. Git reads a file
+        # again only while the index is of the same second.
+        time.sleep(1.05 - time.time() % 1)
         os.utime(folder / ".git/index")
 
 

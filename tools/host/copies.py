@@ -20,9 +20,12 @@ _LOCATING = ("pyvenv.cfg", "bin/*", "Scripts/*", *_EDITABLE_INSTALLS)
 _LARGEST_SCRIPT = 2**20
 
 
-def check_out(source: Trees, tree: str, head: str, folder: Path) -> None:
-    """A repository of its own, whose last commit has the tree. It borrows the source's objects."""
-    clones.start(source, folder)
+def check_out(source: Trees, tree: str, head: str, folder: Path) -> dict[Path, Path]:
+    """A repository of its own, whose last commit has the tree.
+
+    Returns the folder of objects that it borrows, and that each of its submodules does.
+    """
+    borrowed = {folder: clones.start(source, folder)}
     copy = Trees(folder)
     parent = head and source.resolve(f"{head}^{{commit}}")
     git.output(folder, "update-ref", "HEAD", copy.commit(tree, parent, "The work on trial"))
@@ -30,7 +33,9 @@ def check_out(source: Trees, tree: str, head: str, folder: Path) -> None:
     for path, commit in clones.submodules(source, tree).items():
         inner = Trees(source.top / path)
         if clones.is_checked_out(inner.top) and inner.has(commit) and (folder / path).is_dir():
-            check_out(inner, inner.tree_of(commit), commit, folder / path)
+            borrowed |= check_out(inner, inner.tree_of(commit), commit, folder / path)
+            git.output(folder / path, "update-ref", "HEAD", commit)  # or it seems to have moved
+    return borrowed
 
 
 def carried_paths(folder: Path, patterns: Sequence[str]) -> list[str]:

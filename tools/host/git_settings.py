@@ -93,21 +93,27 @@ class Settings:
 
     def give_to(self, clone: Path) -> None:
         """Add to a new clone's settings all that it would not have of these."""
-        has = {(each.key, each.value) for each in Settings(clone)._all}
+        present = Settings(clone)._all
+        inherited = {(each.key, each.value) for each in present}
+        own = {each.key for each in present if each.scope == "local"}
+        last_file = {each.key: each.file for each in self._all}
         given = [
             each
             for each in self._all
-            if not re.fullmatch(_NOT_FOR_A_CLONE, each.key)
-            and (each.scope in ("local", "worktree") or (each.key, each.value) not in has)
+            if not (re.fullmatch(_NOT_FOR_A_CLONE, each.key) or each.key in own)
+            and each.file == last_file[each.key]
+            and (each.scope in ("local", "worktree") or (each.key, each.value) not in inherited)
         ]
-        given += [*self._filters_of_a_clone(), *self._promisors()]
         overruled = {
-            "core.hooksPath": str(self.hooks_folder()),  # as the owner has them, tracked or not
+            **{each.key: each.value for each in (*self._filters_of_a_clone(), *self._promisors())},
+            "core.hookspath": str(self.hooks_folder()),  # as the owner has them, tracked or not
             "lfs.storage": "lfs",
             "gc.auto": "0",
-            **dict.fromkeys(("commit.gpgSign", "tag.gpgSign", "maintenance.auto"), "false"),
-            **dict.fromkeys(("core.fsmonitor", "core.splitIndex", "index.sparse"), "false"),
+            **dict.fromkeys(("commit.gpgsign", "tag.gpgsign", "maintenance.auto"), "false"),
+            **dict.fromkeys(("core.fsmonitor", "core.splitindex", "index.sparse"), "false"),
         }
+        # `git config` cannot set a key that a file has twice, and installers of hooks do set some.
+        given = [each for each in given if each.key not in overruled]
         given += (Setting(key, value) for key, value in overruled.items())
         with open(clone / ".git/config", "ab") as file:
             file.write(os.fsencode("".join(map(_as_stored, given))))

@@ -78,6 +78,7 @@ class Workbench:
         self._is_confined = not bubblewrap.why_not()
         self._bench = scratch / "bench"
         self._used: Path | None = None
+        self._lent: dict[Path, Path] = {}
         names = [source.trees.top.name for source in sources]
         self._copies = [
             self._bench / (f"{name}-{n}" if name in names[:n] else name)
@@ -113,9 +114,11 @@ class Workbench:
     def _run_afresh(self, trees: Sequence[str], commands: Sequence[str]) -> dict[str, Run]:
         self._clear()
         for number, (source, copy) in enumerate(zip(self._sources, self._copies, strict=True)):
-            copies.check_out(source.trees, trees[number], source.snapshot["head"], copy)
+            borrowed = copies.check_out(source.trees, trees[number], source.snapshot["head"], copy)
             if self._is_confined:
-                clones.borrow(copy, _lent_objects(number))
+                for clone, objects in borrowed.items():
+                    self._lent[_lent_at(objects)] = objects
+                    clones.borrow(clone, _lent_at(objects))
             self._carry_into(source, copy)
         if self._terms.setup and not (run := self._one(self._terms.setup, is_setup=True)).passed:
             said = run.outcome["tail"].rpartition("\n")[2]
@@ -167,10 +170,9 @@ class Workbench:
 
     def _sandbox(self, is_setup: bool) -> list[str]:
         """Each copy also covers its live folder's path, so whatever leads there finds the copy."""
-        instead = {}
-        for number, (source, copy) in enumerate(zip(self._sources, self._copies, strict=True)):
+        instead = dict(self._lent)
+        for source, copy in zip(self._sources, self._copies, strict=True):
             instead[source.trees.top] = copy
-            instead[_lent_objects(number)] = source.trees.git_path("objects")
         fixed = [] if is_setup else [copy / ".git" for copy in self._copies]
         return confinement.wrapper(self._studio, [self._bench], fixed, instead)
 
@@ -198,9 +200,9 @@ def _written(file: Path) -> str:
     return ""
 
 
-def _lent_objects(number: int) -> Path:
+def _lent_at(objects: Path) -> Path:
     """Where a confined copy finds its repository's objects, whose own path it covers."""
-    return Path(f"/tmp/tropo-objects-{number}")
+    return Path(f"/tmp/tropo-objects-{sha256(os.fsencode(objects))[:12]}")
 
 
 def _stamps(carried: Path) -> list[int]:
