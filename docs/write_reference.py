@@ -39,8 +39,8 @@ def page() -> str:
     parts = [
         INTRODUCTION,
         "## Make targets",
-        "In a Studio. They act as the principal unless `TROPO_ACTOR` is set. Each is also a"
-        " [verb of `tropo`](start.md#verbs).",
+        "In a Studio. They act as the person at this machine unless `TROPO_ACTOR` is set."
+        " Each is also a [verb of `tropo`](start.md#verbs).",
         _table(("Target", "What it does"), verbs),
         "## Tools",
         " · ".join(f"[{name}](#{name})" for name in names),

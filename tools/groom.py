@@ -1,8 +1,8 @@
 """Mend the provable, file the rest as tasks, and migrate fields. A dry run unless --apply.
 
-It spells aliases, quotes and shapes canonically, parts two files with one uid and two decisions
-with one number, and ends the trial of each amendment that every entry now satisfies. Each fix is
-logged under the run's id, and --undo takes a run back.
+It merges the conflict copies of sync programs, spells aliases, quotes and shapes canonically, parts
+two files with one uid and two decisions with one number, and ends the trial of each amendment that
+every entry now satisfies. Each fix is logged under the run's id, and --undo takes a run back.
 
 Example:
     groom --apply
@@ -32,7 +32,7 @@ from formats import frontmatter
 from formats.credentials import find_credentials
 from ops.assignments import typed_fields
 from ops.entries import create
-from ops.grooming import migrations, tidying, undoing
+from ops.grooming import conflict_merging, migrations, tidying, undoing
 from ops.grooming.batches import Grooming
 from ops.signing import commit_act
 from rules import ERROR, writes
@@ -46,6 +46,7 @@ from views import findings
 from views.findings import Finding
 
 MIGRATIONS = ("rename", "split", "backfill")
+FINAL = ("uid", "ratchet", "undo", conflict_merging.KIND)  # kinds of fix that --undo leaves
 LISTED_IN_TASK = 30
 
 
@@ -94,6 +95,8 @@ def run(studio: Studio, args: Arguments) -> Result:
 def _groom(job: Grooming) -> list[Result]:
     """Mend what can be proved, and return the tasks that are filed for the rest."""
     studio = job.studio
+    with studio.locked():
+        conflict_merging.merge_copies(job)
     untidy = tidying.untidy_paths(studio)
     with studio.locked():
         tidying.respell(job, untidy)
@@ -239,7 +242,7 @@ def describe(result: Result) -> str:
     elif not result["applied"]:
         lines.append(f"Would make {fixes}. Nothing was written: add --apply, or APPLY=yes to make.")
     elif result["total"]:
-        is_final = all(fix["kind"] in ("uid", "ratchet", "undo") for fix in result["fixes"])
+        is_final = all(fix["kind"] in FINAL for fix in result["fixes"])
         undo = "" if is_final else f" Undo: groom --undo {result['run']} --apply"
         lines.append(f"Made {fixes}.{undo}")
     return "\n".join(filter(None, lines))

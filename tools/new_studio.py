@@ -44,6 +44,7 @@ from ops.linking.repositories import Repository
 from ops.linking.wiring import Wiring
 from ops.mirrors import mirror_new_files
 from ops.registering import registration
+from ops.syncing.committing import first_commit
 from rules.authority import registry
 from rules.vault.kernel import MANIFEST, manifest_of
 from store.actors import THE_PRINCIPAL
@@ -207,6 +208,7 @@ def _make(studio: Studio, args: Arguments) -> Result:
     mirror_new_files(studio)
     if args.install or args.repo is not None:
         git.run(root, "init", "--quiet")  # a Studio works without git, so this may fail
+        first_commit(studio)
     return {
         "path": str(root),
         "principal": principal,
@@ -242,7 +244,10 @@ def _install(root: Path) -> None:
 
 
 def _found(studio: Studio, name: str, principal: str, agent: str | None) -> None:
-    founder, changes, registered = registration(studio, None, principal, "human", principal=True)
+    _, email = git.identity(studio.root)
+    founder, changes, registered = registration(
+        studio, None, principal, "human", principal=True, emails=[email] if email else []
+    )
     uid = mint_uid(studio)
     template = (RUNNING_KERNEL / "vault_template/STUDIO.md").read_text(encoding="utf-8")
     settings = editing.with_fields(template, {"uid": uid, "title": name, "format": FORMAT})

@@ -21,6 +21,7 @@ from common.cli import Arguments, Parser, Result, Tool, failure
 from common.studio import Studio
 from errors import BadInput
 from host.files import replace_file
+from store.log import Log
 from store.queries import upkeep
 
 JSONL_INDEX = "vault/00-index.jsonl"
@@ -39,6 +40,7 @@ def run(studio: Studio, args: Arguments) -> Result:
         studio.indexer.sync([entry.path])
         return {"uid": entry.uid, **_export(studio)}
     with studio.database.transaction():
+        Log(studio.root, studio.database).keep_dropped()
         studio.database.clear()
         studio.indexer.sweep()
     studio.refresh()

@@ -6,6 +6,7 @@ agents/NAME/. A superseded actor still resolves and cannot act.
 
 Example:
     register_actor scout --kind agent --alias researcher
+    register_actor bob --kind human --principal --email bob@example.org
     register_actor scout --rescope --scope type:note --scope project:3fa9c210
     register_actor scout --superseded-by ranger
 
@@ -28,7 +29,8 @@ from ops.registering import mend, registration
 from ops.signing import commit_act
 from rules.agents import boot_tiers, lineage, scope
 from rules.authority import principals, registry
-from store.actors import SUPERSEDED
+from store import people
+from store.actors import SUPERSEDED, THE_PRINCIPAL, require_no_harness
 from store.events import Actor, Event
 
 
@@ -41,6 +43,10 @@ def declare(parser: Parser) -> None:
         "--rescope", action="store_true", help="confirm --scope, or else what the charter says"
     )
     action.add_argument("--mend", action="store_true", help="write an agent's missing files")
+    action.add_argument("--me", action="store_true", help="act as this person on this machine")
+    parser.add_argument(
+        "--email", action="append", default=[], help="a human's, as git knows it on their clone"
+    )
     parser.add_argument(
         "--scope",
         action="append",
@@ -55,6 +61,8 @@ def declare(parser: Parser) -> None:
 
 
 def run(studio: Studio, args: Arguments) -> Result:
+    if args.me:
+        return _be(studio, args.name)
     with studio.locked():
         registrar = studio.actors.acting(args.actor)
         if args.superseded_by:
@@ -70,6 +78,9 @@ def run(studio: Studio, args: Arguments) -> Result:
             raise BadInput("Only a human can be a principal.", "Leave out --principal.")
         if args.principal and not registrar.principal:
             raise Refused("Only a principal may appoint another.", "Ask a principal to run this.")
+        if args.email and args.kind != "human":
+            raise BadInput("Only a human has an email.", "Leave out --email.")
+        refuse_if(o for email in args.email for o in registry.email_is_free(studio, email))
         actor, changes, event = registration(
             studio,
             registrar,
@@ -79,12 +90,24 @@ def run(studio: Studio, args: Arguments) -> Result:
             role=args.role,
             principal=args.principal,
             write_scope=_scope(studio, args.scope),
+            emails=args.email,
         )
         if args.principal:
             commit_act(studio, changes, event, key=args.key)
         else:
             commit(studio, changes, event)
+        if args.kind == "human" and args.actor == THE_PRINCIPAL:
+            people.remember(studio.root, registrar)  # or they might be asked from now on
     return _facts(actor)
+
+
+def _be(studio: Studio, name: str) -> Result:
+    require_no_harness()
+    person = studio.actors.party(name)
+    if person.kind != "human":
+        raise BadInput(f"{person.name} is not a person.", "An agent sets TROPO_ACTOR to its name.")
+    people.remember(studio.root, person)
+    return {**_facts(person), "me": True}
 
 
 def _scope(studio: Studio, items: Sequence[str]) -> list[str]:
@@ -142,6 +165,8 @@ def _facts(actor: Actor) -> Result:
 
 
 def describe(result: Result) -> str:
+    if "me" in result:
+        return f"On this machine you are {result['name']}."
     if "superseded_by" in result:
         return "{name} is now a tombstone; {superseded_by} takes its place.".format(**result)
     if "write_scope" in result:

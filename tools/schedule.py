@@ -37,7 +37,7 @@ from host.git import GitFailed
 from ops.entries import create, edit
 from rules.authority import principals
 from rules.process import jobs
-from rules.work import unattended
+from rules.work import repo_places, unattended
 from store.entry import Entry
 from store.events import Actor, Event
 from views import attention
@@ -225,7 +225,7 @@ def _ci_status(studio: Studio) -> str:
             continue
         for repo in project.texts("repo"):
             try:
-                listed = Repository(studio.root / os.path.expanduser(repo)).gh("run", "list", "-L5")
+                listed = Repository(repo_places.folder(studio, repo)).gh("run", "list", "-L5")
             except GitFailed as error:
                 listed = f"Unknown: {error.message}"
             lines.append(f"{project.label}, {repo}:\n{redacted(listed[:2000]) or 'No runs.'}")

@@ -1,11 +1,13 @@
 """Commit the Studio, merge what others have pushed, push, and report what `validate` finds.
 
-Findings never hold up a backup, and do not change the exit code. A conflict does: it exits with 1
-and names the files. With no remote it only commits.
+Only the Studio's own changes are committed and pushed, and events that the log has lost are put
+back first. Findings never hold up a backup, and do not change the exit code. A conflict or a
+credential does: it exits with 1 and names the files. With no remote it only commits.
 
 Example:
     sync
     sync --message "Before the offsite"
+    sync --repo-at ~/code/shop --project 3fa9
 
 ---
 uid: "cbe8d175"
@@ -14,138 +16,158 @@ hub: link
 ---
 """
 
+import os
+from pathlib import Path
+
 from common import terminal
-from common.cli import Arguments, Parser, Result, Tool, failure
+from common.cli import Arguments, Parser, Result, Tool, declare_key, failure
 from common.studio import Studio
 from common.verbs import worded
 from errors import BadInput, Call, Fix, Refused
-from host import clock, git
-from host.files import contents
-from host.processes import Finished
-from rules.vault.entry_files import conflict_line
+from formats import frontmatter
+from host import clock
+from host.files import replace_file
+from ops import merging
+from ops.signing import commit_act
+from ops.syncing.exchange import Exchange
+from rules.authority import principals
+from rules.work import repo_places
+from store.events import Event
 from views import findings, reports
 
-PUSH_ATTEMPTS = 3  # someone else may push between our fetch and our push
-
-
-class Repository:
-    """Git runs as if the person had typed it: with their hooks, identity and signing."""
-
-    def __init__(self, studio: Studio) -> None:
-        self.root = studio.root
-        self.options = ["-c", "core.quotePath=false"]
-        if not git.is_installed():
-            raise BadInput(
-                "git is not installed, and sync needs it.",
-                "Install git, or back the Studio up by copying its folder.",
-            )
-        if not self.ask("rev-parse", "--git-dir"):
-            raise BadInput("This Studio is not in a git repository.", "Run `git init` in it.")
-        if not self.ask("var", "GIT_COMMITTER_IDENT"):
-            self.options += ["-c", "user.name=Tropo Studio", "-c", "user.email=studio@localhost"]
-
-    def attempt(self, *arguments: str) -> Finished:
-        return git.run(self.root, *self.options, *arguments, as_user=True)
-
-    def ask(self, *arguments: str) -> str:
-        """Empty when the answer is no."""
-        done = self.attempt(*arguments)
-        return done.text.strip() if done.ok else ""
-
-    def do(self, *arguments: str) -> None:
-        done = self.attempt(*arguments)
-        if not done.ok:
-            raise _failed(arguments[0], done)
-
-    def unmerged(self) -> list[str]:
-        listed = self.ask("diff", "--name-only", "--relative", "-z", "--diff-filter=U")
-        return [path for path in listed.split("\0") if path]
+LISTED = 100  # paths in each list of the result
 
 
 def declare(parser: Parser) -> None:
-    parser.add_argument("--message", metavar="TEXT", help="the commit's message")
+    job = parser.add_mutually_exclusive_group()
+    job.add_argument("--message", metavar="TEXT", help="the commit's message")
+    job.add_argument(
+        "--repo-at", metavar="DIR", help="only record where a repo lies on this machine"
+    )
+    parser.add_argument("--project", metavar="UID", help="whose repo; for --repo-at")
+    job.add_argument(
+        "--merge-entry",
+        nargs=3,
+        metavar=("BASE", "OURS", "THEIRS"),
+        help="only merge two versions of an entry into OURS; git calls this",
+    )
+    parser.add_argument(
+        "--allow-credentials", action="store_true", help="what looks like a credential is none"
+    )
+    declare_key(parser)
 
 
 def run(studio: Studio, args: Arguments) -> Result:
-    repo = Repository(studio)
-    branch = repo.ask("symbolic-ref", "--short", "HEAD")
-    if not branch:
-        raise Refused("Git is not on a branch.", "Finish the rebase, or `git switch` to a branch.")
-    remote = repo.ask("config", f"branch.{branch}.remote") or repo.ask("remote").partition("\n")[0]
-    target = repo.ask("config", f"branch.{branch}.merge") or f"refs/heads/{branch}"
+    if args.merge_entry:
+        return _merge_entry(*map(Path, args.merge_entry))
+    if args.repo_at or args.project:
+        return _place_repo(studio, args)
+    return _sync(studio, args)
+
+
+def _sync(studio: Studio, args: Arguments) -> Result:
+
     message = args.message or f"Sync the Studio, {clock.today()}"
-    with studio.locked():  # so that no write is caught half done
-        conflicts = _unresolved(studio, repo)
-        committed = not conflicts and _commit(repo, message)
-    if remote and not conflicts:
-        conflicts = _exchange(studio, repo, remote, target, message)
+    exchange = Exchange(studio, message, args.allow_credentials)
+    exchange.run()
     studio.refresh()
-    report = findings.report(findings.all_findings(studio), worded, limit=200)
-    result = {**report, "committed": committed, "remote": remote or None, "conflicts": conflicts}
-    result["pushed"] = bool(remote) and not conflicts
-    if conflicts:
-        # The merge may wait for days, and this machine's work should not wait with it.
-        aside = f"{branch}-unmerged-{repo.ask('rev-parse', '--short', 'HEAD')}"
-        saved = ""
-        if remote and repo.attempt("push", remote, f"HEAD:refs/heads/{aside}").ok:
-            saved = f" Your work is backed up on the branch {aside}."
+    result = {
+        **findings.report(findings.all_findings(studio), worded, limit=200),
+        "committed": exchange.committed,
+        "remote": exchange.remote or None,
+        "conflicts": exchange.conflicts,
+        "pushed": exchange.pushed,
+        "restored": [{"cause": cause, "events": n} for cause, n in exchange.restored.items()],
+        "deleted": exchange.deleted[:LISTED],
+        "left_out": exchange.left_out[:LISTED],
+        "unpushed": exchange.unpushed[:LISTED],
+    }
+    if exchange.conflicts:
+        aside = exchange.back_up()
+        saved = f" Your work is backed up on the branch {aside}." if aside else ""
         mend = "In each file keep what is right, delete the marker lines, and run "
         result |= failure(
-            f"Both sides changed the same lines of {', '.join(conflicts)}.{saved}",
+            f"Both sides changed the same lines of {', '.join(exchange.conflicts)}.{saved}",
             Fix(mend, Call("sync", by_person=True), " again."),
         )
     return result
 
 
-def _unresolved(studio: Studio, repo: Repository) -> list[str]:
-    texts = {path: contents(studio.root / path) or b"" for path in repo.unmerged()}
-    return [path for path, text in texts.items() if conflict_line(text.decode(errors="replace"))]
+def _merge_entry(base: Path, ours: Path, theirs: Path) -> Result:
+    """It reads nothing else and takes no lock, since a sync may hold that meanwhile."""
+    texts = [frontmatter.decode(file.read_bytes()) for file in (base, ours, theirs)]
+    try:
+        replace_file(ours, merging.merged_entry(*texts).encode())
+    except merging.Clash as clash:
+        raise Refused(f"Both sides changed {clash}.", "Merge them by hand.") from None
+    return {"merged": str(ours)}
 
 
-def _commit(repo: Repository, message: str) -> bool:
-    repo.do("add", "--all", "--", ".")
-    if repo.ask("rev-parse", "--verify", "--quiet", "MERGE_HEAD"):
-        repo.do("commit", "--no-edit")
-    elif not repo.attempt("diff", "--cached", "--quiet", "--", ".").ok:
-        repo.do("commit", f"--message={message}", "--", ".")  # the repository may hold more than us
-    else:
-        return False
-    return True
+def _place_repo(studio: Studio, args: Arguments) -> Result:
+
+    if not (args.repo_at and args.project):
+        raise BadInput(
+            "--repo-at and --project go together.", "Try `--repo-at DIR --project 3fa9`."
+        )
+    folder = Path(args.repo_at).expanduser().resolve()
+    if not folder.is_dir():
+        raise BadInput(f"{folder} is not a folder.", "Clone the repository there first.")
+    with studio.locked():
+        actor = studio.actors.acting(args.actor)
+        principals.require_principal(actor, "say where a project's repo lies")
+        project = studio.index.get(args.project)
+        repo = _repo_meant(project.texts("repo"), folder)
+        if not repo:
+            fix = Fix("Give it one with ", Call("edit", project.uid, "--set", "repo=DIR"), ".")
+            raise BadInput(f"{project.label} has no `repo`.", fix)
+        if not (clone := repo_places.clone_name(studio)):
+            clone = os.urandom(8).hex()
+            replace_file(studio.root / repo_places.CLONE_NAME, clone.encode())
+        facts = {"repo": repo, "path": str(folder)}
+        event = Event(repo_places.PLACED, actor, project.uid, {**facts, "clone": clone})
+        commit_act(studio, [], event, key=args.key)
+    return facts
 
 
-def _exchange(
-    studio: Studio, repo: Repository, remote: str, target: str, message: str
-) -> list[str]:
-    """Returns the files in conflict. The network is used outside the lock."""
-    theirs = f"refs/remotes/{remote}/{target.removeprefix('refs/heads/')}"
-    for _ in range(PUSH_ATTEMPTS):
-        repo.do("fetch", "--", remote)
-        if repo.ask("rev-parse", "--verify", "--quiet", theirs):
-            with studio.locked():
-                _commit(repo, message)
-                merged = repo.attempt("merge", "--no-edit", "--ff", theirs)
-                if not merged.ok:
-                    if conflicts := repo.unmerged():
-                        return conflicts
-                    raise _failed("merge", merged)
-        pushed = repo.attempt("push", "--set-upstream", "--", remote, f"HEAD:{target}")
-        if pushed.ok:
-            return []
-    raise _failed("push", pushed)
+def _repo_meant(repos: list[str], folder: Path) -> str:
+    """Of several, the one with the folder's name, or else the primary one."""
+    alike = [repo for repo in repos if Path(repo).name == folder.name]
+    return next(iter(alike or repos), "")
 
 
-def _failed(step: str, done: Finished) -> Refused:
-    fix = "Nothing is lost. Mend that and sync again."
-    return Refused(f"`git {step}` failed. {done.complaint}", fix)
+def _some(paths: list[str]) -> str:
+    return ", ".join(paths[:5]) + (" and more" if len(paths) > 5 else "")
+
+
+def _warnings(result: Result) -> list[str]:
+    lines = [
+        f"Put back {terminal.count(each['events'], 'event')} that had gone: {each['cause']}."
+        for each in result["restored"]
+    ]
+    if result["deleted"]:
+        lines.append(f"Deleted by hand, and now only in git's history: {_some(result['deleted'])}.")
+    if result["left_out"]:
+        lines.append(f"Not the Studio's, so not committed: {_some(result['left_out'])}.")
+        lines.append("To have a file or folder synced, list it under `sync_also` in STUDIO.md.")
+    if result["unpushed"]:
+        lines.append(f"Your commits to {_some(result['unpushed'])} are yours to `git push`.")
+        if not result["pushed"] and not result["conflicts"]:
+            lines.append("Until this branch is on the remote, the Studio has no backup there.")
+    if not result["remote"]:
+        lines.append("There is no remote, so this is no backup yet: `git remote add origin URL`.")
+    return lines
 
 
 def describe(result: Result) -> str:
+
+    if "merged" in result:
+        return f"Merged into {result['merged']}."
+    if "repo" in result:
+        return "On this machine, {repo} means {path}.".format(**result)
     lines = ["Committed." if result["committed"] else "Nothing new to commit."]
     if result["pushed"]:
         lines.append(f"Merged with {result['remote']} and pushed.")
-    elif not result["remote"]:
-        advice = "There is no remote, so this is no backup yet: `git remote add origin URL`."
-        lines.append(terminal.style(advice, "yellow"))
+    lines += (terminal.style(line, "yellow") for line in _warnings(result))
     return "\n".join([*lines, reports.describe_findings(result)])
 
 

@@ -1,8 +1,8 @@
 """Check that the log is as it was written, and name the line of anything that is not.
 
-Reads every line afresh, and compares with the last git commit unless --against names another.
-Exits with 1 when it finds a problem. --restore appends the events that the revision holds and the
-log has lost. --acknowledge, for a principal, records the present problems as known, and
+Reads every line afresh, and compares with git's commits and stashes and with what this machine has
+seen, or with --against alone. Exits with 1 when it finds a problem. --restore appends the events
+that the log has lost. --acknowledge, for a principal, records the present problems as known, and
 --seal signs the log as it stands, so that a chain that is later recomputed or cut is caught.
 
 Example:
@@ -23,11 +23,11 @@ from common import cli, terminal
 from common.cli import Arguments, Parser, Result, Tool, failure
 from common.studio import Studio
 from errors import BadInput, Call, Fix, Refused, as_lines
-from ops import signing
-from rules.authority import damage, integrity, signatures
+from ops import restoring, signing
+from rules.authority import damage, integrity, losses, signatures
 from rules.authority.damage import LogFault
-from store import journal
 from store.events import LOG, Event
+from store.log import Log
 
 
 def declare(parser: Parser) -> None:
@@ -49,6 +49,7 @@ def run(studio: Studio, args: Arguments) -> Result:
         done["newly_acknowledged"] = _acknowledge(studio, args)
     if args.seal:
         done["sealed"] = _seal(studio, args)
+    Log(studio.root, studio.database).keep_dropped()
     # An audit takes nothing from the index, which is as easy to edit as the log.
     with closing(Studio(studio.root, studio.tool, uncached=True)) as afresh:
         return {**done, **_audit(afresh, args)}
@@ -85,13 +86,8 @@ def _facts(fault: LogFault) -> Result:
 def _restore(studio: Studio, revision: str | None) -> int:
     """Needs no actor, since the registrations may be what was lost."""
     with studio.locked():
-        given_up = damage.given_up(studio)
-        lost = integrity.lost_lines(studio, revision)
-        lines = [line for _, event, line in lost if event["digest"] not in given_up]
-        if lines:
-            journal.write_all(studio.root, [], b"\n".join(lines) + b"\n")
-            studio.refresh()
-    return len(lines)
+        lost = losses.anywhere(studio) if revision is None else losses.since(studio, revision)
+        return len(restoring.put_back(studio, lost))
 
 
 def _acknowledge(studio: Studio, args: Arguments) -> int:

@@ -9,6 +9,7 @@ tropo_verbs := \
 	bootstrap \
 	catalog \
 	close-agent \
+	colleague \
 	crew \
 	dashboard \
 	dispatch \
@@ -21,6 +22,7 @@ tropo_verbs := \
 	groom \
 	harness \
 	help \
+	iam \
 	import \
 	import-docx \
 	ingest \
@@ -38,6 +40,7 @@ tropo_verbs := \
 	reject \
 	remember \
 	reply \
+	repo-at \
 	rollback \
 	runs \
 	seal \

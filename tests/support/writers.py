@@ -226,6 +226,13 @@ def schedule(studio):
 
 
 @writer
+def sync(studio):
+    return call(
+        "--repo-at", studio.root.parent, "--project", studio.create("project", "P", repo="x")
+    )
+
+
+@writer
 def ship_release(studio):
     task = claimed(studio, target="1.0")
     studio.run("verify", task, by="checker")

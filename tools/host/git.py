@@ -74,17 +74,34 @@ def output(
     raise GitFailed(f"`git {step}` failed: {said[:400]}", f"Look at {folder}.")
 
 
+def identity(folder: Path) -> tuple[str, str]:
+    """The name and the email that git is set up with here. Either may be empty."""
+    listed = run(folder, "config", "--get-regexp", r"^user\.(name|email)$").text
+    found = dict(line.partition(" ")[::2] for line in listed.splitlines())
+    return found.get("user.name", ""), found.get("user.email", "")
+
+
 def merge_texts(base: str, ours: str, theirs: str) -> str | None:
     """Both sets of changes, or None where they touch the same or neighbouring lines."""
+    merged = _merge_file(base, ours, theirs)
+    return merged.text if merged.ok else None
+
+
+def marked_merge(base: str, ours: str, theirs: str, marker_size: int) -> str | None:
+    """With all three sides of each conflict between markers. None for what is not text."""
+    return _merge_file(base, ours, theirs, "--diff3", f"--marker-size={marker_size}").text or None
+
+
+def _merge_file(base: str, ours: str, theirs: str, *options: str) -> Finished:
     from tempfile import TemporaryDirectory
 
     with TemporaryDirectory() as folder:
         for name, text in (("ours", ours), ("base", base), ("theirs", theirs)):
             Path(folder, name).write_bytes(text.encode() + b"\n")
-        merged = run(Path(folder), "merge-file", "--stdout", "ours", "base", "theirs")
+        merged = run(Path(folder), "merge-file", "--stdout", *options, "ours", "base", "theirs")
     if not merged.ok and not is_installed():
         raise BadInput("Merging two sets of changes needs git.", "Install git.")
-    return merged.text if merged.ok else None
+    return merged
 
 
 def is_committed(folder: Path, path: str) -> bool:

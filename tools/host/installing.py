@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from errors import BadInput
-from host import processes
+from host import merge_driver, processes
 from host.environment import INTERPRETER
 
 
@@ -18,6 +18,7 @@ def set_up(root: Path) -> None:
         _run(root, sys.executable, "-m", "venv", "--clear", str(folder))
     install(root, "-r", ".tropo/requirements.txt")
     _run(root, str(python), "-m", "compileall", "-q", ".tropo/tools")
+    merge_driver.install(root, str(python))
 
 
 def install(root: Path, *requirements: str) -> None:

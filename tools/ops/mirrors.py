@@ -146,7 +146,8 @@ class Plan:
         return True
 
     def _set(self, path: str, content: bytes) -> None:
-        if contents(self.root / path) != content:
+        present = contents(self.root / path)
+        if present is None or _with_plain_line_ends(present) != _with_plain_line_ends(content):
             self.changes[path] = content
         else:
             self.current.add(path)
@@ -215,11 +216,17 @@ class Plan:
     def _merge(self, path: str, merge: Callable[[str], str]) -> None:
         try:
             text = (contents(self.root / path) or b"").decode("utf-8-sig")
+            text = text.replace("\r\n", "\n")
             if (merged := merge(text)) != text:
                 self.changes[path] = merged.encode()
                 self.merged.add(path)
         except ValueError as error:
             self.skipped[path] = f"it cannot be merged into ({error}); mend it and run this again"
+
+
+def _with_plain_line_ends(content: bytes) -> bytes:
+    """Git may convert those of a text file when it checks one out."""
+    return content if b"\0" in content else content.replace(b"\r\n", b"\n")
 
 
 def session_agent(studio: Studio) -> str:

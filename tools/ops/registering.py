@@ -24,6 +24,7 @@ def registration(
     role: str | None = None,
     principal: bool = False,
     write_scope: Sequence[str] = (),
+    emails: Sequence[str] = (),
 ) -> tuple[Actor, list[Change], Event]:
     """A new actor and what to commit for it. With no registrar it is the Studio's founder."""
     uid = mint_uid(studio)
@@ -35,6 +36,7 @@ def registration(
     actor = Actor(uid, name, kind, root_uid, principal, registrar.uid if registrar else uid)
     registrar = registrar or actor
     fields = {"uid": uid, "name": name, "aliases": list(aliases) or None, "role": role}
+    fields["emails"] = list(emails) or None
     if root_uid:
         fields["root_uid"] = root_uid
     changes = [new_entry(studio, registrar, kind, name, {**fields, "principal": principal or None})]

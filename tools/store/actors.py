@@ -11,7 +11,7 @@ from store.log import Log
 
 REGISTERED, SUPERSEDED = "tropo.actor.registered", "tropo.actor.superseded"
 COMMISSION, SHUT_DOWN = "commission", "tropo.commission.closed"
-THE_PRINCIPAL = "@principal"  # what a Studio's Makefile acts as
+THE_PRINCIPAL = "@principal"  # what a Studio's Makefile acts as: the person at this machine
 
 
 class Actors:
@@ -75,16 +75,14 @@ class Actors:
         """By name in any letter case, party uid, root uid or alias. Tombstones resolve too."""
         wanted = reference.strip().casefold()
         if wanted == THE_PRINCIPAL:
-            _require_no_harness()
-            found = self.principals()
-        else:
-            wanted = wanted.removeprefix("@")
-            everyone = self.durable.values()
-            specialist = self.by_uid(wanted[-8:])  # a commission is named ROLE-UID
-            if specialist and wanted in (specialist.uid, specialist.name.casefold()):
-                return specialist
-            found = [a for a in everyone if wanted in (a.name.casefold(), a.uid, a.root_uid)]
-            found = found or [actor for actor in everyone if wanted in self._aliases(actor)]
+            return self._person_here
+        wanted = wanted.removeprefix("@")
+        everyone = self.durable.values()
+        specialist = self.by_uid(wanted[-8:])  # a commission is named ROLE-UID
+        if specialist and wanted in (specialist.uid, specialist.name.casefold()):
+            return specialist
+        found = [a for a in everyone if wanted in (a.name.casefold(), a.uid, a.root_uid)]
+        found = found or [actor for actor in everyone if wanted in self._aliases(actor)]
         if len(found) > 1:
             found = [actor for actor in found if not self.is_tombstone(actor)] or found
         if len(found) > 1:
@@ -139,12 +137,21 @@ class Actors:
             )
         return self.party(name)
 
+    @cached_property
+    def _person_here(self) -> Actor | None:
+        from store import people
+
+        require_no_harness()
+        humans = [a for a in self.durable.values() if a.kind == "human"]
+        entries = {person: self.entry(person) for person in humans if not self.is_tombstone(person)}
+        return people.at_this_machine(self._log.root, entries) if entries else None
+
     def _aliases(self, actor: Actor) -> list[str]:
         entry = self.entry(actor)
         return [alias.casefold() for alias in entry.texts("aliases")] if entry else []
 
 
-def _require_no_harness() -> None:
+def require_no_harness() -> None:
     from host import session
 
     if mark := session.harness_mark():

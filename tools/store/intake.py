@@ -6,8 +6,8 @@ import re
 import time
 from collections.abc import Iterable
 
-from errors import BadInput
-from formats import frontmatter
+from errors import BadInput, Call, Fix
+from formats import conflict_names, frontmatter
 from formats.search_text import searchable
 from host import parallel, progress
 from host.files import read_at_most, stamp
@@ -96,6 +96,7 @@ class Intake:
             file_stamp, content = self._load(path)
             raw = entry.sha256(content)
             reading = entry.read(path, content, types)
+            _require_no_conflict_copy(reading.entry)
         except BadInput as error:
             return Rows((path, file_stamp, raw, _problem(error)))
         item = reading.entry
@@ -116,6 +117,15 @@ class Intake:
             tuple((item.uid, *edge) for edge in entry.edges(reading, capsule)),
             texts,
         )
+
+
+def _require_no_conflict_copy(item: entry.Entry) -> None:
+    """Read as an entry, it would put the same work on every list twice."""
+    if original := conflict_names.original_of(item.path):
+        is_another = item.area == entry.VAULT and item.fields.get("uid") != original[-11:-3]
+        if conflict_names.is_named_conflict(item.path) or not is_another:
+            fix = Fix("Merge the two with ", Call("groom", "--apply"), ".")
+            raise BadInput(f"a sync program kept this second version of {original}", fix)
 
 
 def _problem(error: BadInput) -> str:

@@ -43,7 +43,7 @@ class DamagedLine(NamedTuple):
 
 class Log:
     def __init__(self, root: Path, database: Database) -> None:
-        self.path = root / LOG
+        self.root, self.path = root, root / LOG
         self.database = database
 
     def select(self, condition: str, *parameters: object) -> list[Logged]:
@@ -150,11 +150,19 @@ class Log:
                 return
             only_grew = appended_to is not None and state["stamp"] == appended_to
             if state["unended"] or not (only_grew or _checksum(file, state["end"]) == state["crc"]):
+                self.keep_dropped()
                 for table in ("events", "touched", "parents", "answers", "damage"):
                     self.database.rows(f"DELETE FROM {table}")
                 state = _empty_state()
             self._absorb(file, state)
             self.database.put("log", json.dumps({**state, "stamp": now}))
+
+    def keep_dropped(self) -> None:
+        """Save the events that only the index still has, before it is cleared or set aside."""
+        if self._state()["stamp"] not in (None, self.stamp()):
+            from store import dropped  # a log that only grows has no use for it
+
+            dropped.save(self.root, self.database)
 
     def _state(self) -> dict[str, Any]:
         stored = self.database.get("log")

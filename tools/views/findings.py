@@ -12,6 +12,7 @@ from common.studio import Studio
 from errors import Objection, TropoError
 from host import progress
 from rules import BY_STRICTNESS, ERROR, WARNING, Check, FileCheck, Problem
+from rules.authority import true_causes
 from rules.vault import contracts
 from store import checked
 from store.checked import Finding as Finding
@@ -42,6 +43,7 @@ def all_findings(studio: Studio) -> list[Finding]:
     for check in checks:
         if isinstance(check, Check):
             found += _run(studio, check, partial(check.find, studio), "STUDIO.md")
+    found = true_causes.named(studio, found)
     contracts.raise_severities(studio, found)
     return sorted(
         found, key=lambda f: (f["severity"], f["check"], f["path"], f["line"], f["message"])

@@ -320,6 +320,27 @@ _IN_AND_OUT = (
         "sync [--message=$TEXT]",
         usage='[TEXT="commit message"]',
     ),
+    Verb(
+        "colleague",
+        "Add a person who may accept and approve work",
+        "register_actor --kind=human --principal --email=$EMAIL [--role=$ROLE] -- $NAME",
+        usage='NAME=bob EMAIL=bob@example.org [ROLE="…"]',
+        example="NAME=bob EMAIL=bob@example.org",
+    ),
+    Verb(
+        "iam",
+        "Say who you are on this machine",
+        "register_actor --me -- $NAME",
+        usage="NAME=bob",
+        example="NAME=bob",
+    ),
+    Verb(
+        "repo-at",
+        "Say where a project's repository lies on this machine",
+        "sync --repo-at=$DIR --project=$ID",
+        usage="ID=3fa9 DIR=~/code/shop",
+        example="ID=3fa9 DIR=~/code/shop",
+    ),
 )
 
 _INIT = (

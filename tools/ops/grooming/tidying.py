@@ -20,7 +20,12 @@ from store.journal import Change
 from store.queries import upkeep
 
 # The check whose finding each kind of repair clears.
-CLEARS = {"quoting": "file.unquoted", "uid": "uid.duplicate", "number": "decision.shared-number"}
+CLEARS = {
+    "quoting": "file.unquoted",
+    "uid": "uid.duplicate",
+    "number": "decision.shared-number",
+    "conflict-copy": "file.conflict-copy",
+}
 
 
 def untidy_paths(studio: Studio) -> list[str]:

@@ -1,44 +1,31 @@
 """The log is as it was written: every line matches its digest, and no event has gone."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 
 from common.studio import Studio, remembered
-from errors import BadInput, Call, Fix
-from host import files
+from errors import Call, Fix
 from rules import ERROR, Check, Problem
-from rules.authority import principals, signatures
+from rules.authority import losses, signatures
 from rules.authority.damage import (
-    ACKNOWLEDGED,
     LogFault,
     accepted,
     claimed_digests,
     damaged_lines,
     or_accept,
 )
-from store import events
-from store.actors import SUPERSEDED
-from store.events import LOG, Logged
+from store.events import LOG
 from store.queries import chain
 
-SEALED = "tropo.log.sealed"
-_PRINCIPALS_ACTS = (
-    *(principals.APPROVED, principals.REJECTED, principals.LOCKED, principals.UNLOCKED),
-    *(principals.ADOPTED, ACKNOWLEDGED, SEALED, SUPERSEDED),
-)
+SEALED = losses.SEALED
 
 
 def faults(studio: Studio, revision: str | None = None) -> list[LogFault]:
-    """Everything wrong, acknowledged or not. With no revision, git's HEAD serves if it exists."""
+    """Everything wrong, acknowledged or not. With no revision, every other copy serves."""
     found = [*damaged_lines(studio), *_gaps(studio), *_forgeries(studio), *_emptiness(studio)]
     found += (*_unsigned_acts(studio), *_rewrites(studio))
     explained = {fault.key for fault in found} | claimed_digests(studio)
     found += (fault for fault in _losses(studio, revision) if fault.key not in explained)
     return sorted(found, key=lambda fault: fault.line)
-
-
-def _restore_from(revision: str) -> Fix:
-    return or_accept("Bring it back with ", Call("verify_log", "--against", revision, "--restore"))
 
 
 def _gaps(studio: Studio) -> Iterator[LogFault]:
@@ -48,12 +35,13 @@ def _gaps(studio: Studio) -> Iterator[LogFault]:
         return
     # An event whose digest was worked out anew keeps its place and clock, and loses its child.
     childless = {(link.line, link.clock) for link in chain.childless(studio.log)}
-    fix = _restore_from("GIT_REV")
+    at_hand = {lost.event["digest"]: lost.fix for lost in losses.anywhere(studio)}
     for digest, line, tick in missing:
         message = f"the event before this one ({digest[:12]}) is gone"
         if (line - 1, tick - 1) in childless:
             message = f"this line stands in place of the event ({digest[:12]}) that the next names"
             line -= 1
+        fix = at_hand.get(digest) or losses.restore_from("GIT_REV")
         yield LogFault("gap", line, message, fix, digest)
 
 
@@ -69,7 +57,7 @@ def _forgeries(studio: Studio) -> Iterator[LogFault]:
 def _unsigned_acts(studio: Studio) -> Iterator[LogFault]:
     if not signatures.trust(studio).is_signed:
         return
-    for event in studio.log.of_type(*_PRINCIPALS_ACTS) + chain.appointments(studio.log):
+    for event in studio.log.of_type(*losses.PRINCIPALS_ACTS) + chain.appointments(studio.log):
         if cause := signatures.fault(studio, event):
             message = f"{event['type']} in the name of {event['actorname']} is void: {cause}"
             fix = or_accept("If it was meant, do it again with the key. Then delete the line")
@@ -83,7 +71,7 @@ def _rewrites(studio: Studio) -> Iterator[LogFault]:
     if not trusted.is_signed:
         return
     vouched = {str(digest): 1 for digest in trusted.pin.get("sealed", ())}
-    for event in studio.log.of_type(*_PRINCIPALS_ACTS, *signatures.KEY_EVENTS):
+    for event in studio.log.of_type(*losses.PRINCIPALS_ACTS, *signatures.KEY_EVENTS):
         heads = signatures.signature_of(event).get("heads", ())
         vouched |= dict.fromkeys(map(str, heads), studio.log.line_of(event))
     for digest, line in vouched.items():
@@ -100,43 +88,10 @@ def _emptiness(studio: Studio) -> Iterator[LogFault]:
 
 
 def _losses(studio: Studio, revision: str | None) -> Iterator[LogFault]:
-    name = revision or "HEAD"
-    fix = _restore_from(name)
-    for line, event, _ in lost_lines(studio, revision):
-        what = f"{event['type']} {event['id']} by {event['actorname']}"
-        yield LogFault(
-            "lost", line, f"{what}, on this line in {name}, is gone", fix, event["digest"]
-        )
-
-
-def lost_lines(studio: Studio, revision: str | None) -> Iterator[tuple[int, Logged, bytes]]:
-    """The events that a git revision holds and the log does not, with their lines there."""
-    then, now = _log_at(studio, revision), files.contents(studio.root / LOG) or b""
-    if now.startswith(then):
-        return
-    seen = set(map(events.trimmed, now.split(b"\n")))
-    for number, line in enumerate(map(events.trimmed, then.split(b"\n")), 1):
-        if line not in seen:
-            seen.add(line)
-            with suppress(ValueError):  # damage that has been cleared away is no loss
-                yield number, events.read_line(line), line
-
-
-def _log_at(studio: Studio, revision: str | None) -> bytes:
-    folders = (studio.root, *studio.root.parents)
-    if revision is None and not any((folder / ".git").exists() for folder in folders):
-        return b""
-    from host import git
-
-    name = "HEAD" if revision is None else revision
-    shown = git.run(studio.root, "cat-file", "blob", "--end-of-options", f"{name}:./{LOG}")
-    if name and shown.ok:
-        return shown.stdout
-    if revision is None:
-        return b""
-    cause = "" if shown.ok else shown.complaint
-    fix = "Name a commit, tag or branch that holds the log; `git log` lists them."
-    raise BadInput(f"The log cannot be read at {revision!r}. {cause}".strip(), fix)
+    for lost in losses.anywhere(studio) if revision is None else losses.since(studio, revision):
+        event = lost.event
+        message = f"{event['type']} {event['id']} by {event['actorname']} is gone: {lost.cause}"
+        yield LogFault("lost", lost.line, message, lost.fix, event["digest"])
 
 
 @remembered
@@ -159,7 +114,9 @@ CHECKS = [
     ),
     Check("log.gap", ERROR, "An event names a parent that the log lacks", _of_kind("gap")),
     Check("log.forged", ERROR, "An event does not fit the log's chain", _of_kind("forged")),
-    Check("log.lost", ERROR, "An event of the last git commit is gone", _of_kind("lost")),
+    Check(
+        "log.lost", ERROR, "An event that git or this machine has seen is gone", _of_kind("lost")
+    ),
     Check("log.unsigned", ERROR, "A principal's act lacks its signature", _of_kind("unsigned")),
     Check("log.rewritten", ERROR, "The log is not the one that was signed", _of_kind("rewritten")),
     Check("log.empty", ERROR, "The log is missing or empty", _of_kind("empty")),

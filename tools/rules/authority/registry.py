@@ -30,6 +30,15 @@ def name_is_free(studio: Studio, name: str, wanted_by: str) -> Iterator[Objectio
         yield Objection(f"{name!r} already means {holder.name} ({holder.uid}).", "Choose another.")
 
 
+def email_is_free(studio: Studio, email: str, wanted_by: str = "") -> Iterator[Objection]:
+    if not re.fullmatch(r"[^\s@<>,]+@[^\s@<>,]+", email):
+        yield Objection(f"{email!r} is not an email.", "Use what `git config user.email` says.")
+    for person in studio.index.entries("human"):
+        is_theirs = email.casefold() in map(str.casefold, person.texts("emails"))
+        if is_theirs and person.uid != wanted_by and person.status != "superseded":
+            yield Objection(f"{email} already means {person.title}.", "Choose another.")
+
+
 def only_own_identity(studio: Studio, write: Write) -> Iterator[Objection]:
     if write.before and write.after.type in KINDS:
         if not write.actor.principal and write.actor.uid != write.after.uid:
@@ -38,6 +47,9 @@ def only_own_identity(studio: Studio, write: Write) -> Iterator[Objection]:
         if write.changes("aliases"):
             for alias in write.after.texts("aliases"):
                 yield from name_is_free(studio, alias, write.after.uid)
+        if write.changes("emails"):
+            for email in write.after.texts("emails"):
+                yield from email_is_free(studio, email, write.after.uid)
 
 
 def may_supersede(studio: Studio, actor: Actor, old: Actor) -> Iterator[Objection]:

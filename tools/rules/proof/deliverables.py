@@ -9,7 +9,7 @@ from typing import Any
 from common.studio import Studio
 from errors import Call, Fix, Objection
 from rules.authority import principals
-from rules.work import worklog
+from rules.work import repo_places, worklog
 from store.entry import RECYCLED, Entry, content_hash, is_uid, sha256
 from store.events import LOG, Logged
 
@@ -25,7 +25,7 @@ def value_hash(value: Any) -> str:
 def folder_of(studio: Studio, entry: Entry) -> Path:
     """Where the work is done: the `repo` of the nearest project above it, or else the Studio."""
     repos = (repo for parent in up_to_repo(studio, entry) for repo in parent.texts("repo"))
-    return studio.root / os.path.expanduser(next(repos, ""))
+    return repo_places.folder(studio, next(repos, ""))
 
 
 def repo_holder(studio: Studio, entry: Entry) -> Entry | None:

@@ -1,6 +1,5 @@
 """How a task's work is tried, as a principal has set it on its project."""
 
-import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ from formats import frontmatter
 from formats.suites import Suites
 from rules.authority import principals
 from rules.proof import deliverables
+from rules.work import repo_places
 from store.entry import Entry, Fields
 
 DATA = "trials.yaml"
@@ -49,7 +49,7 @@ def _is_one_of(values: list[str], *words: str) -> bool:
 
 
 def folder_named(studio: Studio, repo: str) -> Path:
-    return (studio.root / os.path.expanduser(repo)).resolve()
+    return repo_places.folder(studio, repo).resolve()
 
 
 @remembered

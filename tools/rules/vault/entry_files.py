@@ -9,6 +9,7 @@ from typing import NamedTuple
 from common.studio import Studio
 from errors import Call, Fix
 from rules import BY_STRICTNESS, ERROR, WARNING, Check, FileCheck, Problem
+from rules.vault import conflict_copies
 from store.entry import VAULT, Entry, area_of, is_uid
 from store.events import LOG
 from store.queries import upkeep
@@ -30,8 +31,10 @@ class Vanished(NamedTuple):
 
 
 def unreadable_files(studio: Studio) -> Iterator[Problem]:
+    set_aside = {copy.path for copy in conflict_copies.copies(studio)}
     for file in studio.index.unreadable():
-        yield Problem(file["path"], file["message"], file["fix"], file["line"])
+        if file["path"] not in set_aside:
+            yield Problem(file["path"], file["message"], file["fix"], file["line"])
 
 
 def unread_endings(studio: Studio) -> Iterator[Problem]:

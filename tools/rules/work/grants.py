@@ -11,7 +11,7 @@ from common.studio import Studio
 from errors import Call, Fix, Objection
 from rules import WARNING, Check, Problem, Write
 from rules.authority import principals
-from rules.work import worklog
+from rules.work import repo_places, worklog
 from store.actors import COMMISSION
 from store.entry import VAULT, Entry
 
@@ -174,7 +174,7 @@ def repos_of(studio: Studio, project: Entry) -> tuple[Path, ...]:
     """Each once, however it is spelt."""
     found: dict[str, Path] = {}
     for name in filter(None, project.texts("repo")):
-        path = studio.root / os.path.expanduser(name)
+        path = repo_places.folder(studio, name)
         found.setdefault(os.path.realpath(path) if os.path.isdir(path) else name, path)
     return tuple(found.values())
 

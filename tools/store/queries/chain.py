@@ -58,6 +58,11 @@ def mentions(log: Log, digest: str) -> bool:
     return bool(log.database.value(sql, [digest]))
 
 
+def clock_of(log: Log, digest: str) -> int:
+    """0 if the log has no such event."""
+    return int(log.database.value("SELECT clock FROM events WHERE digest = ?", [digest]) or 0)
+
+
 def appointments(log: Log) -> list[Logged]:
     """The registrations that make someone a principal."""
     return log.select("type = ? AND json_extract(line, '$.data.principal')", REGISTERED)

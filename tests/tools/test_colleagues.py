@@ -1,0 +1,76 @@
+"""More than one person."""
+
+import pytest
+
+from clones import pair
+from harness import git
+
+MAKE = "@principal"
+
+
+def who(studio):
+    studio.create("note", "N", by=MAKE)
+    return studio.events()[-1]["actorname"]
+
+
+@pytest.mark.slow
+def test_a_colleague_acts_as_themselves_on_their_clone(studio, tmp_path):
+    assert studio.make("colleague", "NAME=bob", "EMAIL=Bob@example.org").returncode == 0
+    task = studio.create("task", "T", checks="true")
+    for status in ("active", "review"):
+        studio.run("transition", task, status, by="builder")
+    ada, bob = pair(studio, tmp_path)
+    git(bob.root, "config", "user.email", "bob@home.example")
+    asked = bob.refused("accept", task, by=MAKE)
+    assert "Who are you?" in asked
+    assert "make iam NAME=NAME" in asked
+    git(bob.root, "config", "user.email", "bob@example.org")
+    assert bob.make("accept", f"ID={task}").returncode == 0
+    assert bob.events()[-1]["actorname"] == "bob"
+    assert who(ada) == "ada"
+
+
+def test_a_stranger_is_not_taken_for_the_founder_and_an_answer_is_kept(studio, monkeypatch):
+    git(studio.root, "init", "-q")
+    git(studio.root, "config", "user.email", "other@example.org")
+    assert who(studio) == "ada"  # no email is on record, so there is nothing to tell by
+    studio.run("edit", studio.events()[0]["actor"], "--set", "emails=ada@example.org")
+    assert "Who are you?" in studio.refused("create", "note", "N", by=MAKE)
+    assert "not a person" in studio.refused("register_actor", "builder", "--me", by=None, code=2)
+    studio.run("register_actor", "ada", "--me", by=None)
+    assert who(studio) == "ada"
+    monkeypatch.setenv("CLAUDECODE", "1")
+    assert "harness" in studio.refused("register_actor", "ada", "--me")
+    assert "harness" in studio.refused("create", "note", "N", by=MAKE)
+
+
+def test_gits_name_serves_for_someone_with_no_email(studio):
+    studio.run("register_actor", "bob", "--kind=human")
+    git(studio.root, "init", "-q")
+    assert who(studio) == "ada"
+    git(studio.root, "config", "user.name", "Bob Example")
+    assert who(studio) == "bob"
+
+
+def test_an_email_means_one_person(studio):
+    add = ("register_actor", "--kind=human")
+    studio.run(*add, "bob", "--email=bob@example.org")
+    assert "already means bob" in studio.refused(*add, "rob", "--email=BOB@example.org")
+    assert "not an email" in studio.refused(*add, "rob", "--email=rob")
+
+
+def test_a_repo_lies_elsewhere_on_one_clone_only(studio, tmp_path):
+    for name in ("here", "there"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "there/marker").touch()
+    project = studio.create("project", "Shop", repo=tmp_path / "here")
+    task = studio.create("task", "T", checks="test -f marker", member_of=project, owner="builder")
+    first, second = pair(studio, tmp_path)
+    place = ("sync", "--repo-at", tmp_path / "there", "--project", project)
+    assert "Only a principal" in second.refused(*place, by="builder")
+    assert "not a folder" in second.refused("sync", "--repo-at=nowhere", *place[3:], code=2)
+    second.run(*place)
+    second.run("sync")
+    first.run("sync")
+    assert second.run("verify", task, by="checker")["verdict"] == "pass"
+    assert first.run("verify", task, by="checker", code=1)["verdict"] == "fail"

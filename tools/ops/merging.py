@@ -1,0 +1,74 @@
+"""Merge two versions of an entry field by field, and keep what each added to its text."""
+
+import re
+from typing import Any
+
+from errors import BadInput
+from formats import editing, frontmatter
+from host import git
+from store.entry import Fields, nav_span, without_nav
+
+_MARK = 41  # longer than any marker that a text is likely to quote
+_BOTH_ADDED = (
+    rf"(?m)^<{{{_MARK}}} ours\n((?:(?!\|{{{_MARK}}} ).*\n)*)\|{{{_MARK}}} base\n"
+    rf"={{{_MARK}}}\n((?:.*\n)*?)>{{{_MARK}}} theirs\n"
+)
+
+
+class Clash(Exception):
+    """Both sides changed the same thing. The argument says what."""
+
+
+def merged_entry(base: str, ours: str, theirs: str) -> str:
+    """Laid out as `ours` is. Raises Clash."""
+    try:
+        sides = [frontmatter.parse(text).fields for text in (base, ours, theirs)]
+        body = _merged_body(body_of(base), body_of(ours), body_of(theirs))
+        text = editing.with_fields(ours, _changed_fields(*sides))
+    except BadInput as error:
+        raise Clash(f"the frontmatter ({error.message})") from None
+    if body == body_of(ours):
+        return text
+    navigation = text[slice(*span)] if (span := nav_span(text)) else ""
+    return editing.with_body(text, navigation + ("\n" + body if navigation else body))
+
+
+def body_of(text: str) -> str:
+    """Without the navigation block, which the next render writes anew."""
+    return without_nav(frontmatter.split(text)[1]).replace("\r\n", "\n").strip("\n")
+
+
+def _changed_fields(base: Fields, ours: Fields, theirs: Fields) -> Fields:
+    changed = {}
+    for name in {**base, **theirs}:
+        was, mine, yours = base.get(name), ours.get(name), theirs.get(name)
+        if yours not in (was, mine):
+            changed[name] = yours if mine == was else _reconciled(name, was, mine, yours)
+    return changed
+
+
+def _reconciled(name: str, was: Any, mine: Any, yours: Any) -> Any:
+    if name == "modified" and isinstance(mine, str) and isinstance(yours, str):
+        return max(mine, yours)
+    if not all(isinstance(value, list) for value in (was or [], mine, yours)):
+        raise Clash(f"`{name}`")
+    was = was or []
+    dropped_by_both = [item for item in was if item not in mine and item not in yours]
+    added = [item for item in yours if item not in was and item not in mine]
+    if dropped_by_both and added and any(item not in was and item not in yours for item in mine):
+        raise Clash(f"`{name}`")  # each reworded one item in its own way
+    return [item for item in mine if item in yours or item not in was] + added
+
+
+def _merged_body(base: str, ours: str, theirs: str) -> str:
+    if theirs in (base, ours):
+        return ours
+    if ours == base:
+        return theirs
+    if not base:
+        return f"{ours}\n\n{theirs}"
+    marked = git.marked_merge(base, ours, theirs, _MARK)
+    text = re.sub(_BOTH_ADDED, lambda hunk: hunk[1] + hunk[2], marked or "")
+    if marked is None or "<" * _MARK in text:
+        raise Clash("the same lines of the text")
+    return text.strip("\n")

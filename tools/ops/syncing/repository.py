@@ -1,0 +1,85 @@
+"""The git repository that a Studio lies in."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from common.studio import Studio
+from errors import BadInput, Refused
+from host import git
+from host.processes import Finished
+
+
+class Pending(NamedTuple):
+    """A file that differs from the last commit."""
+
+    path: str  # from the top of the repository; a nested repository ends in /
+    is_new: bool
+    is_staged: bool
+
+
+class Repository:
+    """Git runs as if the person had typed it: with their hooks, identity and signing.
+
+    Every path is from the top of the repository, and `prefix` leads from there to the Studio.
+    """
+
+    def __init__(self, studio: Studio) -> None:
+        if not git.is_installed():
+            raise BadInput(
+                "git is not installed, and sync needs it.",
+                "Install git, or back the Studio up by copying its folder.",
+            )
+        found = git.run(studio.root, "rev-parse", "--show-prefix")
+        if not found.ok:
+            raise BadInput("This Studio is not in a git repository.", "Run `git init` in it.")
+        self.prefix = found.text.rstrip("\n")
+        self.top = (studio.root, *studio.root.parents)[self.prefix.count("/")]
+        self.options = ["-c", "core.quotePath=false"]
+        if not self.ask("var", "GIT_COMMITTER_IDENT"):
+            self.options += ["-c", "user.name=Tropo Studio", "-c", "user.email=studio@localhost"]
+
+    def attempt(
+        self, *arguments: str, given: bytes = b"", environment: Mapping[str, str] | None = None
+    ) -> Finished:
+        return git.run(
+            self.top, *self.options, *arguments, given=given, environment=environment, as_user=True
+        )
+
+    def ask(self, *arguments: str) -> str:
+        """Empty when the answer is no."""
+        done = self.attempt(*arguments)
+        return done.text.strip() if done.ok else ""
+
+    def do(
+        self, *arguments: str, given: bytes = b"", environment: Mapping[str, str] | None = None
+    ) -> str:
+        done = self.attempt(*arguments, given=given, environment=environment)
+        if not done.ok:
+            raise failed(arguments[0], done)
+        return done.text.strip()
+
+    def listed(self, command: str, *arguments: str) -> list[str]:
+        done = self.attempt(command, "-z", *arguments)
+        if not done.ok:
+            raise failed(command, done)
+        items = done.stdout.decode(errors="surrogateescape").split("\0")
+        return [item for item in items if item]
+
+    def commit_named(self, name: str) -> str:
+        return self.ask("rev-parse", "--verify", "--quiet", name)
+
+    def unmerged(self) -> list[str]:
+        return self.listed("diff", "--name-only", "--no-relative", "--diff-filter=U")
+
+    def pending(self) -> list[Pending]:
+        rows = self.listed("status", "--porcelain", "--untracked-files=all", "--no-renames")
+        return [Pending(row[3:], row[0] in "?A", row[0] not in "? ") for row in rows]
+
+
+def as_input(items: Iterable[str]) -> bytes:
+    return "".join(f"{item}\0" for item in items).encode(errors="surrogateescape")
+
+
+def failed(step: str, done: Finished) -> Refused:
+    fix = "Nothing is lost. Mend that and sync again."
+    return Refused(f"`git {step}` failed. {done.complaint}", fix)
