@@ -16,7 +16,6 @@ hub: link
 ---
 """
 
-import os
 from pathlib import Path
 
 from common import terminal
@@ -27,12 +26,8 @@ from errors import BadInput, Call, Fix, Refused
 from formats import frontmatter
 from host import clock
 from host.files import replace_file
-from ops import merging
-from ops.signing import commit_act
+from ops import merging, placing
 from ops.syncing.exchange import Exchange
-from rules.authority import principals
-from rules.work import repo_places
-from store.events import Event
 from views import findings, reports
 
 LISTED = 100  # paths in each list of the result
@@ -114,25 +109,12 @@ def _place_repo(studio: Studio, args: Arguments) -> Result:
         raise BadInput(f"{folder} is not a folder.", "Clone the repository there first.")
     with studio.locked():
         actor = studio.actors.acting(args.actor)
-        principals.require_principal(actor, "say where a project's repo lies")
         project = studio.index.get(args.project)
-        repo = _repo_meant(project.texts("repo"), folder)
-        if not repo:
+        if not project.texts("repo"):
             fix = Fix("Give it one with ", Call("edit", project.uid, "--set", "repo=DIR"), ".")
             raise BadInput(f"{project.label} has no `repo`.", fix)
-        if not (clone := repo_places.clone_name(studio)):
-            clone = os.urandom(8).hex()
-            replace_file(studio.root / repo_places.CLONE_NAME, clone.encode())
-        facts = {"repo": repo, "path": str(folder)}
-        event = Event(repo_places.PLACED, actor, project.uid, {**facts, "clone": clone})
-        commit_act(studio, [], event, key=args.key)
-    return facts
-
-
-def _repo_meant(repos: list[str], folder: Path) -> str:
-    """Of several, the one with the folder's name, or else the primary one."""
-    alike = [repo for repo in repos if Path(repo).name == folder.name]
-    return next(iter(alike or repos), "")
+        repo = placing.place(studio, actor, project, folder, args.key)
+    return {"repo": repo, "path": str(folder)}
 
 
 def _some(paths: list[str]) -> str:

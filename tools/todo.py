@@ -2,6 +2,7 @@
 
 A ticked task is closed through the ordinary gates, as whoever runs this. A tick never approves or
 vouches for anything: the line then shows the command that does. Lines added by hand are kept.
+The file is everyone's, and what is printed is the asker's own.
 
 Example:
     todo --as ada
@@ -20,7 +21,7 @@ from common.verbs import typed, worded
 from ops.todo_file import TODO
 from views import attention, glance
 from views.attention import HEADINGS
-from views.rendering import refresh_todo
+from views.rendering import asker, refresh_todo
 from views.todo_page import MAX_A_SECTION, left_out
 
 
@@ -31,7 +32,7 @@ def declare(parser: Parser) -> None:
 
 def run(studio: Studio, args: Arguments) -> Result:
     if args.glance:
-        needs = attention.needs(studio)
+        needs = attention.needs_of(studio, asker(studio, args.actor), attention.needs(studio))
         work = glance.at_work(studio)
         return {**_page(needs, args), **work, "closed": [], "not_done": [], "unreadable": []}
     todo = refresh_todo(studio, args.actor)
@@ -39,7 +40,7 @@ def run(studio: Studio, args: Arguments) -> Result:
         "path": str(studio.root / TODO),
         "changed": todo.changed,
         **todo.ticks,
-        **_page(todo.needs, args),
+        **_page(attention.needs_of(studio, asker(studio, args.actor), todo.needs), args),
         "unreadable": todo.unreadable,
     }
 

@@ -14,6 +14,7 @@ import samples
 import word_samples
 from common.studio import Studio
 from harness import LOG
+from store.dropped import DROPPED
 from store.entry import content_hash
 from store.index import COLUMNS
 
@@ -326,6 +327,8 @@ def put_back(studio, files, home):
         studio.write(path, files[path])
     for folder in (home / ".config", studio.root / "outbox"):
         shutil.rmtree(folder, ignore_errors=True)
+    logged(studio)  # the index notices the events that are gone, which are to stay so
+    (studio.root / DROPPED).unlink(missing_ok=True)
 
 
 def logged(studio):

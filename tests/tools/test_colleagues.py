@@ -74,3 +74,35 @@ def test_a_repo_lies_elsewhere_on_one_clone_only(studio, tmp_path):
     first.run("sync")
     assert second.run("verify", task, by="checker")["verdict"] == "pass"
     assert first.run("verify", task, by="checker", code=1)["verdict"] == "fail"
+
+
+def test_joining_from_another_machine_keeps_the_project_and_its_repo(studio, tmp_path):
+    theirs = str(tmp_path / "not on this machine/shop")
+    project = studio.create("project", "Shop", repo=theirs)
+    git(tmp_path, "init", "-q", "shop")
+    git(tmp_path / "shop", "commit", "-q", "--allow-empty", "-m", "Begin")
+    for _ in range(2):
+        joined = studio.run("new_studio", "--for", tmp_path / "shop", "--harness=none")
+        assert joined["project"] == project
+    assert studio.fields(project)["repo"] == [theirs]
+    (placed,) = studio.events("tropo.studio.repo-placed")
+    assert placed["data"]["path"] == str(tmp_path / "shop")
+
+
+def test_todo_is_the_askers_own_and_a_tick_waits_for_its_owner(studio):
+    studio.run("register_actor", "bob", "--kind=human", "--principal")
+    studio.run("register_actor", "guest", "--kind=human")
+    owned = {name: studio.create("task", "Errand", owner=name) for name in ("ada", "bob", "guest")}
+    decision = studio.create("decision", "For any principal", by="builder")
+
+    def listed(name, *flags):
+        return [need["id"] for need in studio.run("todo", *flags, by=name)["needs"]]
+
+    assert listed("ada") == [decision, owned["ada"]]
+    assert listed("bob") == listed("bob", "--glance") == [decision, owned["bob"]]
+    assert listed("guest") == [owned["guest"]]
+    page = (studio.root / "TODO.md").read_text()
+    (line,) = (line for line in page.splitlines() if "for ada" in line)
+    studio.write("TODO.md", page.replace(line, line.replace("[ ]", "[x]")))
+    assert studio.run("todo", by="bob")["closed"] == []
+    assert studio.run("todo", by="ada")["closed"] == [owned["ada"]]

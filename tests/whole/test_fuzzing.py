@@ -173,7 +173,8 @@ def test_a_line_that_readers_would_choke_on_is_damage(studio, odd):
     *earlier, last = (studio.root / LOG).read_bytes().splitlines(True)
     studio.write(LOG, b"".join(earlier) + sealed(json.loads(last) | odd))
     assert studio.text("query_events").code == 0
-    assert [p["line"] for p in studio.run("verify_log", code=1)["problems"]] == [len(earlier) + 1]
+    problems = studio.run("verify_log", code=1)["problems"]
+    assert [p["line"] for p in problems if p["kind"] == "damaged"] == [len(earlier) + 1]
 
 
 @pytest.mark.parametrize("name", ["\0", "../../outside"])

@@ -15,6 +15,7 @@ from rules.proof import flags, standing
 from rules.vault import evolution
 from rules.work import dispatching, unattended, worklog
 from store.entry import OWN, VAULT, Entry
+from store.events import Actor
 from store.queries import open_tasks
 
 HEADINGS = {
@@ -51,8 +52,17 @@ def needs(studio: Studio) -> list[Need]:
             found[decision] = _about(entry, "decide", "approved, not landed", _accept(decision))
     for moot, _ in dispatching.overtaken(studio):
         found.pop(moot.uid, None)
-    ordered = [*found.values(), *_replies(studio)]
+    ordered = [*found.values(), *_replies(studio, studio.actors.principals())]
     return sorted(ordered, key=lambda need: list(HEADINGS).index(need.kind))
+
+
+def needs_of(studio: Studio, person: Actor | None, everyones: list[Need]) -> list[Need]:
+    """Their own share of what `needs` gave. Whoever is not a person is shown it all."""
+    if person is None or person.kind != "human":
+        return everyones
+    if person.principal:
+        return [need for need in everyones if need.principal in ("", person.name)]
+    return [*_replies(studio, [person]), *_tasks_owned(studio, [person])]
 
 
 def awaiting_approval(studio: Studio) -> list[Entry]:
@@ -147,10 +157,10 @@ def _hand_edits(studio: Studio) -> Iterator[Need]:
         yield Need("adopt", event["id"], event["data"]["path"], "reverted after a run", adopt)
 
 
-def _replies(studio: Studio) -> Iterator[Need]:
-    principals = {person.uid: person.name for person in studio.actors.principals()}
+def _replies(studio: Studio, people: list[Actor]) -> Iterator[Need]:
+    names = {person.uid: person.name for person in people}
     for event in mail.owed(studio).values():
-        if name := principals.get(mail.heir(studio, event["recipient"])):
+        if name := names.get(mail.heir(studio, event["recipient"])):
             message = mail.summary(studio, event)
             detail = f"{message['from']} asked {name} on {message['time'][:10]}"
             answer = ("--reply-to", message["id"], "--body", "…")
@@ -163,8 +173,12 @@ def _own_tasks(studio: Studio) -> Iterator[Need]:
     for asked in studio.index.matching(type="request", status="approved", area=VAULT):
         if approvals.approval(studio, asked):
             yield _about(asked, "task", "approved, for you to carry out", _close(asked.uid))
+    yield from _tasks_owned(studio, studio.actors.principals())
+
+
+def _tasks_owned(studio: Studio, people: list[Actor]) -> Iterator[Need]:
     owners = {name: worklog.named(studio, name) for name in open_tasks.owners(studio.index)}
-    theirs = {name: actor.name for name, actor in owners.items() if actor and actor.principal}
+    theirs = {name: actor.name for name, actor in owners.items() if actor and actor in people}
     for task in open_tasks.owned_by(studio.index, list(theirs)):
         facts = [task.text("priority")]
         if due := task.text("due"):

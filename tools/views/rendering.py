@@ -4,13 +4,16 @@ The other views compose, and `ops` acts and writes. This is the one view that le
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple, TypedDict
 
 from common import terminal
 from common.studio import Studio
+from errors import TropoError
 from host import locks
 from ops import page_files, todo_file
 from ops.page_files import AS_RENDERED, HAND_EDITED, UNRECORDED, PageFiles
+from store.events import Actor
 from store.index import Unreadable
 from store.journal import local_folder
 from views import attention, todo_page
@@ -46,6 +49,13 @@ class Rendered(Ticks):
     unrecorded: list[str]
 
 
+def asker(studio: Studio, actor_name: str | None) -> Actor | None:
+    """None if that cannot be told: a look needs no name."""
+    with suppress(TropoError):
+        return studio.actors.acting(actor_name)
+    return None
+
+
 def refresh_todo(studio: Studio, actor_name: str | None) -> Todo:
     """Act on the ticks in TODO.md, then write it afresh."""
     closed, not_done = [], {}
@@ -56,7 +66,10 @@ def refresh_todo(studio: Studio, actor_name: str | None) -> Todo:
         for need in needs:
             if (need.kind, need.id) not in ticked:
                 continue
-            if reason := todo_file.act_on_tick(studio, actor_name, need.kind, need.id):
+            person = asker(studio, actor_name)
+            if person and person.kind == "human" and need.principal not in ("", person.name):
+                not_done[need.id] = f"This is {need.principal}'s, so the tick waits for them."
+            elif reason := todo_file.act_on_tick(studio, actor_name, need.kind, need.id):
                 not_done[need.id] = reason
             else:
                 closed.append(need.id)

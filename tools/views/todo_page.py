@@ -50,6 +50,8 @@ def compose(
     parts = [_TITLE, _INTRO if needs else _EMPTY]
     if unreadable:
         parts.append(_marked(worded(left_out(unreadable)), "note", "unreadable"))
+    if len({need.principal for need in needs} - {""}) > 1:
+        needs = [_with_owner(need) for need in needs]
     for kind, heading in HEADINGS.items():
         section = [need for need in needs if need.kind == kind]
         shown = [n for place, n in enumerate(section) if place < MAX_A_SECTION or n.id in not_done]
@@ -66,6 +68,12 @@ def compose(
 def left_out(unreadable: int) -> Fix:
     cause = f"{terminal.count(unreadable, 'file')} cannot be read, so this list may lack something."
     return Fix(cause, " Run ", Call("validate", by_person=True), ".")
+
+
+def _with_owner(need: Need) -> Need:
+    if need.kind != "task" or not need.principal:
+        return need
+    return need._replace(detail=", ".join(filter(None, (f"for {need.principal}", need.detail))))
 
 
 def _item(need: Need, refusal: str | None) -> list[str]:

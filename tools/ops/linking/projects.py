@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from common.studio import Studio
-from ops import entries
+from ops import entries, placing
 from ops.linking.repositories import Repository
 from rules.authority import principals
 from rules.proof import terms
+from rules.work import repo_places
 from store.entry import Entry, Fields
 
 
@@ -19,7 +20,22 @@ def find(studio: Studio, repository: Repository) -> Entry | None:
         has_moved = project.uid == linked and not any(map(Path.exists, named[:1]))
         if project.state == "active" and (repository.top in named or has_moved):
             return project
-    return None
+    alike = [each for each in projects if _lies_on_another_machine(studio, each, repository)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def _lies_on_another_machine(studio: Studio, project: Entry, repository: Repository) -> bool:
+    absent = (folder for folder in folders(studio, project) if not folder.exists())
+    return project.state == "active" and any(each.name == repository.top.name for each in absent)
+
+
+def _only_differs_here(studio: Studio, project: Entry, repository: Repository) -> bool:
+    """Whether `repo` may still be right elsewhere. If it was linked here, the folder has moved."""
+    repos = project.texts("repo")
+    if not repos or repository.top in folders(studio, project):
+        return False
+    was_linked = repository.link is not None and repository.link.project == project.uid
+    return not was_linked or repo_places.is_placed(studio, repos[0])
 
 
 def settle(
@@ -28,6 +44,8 @@ def settle(
     """Make the project, or give it these fields. If it has them, nobody need act."""
     with studio.locked():
         project = find(studio, repository)
+        if project and _only_differs_here(studio, project, repository):
+            placing.place(studio, studio.actors.acting(who), project, repository.top, key)
         if project is None or repository.top not in folders(studio, project):
             others = project.texts("repo")[1:] if project else []
             fields = {"repo": [str(repository.top), *others], **fields}

@@ -38,7 +38,7 @@ class Source(NamedTuple):
 class Lost(NamedTuple):
     event: Logged
     text: bytes
-    line: int  # in its source
+    line: int  # where it stood
     cause: str
     fix: str
 
@@ -53,6 +53,8 @@ def anywhere(studio: Studio) -> list[Lost]:
     found = _missing(studio, chained(_conflict_copies(root), _committed(root) if in_git else ()))
     cause = "an older log was put in its place, as `git reset`, `git restore` or a backup does"
     seen = _missing(studio, [Source(files.contents(root / DROPPED) or b"", cause)])
+    end = studio.log.count() + 1
+    seen = {digest: lost._replace(line=end) for digest, lost in seen.items()}
     if in_git:
         seen |= _missing(studio, _stashed(root))
     if in_git and seen.keys() - found.keys():  # to leave a branch is not to lose its events
@@ -112,7 +114,7 @@ def _committed(root: Path) -> Iterator[Source]:
     from host import file_history
 
     for name, blob in file_history.at(root, LOG, ["HEAD"]):
-        yield Source(file_history.content(root, blob), f"it is on this line in {name}")
+        yield Source(file_history.content(root, blob), f"the log is older than the one in {name}")
     yield from _cut_by_commits(root, "HEAD", True)
 
 

@@ -20,6 +20,10 @@ def folder(studio: Studio, repo: str) -> Path:
     return studio.root / os.path.expanduser(_elsewhere(studio).get(repo, repo))
 
 
+def is_placed(studio: Studio, repo: str) -> bool:
+    return repo in _elsewhere(studio)
+
+
 def clone_name(studio: Studio) -> str:
     return (files.contents(studio.root / CLONE_NAME) or b"").decode(errors="replace").strip()
 
