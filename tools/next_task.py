@@ -2,6 +2,7 @@
 
 Ready means: dependencies done, unowned or yours, and unclaimed or with a lapsed lease. The order is
 priority, then due date, then age. Reads only, unless --claim makes the task active and yours.
+In a linked repository, the tasks of other repositories are left out.
 
 Example:
     next_task --claim --as scout
@@ -22,6 +23,7 @@ from common import terminal
 from common.cli import Arguments, Parser, Result, Tool
 from common.studio import Studio
 from errors import BadInput, Call, Fix, Refused, refuse_if
+from ops import here
 from rules.proof import standing
 from rules.vault import inboxes
 from rules.work import claims, worklog
@@ -61,6 +63,8 @@ def _next(studio: Studio, args: Arguments) -> Result:
     else:
         project = inboxes.place(studio, args.project).uid if args.project else None
         uids = candidates(studio, actor, project, args.tag)
+        if not project and here.project(studio):
+            uids = [task.uid for task in ready(studio, uids) if here.is_for_here(studio, task)]
         page = list(islice(ready(studio, uids), args.offset, args.offset + max(args.limit, 1)))
         total = len(uids) if len(page) >= args.limit else args.offset + len(page)
     if args.claim and actor:

@@ -61,7 +61,7 @@ def _describe_work(result: Result) -> list[str]:
     if result["ready"]:
         ready = terminal.count(result["ready"], "task is", "tasks are")
         return [*lines, f"{ready} ready for an agent: {typed('board')}"]
-    return [*lines, f"No task is ready. Add one: {typed('task', TEXT='…')}"]
+    return [*lines, f"No task is ready. Add one: {typed('task', TEXT='What to do')}"]
 
 
 def describe(result: Result) -> str:

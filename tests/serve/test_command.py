@@ -101,6 +101,11 @@ def test_a_verb_leaves_a_tool_of_its_name_all_its_arguments(inside, studio):
     assert "Closed note" in inside.on_terminal("triage", note, "--dismiss")
 
 
+def test_the_shared_flags_may_come_first(tropo, studio):
+    assert "Created note" in tropo("--studio", studio.root, "--as=builder", "note", "Early").out
+    assert studio.fields("Early")["created_by"] == "builder"
+
+
 def test_a_studios_own_tool_wins_over_a_verb(inside, studio):
     studio.write("vault/tools/task.py", "import sys\nprint('mine', *sys.argv[1:])\n")
     assert inside("task", "--odd").out == "mine --odd\n"

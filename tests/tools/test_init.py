@@ -134,6 +134,16 @@ def test_a_worktree_finds_the_studio_and_its_work_is_handed_in(studio, tropo, re
     assert [each["path"] for each in studio.run("show", task, "--evidence")["files"]] == ["calc.sh"]
 
 
+def test_an_agent_is_not_sent_to_another_repository(studio, repo, tmp_path, monkeypatch):
+    other = link(studio, repository(tmp_path / "other", SHELL))["project"]
+    studio.create("task", "Theirs", member_of=other, priority="high")
+    link(studio, repo)
+    monkeypatch.chdir(repo)
+    ours = studio.create("task", "Ours")
+    assert [task["uid"] for task in studio.run("next_task", by="builder")["ready"]] == [ours]
+    assert "Theirs" not in studio.run("boot", "--peek", by="builder")["briefing"]
+
+
 def test_the_hook_lets_an_agent_edit_the_repositorys_makefile(studio, repo):
     link(studio, repo)
     for folder, code in ((repo, 0), (studio.root, 2)):

@@ -2,18 +2,29 @@
 
 from pathlib import Path
 
-from common.studio import Studio
+from common.studio import Studio, remembered
 from host import whereabouts
 from rules.authority import principals
+from rules.proof import deliverables
+from rules.vault import inboxes
 from store.entry import VAULT, Entry, Fields
 
 
+@remembered
 def project(studio: Studio) -> Entry | None:
     linked = whereabouts.linked_checkout(Path.cwd())
     if linked is None or linked[1].studio.resolve() != studio.root:
         return None
     entry = studio.index.find(linked[1].project)
     return entry if entry and entry.area == VAULT else None
+
+
+def is_for_here(studio: Studio, task: Entry) -> bool:
+    """An agent that was opened in one repository is not sent to another."""
+    home = project(studio)
+    if home is None or home.uid in inboxes.above(studio, task):
+        return True
+    return deliverables.repo_holder(studio, task) is None
 
 
 def other_checkout(folder: Path) -> Path | None:

@@ -17,6 +17,7 @@ from host import environment, processes, session
 THE_PRINCIPAL = "@principal"
 # These bring a kernel to a Studio, so they run from the package.
 FROM_PACKAGE = ("new_studio", "update_kernel")
+_SHARED_FLAGS = ("--as", "--json", "--studio")
 _OWN_KERNEL = Path(__file__).resolve().parents[1]
 
 
@@ -42,8 +43,6 @@ class Command:
         if name == "--version":
             print((self.packaged.parent / "kernel/VERSION").read_text("utf-8").strip())
             return 0
-        if name.startswith(("--studio", "--json")):
-            return self.run("", [name, *arguments])
         if verb is None:
             raise _unknown(name, [*VERBS, *self.tools, "completion"])
         return self._run_verb(verb, arguments)
@@ -132,10 +131,19 @@ def _unknown(name: str, known: Iterable[str]) -> BadInput:
     return BadInput(f"There is no verb or tool named {name!r}.", f"{guess}`tropo help` lists all.")
 
 
+def _name_first(arguments: list[str]) -> tuple[str, list[str]]:
+    """The flags that every tool takes may also come before its name."""
+    start = 0
+    while start < len(arguments) and arguments[start].partition("=")[0] in _SHARED_FLAGS:
+        start += 2 if arguments[start] in ("--as", "--studio") else 1
+    name, *rest = arguments[start:] or [""]
+    return name, [*arguments[:start], *rest]
+
+
 def main(arguments: list[str], studio: Path | None, packaged: Path) -> int:
     sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     os.environ[session.TROPO_TYPED] = "1"
-    name, *rest = arguments or [""]
+    name, rest = _name_first(arguments)
     try:
         return Command(studio, packaged).run(name, rest)
     except TropoError as error:

@@ -6,7 +6,6 @@ from typing import TypedDict
 from common.studio import Studio
 from ops import here
 from rules.proof import deliverables, terms
-from rules.vault import inboxes
 from rules.work import claims, feedback, worklog
 from rules.work.ready_work import candidates, ready
 from store.entry import Entry
@@ -32,27 +31,21 @@ class Assignment(TypedDict):
 
 def in_hand(studio: Studio, agent: Actor) -> Entry | None:
     held = (task for task in claims.held_by(studio, agent) if task.status == "active")
-    return next((task for task in held if _is_for_here(studio, task)), None)
+    return next((task for task in held if here.is_for_here(studio, task)), None)
 
 
 def next_for(studio: Studio, agent: Actor) -> Entry | None:
     tasks = ready(studio, candidates(studio, agent))
-    return next((task for task in tasks if _is_for_here(studio, task)), None)
-
-
-def _is_for_here(studio: Studio, task: Entry) -> bool:
-    """An agent that was opened in one repository is not sent to another."""
-    project = here.project(studio)
-    if project is None or project.uid in inboxes.above(studio, task):
-        return True
-    return deliverables.repo_holder(studio, task) is None
+    return next((task for task in tasks if here.is_for_here(studio, task)), None)
 
 
 def of_task(studio: Studio, task: Entry) -> Assignment:
     mark, held = worklog.story(studio, task).mark, claims.hold(studio, task)
     first = next(iter(mark["snapshots"]), None) if mark else None
     body = studio.body(task)
-    if len(body) > LONGEST_BODY:
+    if all(line.startswith("#") for line in body.splitlines() if line.strip()):
+        body = ""  # the headings of its template
+    elif len(body) > LONGEST_BODY:
         body = f"{body[:LONGEST_BODY]}… (`show {task.uid}` has the rest)"
     return {
         "uid": task.uid,

@@ -32,7 +32,10 @@ def around(folder: Path) -> Repository:
     top = Path(asked.text.rstrip("\r\n")).resolve()
     shared = whereabouts.git_folder(top) if asked.ok else None
     if shared is None:
-        message = f"{folder.resolve()} is not in a git checkout ({asked.complaint})."
+        here = folder.resolve()
+        if any((each / ".git").exists() for each in (here, *here.parents)):
+            raise BadInput(f"Git cannot use {here}: {asked.complaint}", "Mend that, and repeat.")
+        message = f"{here} is not in a git checkout."
         raise BadInput(message, "Go to your repository, or begin one here with `git init`.")
     return Repository(shared.parent if shared.name == ".git" else top, shared)
 

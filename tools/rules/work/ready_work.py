@@ -62,5 +62,5 @@ def _waits_for(studio: Studio, actor: Actor | None, task: Entry) -> str:
     if actor and owner and worklog.named(studio, owner) != actor:
         return f"{task.label} is for {owner}."
     if task.status in ("new", "accepted", "active"):
-        return f"{task.label} is ready, outside what was asked for."
+        return f"{task.label} is ready, under another project or tag."
     return f"{task.label} is {task.status}."
