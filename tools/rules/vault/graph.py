@@ -67,7 +67,7 @@ def cycles(relation: str, studio: Studio) -> Iterator[Problem]:
 
     graph: dict[str, set[str]] = {}
     paths = {}
-    for edge in edges.of_relation(studio.index, relation):
+    for edge in edges.chained(studio.index, relation):
         graph.setdefault(edge.source, set()).add(edge.target)
         paths[edge.source] = edge.path
     for _ in range(20):  # more cycles than this show once these are mended

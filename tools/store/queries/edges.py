@@ -21,8 +21,10 @@ def targets(index: Index, uid: str, relation: str) -> list[str]:
     return [target for (target,) in index.database.rows(sql, [uid, relation])]
 
 
-def of_relation(index: Index, relation: str) -> list[Edge]:
-    return _live(index, "relation = ?", relation)
+def chained(index: Index, relation: str) -> list[Edge]:
+    """Those of a relation that another of it leads to. Only they can be part of a cycle."""
+    condition = "relation = ?1 AND uid IN (SELECT target FROM edges WHERE relation = ?1)"
+    return _live(index, condition, relation)
 
 
 def dangling(index: Index) -> list[Edge]:
