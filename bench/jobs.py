@@ -22,7 +22,7 @@ class Limits(NamedTuple):
 
 EVENT, SEARCH, EVERYDAY, WHOLE_VAULT = (
     Limits(1.3, 100),
-    Limits(4, 100),
+    Limits(3, 100),
     Limits(11, 100),
     Limits(11, 400),
 )
@@ -62,19 +62,20 @@ def jobs(studio: Studio) -> Iterator[Job]:
 
     yield Job("search", 5, SEARCH, lambda: ["query", "launch"])
     yield Job("show", 5, EVERYDAY, lambda: ["show", note.uid])
-    yield Job("board", 5, EVERYDAY, lambda: ["board"])
-    yield Job("next task", 5, EVERYDAY, lambda: ["next_task"])
+    yield Job("board", 6, EVERYDAY, lambda: ["board"])
+    yield Job("next task", 6, EVERYDAY, lambda: ["next_task"])
     yield Job("check messages", 4, EVENT, lambda: ["check_messages"])
     yield Job("query events", 4, EVENT, lambda: ["query_events", "--type", sent])
-    yield Job("emit an event", 8, EVENT, lambda: ["emit_event", sent, "--to=scout", "--body=Hi"])
-    yield Job("create", 17, EVERYDAY, lambda: ["create", "task", "One more"])
-    yield Job("edit", 17, EVERYDAY, lambda: ["edit", note.uid, f"--set=tags=t{next(numbers)}"])
-    yield Job("transition", 17, EVERYDAY, lambda: ["transition", task.uid, next(moves), "--as=ada"])
+    yield Job("emit an event", 7, EVENT, lambda: ["emit_event", sent, "--to=scout", "--body=Hi"])
+    yield Job("create", 12, EVERYDAY, lambda: ["create", "task", "One more"])
+    yield Job("edit", 12, EVERYDAY, lambda: ["edit", note.uid, f"--set=tags=t{next(numbers)}"])
+    yield Job("transition", 12, EVERYDAY, lambda: ["transition", task.uid, next(moves), "--as=ada"])
     yield Job("boot", 30, EVERYDAY, with_no_live_generation)
-    yield Job("rebuild --only", 12, EVERYDAY, lambda: ["rebuild", "--only", note.uid])
+    yield Job("todo", 30, SEARCH, lambda: ["todo", "--as=ada"])
+    yield Job("rebuild --only", 8, EVERYDAY, lambda: ["rebuild", "--only", note.uid])
     yield Job("rebuild --index-only, from nothing", 60, WHOLE_VAULT, with_no_index)
-    yield Job("validate --no-cache", 110, WHOLE_VAULT, lambda: ["validate", "--no-cache"])
-    yield Job("validate, one file changed", 30, WHOLE_VAULT, with_one_file_changed)
+    yield Job("validate --no-cache", 90, WHOLE_VAULT, lambda: ["validate", "--no-cache"])
+    yield Job("validate, one file changed", 25, WHOLE_VAULT, with_one_file_changed)
     yield Job("rebuild, with no views yet", 250, WHOLE_VAULT, lambda: with_no_views("rebuild"))
     yield Job("dashboard, from nothing", 400, WHOLE_VAULT, lambda: with_no_views("dashboard"))
     yield Job("dashboard, again", 400, WHOLE_VAULT, lambda: ["dashboard"])
