@@ -1,10 +1,7 @@
 """All that a tool's author must know: the command line, errors, the Studio and `commit`."""
 
-import gc
 import os
 import sys
-
-gc.set_threshold(100_000)  # imports and sweeps make many objects and no garbage
 
 if sys.version_info < (3, 11):  # noqa: UP036 - a system Python may be older than the tools need
     from host.environment import leave_old_python
@@ -41,3 +38,7 @@ def _settle_kernel_update() -> None:
 
 
 _settle_kernel_update()
+
+from host import shortcuts  # noqa: E402 - only now is the kernel whole
+
+shortcuts.collect_garbage_rarely()

@@ -15,14 +15,11 @@ from common.answers import failure as failure
 from common.studio import Studio, is_studio
 from errors import BadInput
 from formats import plain_text
-from host import environment
+from host import environment, shortcuts
 from store import database
 
 Arguments = argparse.Namespace
 Opener = Callable[[Path, str], Studio]
-
-# Our messages are English, and looking for translations of argparse's is 4% of a quick command.
-argparse._ = str  # type: ignore[attr-defined]
 
 
 class Parser(argparse.ArgumentParser):
@@ -134,11 +131,11 @@ class Tool(NamedTuple):
             status = _show(answer, "--json" in argv)
             sys.stdout.flush()
         except BrokenPipeError:
-            status = 0  # the reader has gone, and `os._exit` will not try to flush again
+            status = 0  # the reader has gone, and nothing will try to flush again
         except KeyboardInterrupt:
             status = 130
         sys.stderr.flush()
-        os._exit(status)  # all is flushed, and tearing Python down is a tenth of a quick command
+        shortcuts.exit_at_once(status)
 
     def _ask_dispatcher(self, folder: Path, argv: list[str]) -> Answer:
         """An unattended run reaches the Studio only through its dispatcher."""

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from host import parallel
+from host import shortcuts
 from host.files import stamp
 from store.capsules import Capsule
 from store.database import Database
@@ -51,9 +51,9 @@ class Indexer:
         whether the index was up to date."""
         recorded = self.database.get("survey")
         size = self.database.value("SELECT max(id) FROM entries") or 0
-        if recorded is None or size < parallel.FEWEST_ITEMS or parallel.usable_cores() < 2:
+        if recorded is None or size < shortcuts.FEWEST_ITEMS or shortcuts.usable_cores() < 2:
             return None
-        return parallel.started(lambda: Survey(self.root).fingerprint == recorded)
+        return shortcuts.started(lambda: Survey(self.root).fingerprint == recorded)
 
     def sync(self, paths: Iterable[str]) -> None:
         """Look at these files only."""

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from errors import BadInput, Call, Fix
 from formats import conflict_names, frontmatter
 from formats.search_text import searchable
-from host import parallel, progress
+from host import progress, shortcuts
 from host.files import read_at_most, stamp
 from store import compiling, entry
 from store.batch import Batch, Rows
@@ -48,7 +48,7 @@ class Intake:
     def add(self, paths: list[str], types: dict[str, Capsule]) -> None:
         problems = json.loads(self.database.get("capsule_problems"))
         batch = Batch(self.database)
-        made = parallel.mapped(functools.partial(self._rows, types, problems), paths)
+        made = shortcuts.mapped(functools.partial(self._rows, types, problems), paths)
         for rows, _ in zip(made, progress.progress(paths, "Indexing"), strict=True):
             batch.add(rows)
         batch.write()

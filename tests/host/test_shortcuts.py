@@ -4,10 +4,10 @@ import signal
 import pytest
 
 from common.studio import Studio
-from host import parallel
+from host import shortcuts
 from writers import assert_index_equals_a_rebuilt_one
 
-MANY = range(parallel.FEWEST_ITEMS + 50)
+MANY = range(shortcuts.FEWEST_ITEMS + 50)
 
 
 def test_a_worker_that_dies_loses_nothing():
@@ -18,7 +18,7 @@ def test_a_worker_that_dies_loses_nothing():
             os._exit(9)
         return number * 2
 
-    assert list(parallel.mapped(work, MANY)) == [number * 2 for number in MANY]
+    assert list(shortcuts.mapped(work, MANY)) == [number * 2 for number in MANY]
 
 
 def test_the_work_is_done_where_no_process_can_be_started(monkeypatch):
@@ -26,15 +26,15 @@ def test_the_work_is_done_where_no_process_can_be_started(monkeypatch):
         raise BlockingIOError
 
     monkeypatch.setattr(os, "fork", refuse)
-    assert list(parallel.mapped(str, MANY)) == [str(number) for number in MANY]
-    assert parallel.started(lambda: True)()
-    assert not parallel.started(lambda: False)()
+    assert list(shortcuts.mapped(str, MANY)) == [str(number) for number in MANY]
+    assert shortcuts.started(lambda: True)()
+    assert not shortcuts.started(lambda: False)()
 
 
 def test_a_failure_in_the_work_is_raised_and_no_worker_is_left():
     workers = set()
     with pytest.raises(ZeroDivisionError):
-        for process, _ in parallel.mapped(lambda n: (os.getpid(), 1 / (n - 700)), MANY):
+        for process, _ in shortcuts.mapped(lambda n: (os.getpid(), 1 / (n - 700)), MANY):
             workers.add(process)
     assert not [each for each in workers - {os.getpid()} if os.path.exists(f"/proc/{each}")]
 

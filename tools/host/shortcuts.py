@@ -1,9 +1,9 @@
-"""Share work on many files among the cores.
+"""Every trick that makes a command quicker than plain Python would, each with what it buys.
 
-A pool from the standard library waits for ever when one of its workers is killed, or leaves them
-behind with the Studio's lock when their parent is. Here a broken pipe ends either side.
+One stays only while a target in docs/performance.md is missed without it.
 """
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -17,6 +17,19 @@ CHUNK = 250  # enough to keep a worker busy while the parent stores a batch
 FEWEST_ITEMS, MOST_WORKERS = 1000, 4
 
 
+def collect_garbage_rarely() -> None:
+    """Imports and sweeps make many objects and no garbage. It buys 2% to 5% of a read."""
+    gc.set_threshold(100_000)
+
+
+def exit_at_once(status: int) -> NoReturn:
+    """Leave without tearing Python down. It buys a tenth of a read.
+
+    Nothing is flushed and no `atexit` function runs.
+    """
+    os._exit(status)
+
+
 def usable_cores() -> int:
     threading = sys.modules.get("threading")
     has_threads = threading is not None and threading.active_count() > 1  # forking is then unsafe
@@ -26,7 +39,11 @@ def usable_cores() -> int:
 
 
 def started(test: Callable[[], bool]) -> Callable[[], bool]:
-    """Run a test on another core. Call the result, once, to learn whether it surely passed."""
+    """Run a test on another core. Call the result, once, to learn whether it surely passed.
+
+    A read runs beside its sweep this way.
+    Without it a board takes 6.4 bare starts, not 6 at most.
+    """
     try:
         child = os.fork()
     except OSError:  # a limit on processes
@@ -48,7 +65,12 @@ def _succeeded(child: int) -> bool:
 
 
 def mapped(work: Callable[[Item], Made], items: Sequence[Item]) -> Iterator[Made]:
-    """As `map`, for work with no side effects."""
+    """As `map`, for work with no side effects, on several cores.
+
+    Without it, indexing from nothing takes 83 bare starts, not 60 at most.
+    A pool from the standard library waits for ever when one of its workers is killed, or leaves
+    them behind with the Studio's lock when their parent is. Here a broken pipe ends either side.
+    """
     workers = usable_cores()
     if len(items) < FEWEST_ITEMS or workers < 2:
         yield from map(work, items)
