@@ -252,9 +252,11 @@ def _next_step(studio: Studio, agent: Actor, card: StatusCard) -> str:
     elif card["state"] == "retiring":
         steps.append(f"Your retirement was interrupted. Finish it: `retire {name}`")
     elif card["state"] == "active":
-        steps.append("Carry on with your messages and open work, or run `next_task --claim`.")
+        claim = _call(_command(studio), name, "next_task", "--claim")
+        steps.append(f"Carry on with your messages and open work, or run {claim}.")
     else:
-        steps.append(f"No generation is live. Start one: `boot {name} --model MODEL`")
+        start = _call(_command(studio), name, "boot", "--model MODEL")
+        steps.append(f"No generation is live. Start one: {start}")
     return "\n".join(["## Next", *steps])
 
 

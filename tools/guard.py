@@ -19,6 +19,7 @@ import os
 
 from common.cli import Arguments, Parser, Result, Tool
 from common.studio import Studio
+from common.verbs import typed
 from errors import BadInput, Call, Fix
 from ops import guarding
 
@@ -53,7 +54,7 @@ def describe(result: Result) -> str:
     for each in result["reverted"]:
         fields = f"{', '.join(each['fields'])} in " if each["fields"] else ""
         lines.append(f"Reverted {fields}{each['path']}.")
-    return "\n".join([*lines, "If an edit was yours, `make adopt` brings it back."])
+    return "\n".join([*lines, f"If an edit was yours, `{typed('adopt')}` brings it back."])
 
 
 TOOL = Tool(__file__, __doc__, declare, run, describe)

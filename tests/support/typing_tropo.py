@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import shutil
 import subprocess
 import sys
@@ -38,7 +37,7 @@ class Tropo:
 
     def on_terminal(self, *arguments, typed="", code=0):
         """All that the screen shows."""
-        ours, theirs = pty.openpty()
+        ours, theirs = os.openpty()
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
         process = subprocess.Popen(["tropo", *map(str, arguments)], cwd=self.folder, **streams)
         os.close(theirs)

@@ -144,6 +144,16 @@ def test_an_agent_is_not_sent_to_another_repository(studio, repo, tmp_path, monk
     assert "Theirs" not in studio.run("boot", "--peek", by="builder")["briefing"]
 
 
+def test_a_session_starts_knowing_its_project_and_how_to_boot(studio, repo):
+    link(studio, repo)
+    call = json.dumps({"hook_event_name": "SessionStart", "source": "startup"})
+    told = subprocess.check_output(
+        ["tropo", "hook", "--as=builder"], input=call, text=True, cwd=repo
+    )
+    assert f"Its code is in {repo}" in told
+    assert "`tropo boot --model MODEL --as builder`" in told
+
+
 def test_the_hook_lets_an_agent_edit_the_repositorys_makefile(studio, repo):
     link(studio, repo)
     for folder, code in ((repo, 0), (studio.root, 2)):

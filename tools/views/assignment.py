@@ -78,8 +78,11 @@ def terms_of(task: Assignment) -> Iterator[str]:
 
 
 def place(studio: Studio, task: Entry | None) -> list[str]:
-    """The project that the agent stands in, or else its task's."""
+    """The project that the agent stands in, or its task's, or the only one with a repository."""
     project = here.project(studio) or (task and deliverables.repo_holder(studio, task))
+    if not (project or task):
+        coded = [each for each in studio.index.entries("project") if each.texts("repo")]
+        project = coded[0] if len(coded) == 1 else None
     if not (project and project.texts("repo")):
         return []
     folder = terms.folder_named(studio, project.texts("repo")[0])
