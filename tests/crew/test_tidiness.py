@@ -43,6 +43,7 @@ def test_accepting_again_lands_once_the_checkout_allows_and_leaves_nothing(studi
     (crew.repo / "made.txt").write_text("Mine\n")
     assert "uncommitted changes to made.txt" in studio.refused("accept", decision)
     assert [need["id"] for need in studio.run("todo")["needs"]] == [decision]
+    assert studio.run("dispatch")["runs"] == []
     (crew.repo / "made.txt").unlink()
     assert studio.run("accept", decision)["settled"][0]["acts"] == ["approved", "landed"]
     assert (crew.has_landed(), crew.status(task)) == (True, "done")

@@ -41,11 +41,12 @@ def test_the_whole_walk(studio, task):
     failed = studio.run("verify", task, *JUDGED, by="checker", code=1)
     assert (failed["verdict"], failed["checks"][0]["exit_code"]) == ("fail", 1)
     assert "is a fail" in studio.refused("transition", task, "done", by="builder")
+    assert "failed" in unread(studio, "builder")
     studio.write("out.txt", "right")
     receipt = finish(studio, task)
     assert studio.fields(receipt)["verifier"] == "checker"
     assert "is done" in unread(studio, "ada")
-    assert "failed" in unread(studio, "builder")
+    assert "failed" not in unread(studio, "builder")
     studio.write("out.txt", "changed later")
     assert "verified, changed since" in studio.text("board").out
     assert studio.findings() == []

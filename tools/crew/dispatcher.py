@@ -109,7 +109,9 @@ def settle(studio: Studio, only: str | None = None) -> list[RunResult]:
             if is_free:
                 attempt = Attempt(held.enter_context(places.place_for(studio)), started, finished)
                 with suppress(Refused):  # as when the task is locked; the next dispatch tries again
-                    results.append(_carry_out(attempt, finished, answer))
+                    result = _carry_out(attempt, finished, answer)
+                    if only or result["outcome"] != recording.DEFERRED:
+                        results.append(result)
                     continue
             if only:
                 results.append(recording.deferred(started))
