@@ -3,12 +3,15 @@
 Each run has a private clone and a branch. At most three run at once, and one in a project. Locked
 work stays a draft, gated work waits for a decision, and open work lands. Whatever goes wrong queues
 a decision and keeps the branch. It first carries out the decisions that have been made since.
+A usage limit or a failed login pauses the harness, and the work goes on at a later dispatch.
 
 Example:
     dispatch --dry-run
     dispatch
     dispatch 3fa9
     dispatch --smoke
+    dispatch --running 3fa9
+    dispatch --stop 3fa9
 
 ---
 uid: "d159a7c4"
@@ -17,21 +20,30 @@ hub: link
 ---
 """
 
+import sys
 from contextlib import suppress
+from datetime import datetime
 
+from common import terminal
 from common.cli import Arguments, Parser, Result, Tool, failure, natural
 from common.studio import Studio
 from common.verbs import worded
-from crew import harnesses, places, roles
+from crew import dispatcher, harnesses, pausing, places, reviews, roles, sessions
 from crew.branches import Repository
 from crew.dispatcher import Planned, dispatch, plan, recover
-from errors import Refused
+from errors import BadInput, Call, Fix, Refused
+from formats import plain_text
+from formats.streams.updates import Update
 from host import bubblewrap
 from host.spool import read_untrusted
 from ops import commissioning
 from rules.authority import principals
 from rules.work import grants
-from rules.work.unattended import EXECUTOR
+from rules.work.unattended import EXECUTOR, FAILED, PAUSED
+from store import run_files
+from store.events import Actor
+from store.run_files import Status
+from views.live_runs import live_runs
 
 _SMOKE = "Create the file hello.txt, holding the one word hello. Then respond."
 
@@ -41,12 +53,23 @@ def declare(parser: Parser) -> None:
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--dry-run", action="store_true", help="show the plan, and start nothing")
     mode.add_argument("--smoke", action="store_true", help="prove the harness on one tiny task")
+    mode.add_argument(
+        "--running", action="store_true", help="list this machine's runs, or show one task's"
+    )
+    mode.add_argument("--stop", metavar="TASK", help="end its run now, and keep the work")
+    mode.add_argument("--unpause", action="store_true", help="try paused harnesses again now")
     parser.add_argument(
         "--limit", type=natural, default=10, metavar="N", help="start at most N runs (default 10)"
     )
 
 
 def run(studio: Studio, args: Arguments) -> Result:
+    if args.running:
+        return {**live_runs(studio, _task_or_run(studio, args.task) if args.task else None)}
+    if args.stop is not None:
+        if args.task:
+            raise BadInput("--stop takes one task.", "Name it once.")
+        return _stop(studio, studio.actors.acting(args.actor), _task_or_run(studio, args.stop))
     only = studio.index.get(args.task).uid if args.task else None
     if args.dry_run:
         return _preview(studio, only, args.limit)
@@ -58,9 +81,43 @@ def run(studio: Studio, args: Arguments) -> Result:
     roles.enlist(studio, caller)
     if args.smoke:
         return _smoke(studio)
-    runs += dispatch(studio, only, args.limit)
+    if args.unpause:
+        for harness in run_files.pauses(studio.root):
+            pausing.lift(studio, harness)
+    runs += dispatch(studio, only, args.limit, None if args.json else _show_progress)
     left = _preview(studio, only, 0, has_run=any(each["uid"] == only for each in runs))
-    return {"runs": runs, **left, "dry_run": False}
+    result = {"runs": runs, **left, "dry_run": False}
+    if left["paused"] and any(each["outcome"] == PAUSED for each in runs):
+        pause = left["paused"][0]
+        result |= failure(pausing.account(pause), pausing.remedy(pause))
+    return result
+
+
+def _task_or_run(studio: Studio, reference: str) -> str:
+    """A role's run has no task, and goes by its own name."""
+    is_run = reference.isalnum() and run_files.status(studio.root, reference)
+    return reference if is_run else studio.index.get(reference).uid
+
+
+def _stop(studio: Studio, caller: Actor, wanted: str) -> Result:
+    principals.require_principal(caller, "stop a run")
+    running = live_runs(studio, wanted)["running"]
+    if not running:
+        fix: str = Fix(
+            Call("dispatch", "--running", by_person=True), " lists the runs in progress."
+        )
+        raise Refused(f"{wanted} is not running on this machine.", fix)
+    name = running[0]["run"]
+    if not dispatcher.stop(studio, name, caller):
+        fix = "It stops at its next step. If its dispatcher hangs, kill that; the work is kept."
+        raise Refused(f"Run {name} was told to stop, and has not yet.", fix)
+    return {"stopped": live_runs(studio, name)["recent"][0]}
+
+
+def _show_progress(status: Status, update: Update) -> None:
+    if line := _update_line(plain_text.inert(update), width=100):
+        with suppress(OSError):  # a run must outlive its reader
+            sys.stderr.write(f"{status['task']}  {line}\n")
 
 
 def _preview(studio: Studio, only: str | None, limit: int, has_run: bool = False) -> Result:
@@ -71,6 +128,7 @@ def _preview(studio: Studio, only: str | None, limit: int, has_run: bool = False
     runnable = [row for row in rows if row["level"] != grants.NONE]
     return {
         "dry_run": True,
+        "paused": live_runs(studio, recent=0)["paused"],
         "plan": runnable[:limit],
         "waiting": len(runnable[limit:]),
         "skipped": [row for row in rows if row["level"] == grants.NONE][:50],
@@ -95,7 +153,8 @@ def _smoke(studio: Studio) -> Result:
         folder = place.folder("work")
         Repository(folder).git("init", "--quiet")
         author = place.commission(EXECUTOR, EXECUTOR, _SMOKE)
-        first = place.converse(author, commissioning.prompt(studio, author), [folder])
+        place.live.begin(None, "Smoke test", EXECUTOR, harnesses.name_of(studio))
+        first = sessions.converse(place, author, commissioning.prompt(studio, author), [folder])
         made = b""
         with suppress(OSError):
             made = read_untrusted(folder / "hello.txt")
@@ -104,24 +163,63 @@ def _smoke(studio: Studio) -> Result:
             "it wrote a file": made.strip().lower() == b"hello",
             "it reached the Studio": bool(first.response),
         }
-        sessions = [first]
+        held = [first]
         if all(steps.values()):
             diff = "--- /dev/null\n+++ b/hello.txt\n+hello"
-            second, review = place.review([folder], _SMOKE, diff)
+            second, review = reviews.ask(place, [folder], _SMOKE, diff)
             steps["a reviewer left a readable review"] = review is not None
-            sessions.append(second)
+            held.append(second)
+        place.live.end("done" if all(steps.values()) else FAILED)
+        for session in held:
+            if not session.fault:
+                pausing.lift(studio, session.harness)
     result = {
         "steps": steps,
-        "transcripts": [session.transcript for session in sessions],
+        "transcripts": [session.transcript for session in held],
         "unconfined": bubblewrap.why_not() or None,
     }
     if not all(steps.values()):
-        fix = f"Read {sessions[-1].transcript}. Is the harness logged in, and its `state` complete?"
-        result |= failure(f"The smoke test failed. {sessions[-1].fault}".strip(), fix)
+        fix = f"Read {held[-1].transcript}. Is the harness logged in, and its `state` complete?"
+        result |= failure(f"The smoke test failed. {held[-1].fault}".strip(), fix)
     return result
 
 
+def _update_line(update: Update, width: int) -> str:
+    if update["kind"] == "usage":
+        return _usage(update["tokens"], update["dollars"])
+    label = {"tool": f"{update.get('tool')}: ", "result": "  ", "output": "  ", "text": ""}
+    start = "" if update["kind"] in ("start", "end") else f"{update['kind']}: "
+    text = terminal.shorten(" ".join(update["text"].split()), width)
+    return f"{label.get(update['kind'], start)}{text}" if text else ""
+
+
+def _usage(tokens: int | None, dollars: float | None) -> str:
+    parts = [] if tokens is None else [f"{tokens:,} tokens"]
+    if dollars is not None:
+        parts.append(f"${dollars:.2f}")
+    return ", ".join(parts)
+
+
+def _describe_running(result: Result) -> str:
+    rows = [("Task", "Title", "Agent", "Harness", "State", "Started", "Used")]
+    for each in (*result["running"], *result["recent"]):
+        name, title = each["task"] or each["run"], terminal.shorten(each["title"], 40)
+        started = f"{datetime.fromisoformat(each['started']).astimezone():%m-%d %H:%M}"
+        state, used = each["stage"] or each["state"], _usage(each["tokens"], each["dollars"])
+        rows.append((name, title, each["agent"], each["harness"], state, started, used))
+    lines = [] if result["running"] else ["Nothing is running."]
+    if len(rows) > 1:
+        lines.append(terminal.table(rows))
+    lines += filter(None, (_update_line(update, width=300) for update in result["transcript"]))
+    lines += map(pausing.account, result["paused"])
+    return "\n".join(lines)
+
+
 def describe(result: Result) -> str:
+    if "running" in result:
+        return _describe_running(result)
+    if "stopped" in result:
+        return 'Run {run} of "{title}" has ended: {state}.'.format(**result["stopped"])
     lines = [f"{'ok  ' if ok else 'FAIL'}  {step}" for step, ok in result.get("steps", {}).items()]
     for done in result.get("runs", ()):
         lines.append('{uid} "{title}": {outcome}. {why}'.format(**done))

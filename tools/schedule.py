@@ -27,7 +27,7 @@ from common.cli import Arguments, Parser, Result, Tool, failure
 from common.commit import commit
 from common.studio import Studio
 from common.verbs import worded
-from crew import concurrency, dispatcher, harnesses, roles
+from crew import concurrency, dispatcher, harnesses, logins, pausing, roles
 from crew.branches import Repository
 from errors import BadInput, Call, Fix, explain
 from formats import scheduler_entries
@@ -63,7 +63,8 @@ def run(studio: Studio, args: Arguments) -> Result:
     if args.action == "tick":
         return tick(studio)
     if args.action == "config":
-        return {"system": args.system, "config": _config(studio, args.system)}
+        saved = logins.save(studio, studio.actors.find(args.actor) if args.actor else None)
+        return {"system": args.system, "config": _config(studio, args.system), "saved": saved}
     if args.action in ("setup", "enable", "disable"):
         with studio.locked():
             actor = studio.actors.acting(args.actor)
@@ -128,6 +129,7 @@ def _row(studio: Studio, job: Entry) -> Result:
 
 
 def tick(studio: Studio) -> Result:
+    logins.restore(studio)
     recovered = list(dispatcher.recover(studio))
     ran: list[Result] = []
     due = [job.uid for job in _jobs(studio) if _is_due(studio, job)]
@@ -183,6 +185,8 @@ def _carry_out(studio: Studio, job: Entry) -> Result:
         runs = dispatcher.dispatch(studio)
         detail = ", ".join(f"{each['uid']} {each['outcome']}" for each in runs)
         return {"outcome": "done" if runs else "idle", "detail": detail}
+    if pause := pausing.in_force(studio, harnesses.name_of(studio)):
+        return {"outcome": "idle", "detail": pausing.account(pause)}
     if role == "ghost":
         waiting = (need for need in attention.needs(studio) if need.kind in ("approve", "decide"))
         unguessed = [
@@ -198,6 +202,7 @@ def _carry_out(studio: Studio, job: Entry) -> Result:
         "outcome": "failed" if ran["fault"] else "done",
         "detail": ran["fault"] or (ran["response"] or "")[:500],
         "cost": ran["cost"],
+        "tokens": ran["tokens"],
         "transcript": ran["transcript"],
         "unconfined": ran["unconfined"],
     }
@@ -242,9 +247,20 @@ def _config(studio: Studio, system: str) -> str:
     return scheduler_entries.WRITERS[system](routine)
 
 
+def _noting_saved(result: Result) -> str:
+    """As a comment, since the whole is pasted into the scheduler's file."""
+    config, saved = str(result["config"]), result["saved"]
+    if not saved:
+        return config
+    note = f"Saved for `tick`, in {saved['file']}: {', '.join(saved['names'])}"
+    if result["system"] == "launchd":
+        return f"{config}\n<!-- {note.replace('--', '- -')} -->"
+    return f"{config}\n# {note}"
+
+
 def describe(result: Result) -> str:
     if "config" in result:
-        return str(result["config"])
+        return _noting_saved(result)
     if "ran" in result:  # silent when nothing was due, as cron likes it
         return "\n".join("{name}: {outcome}. {detail}".format(**job) for job in result["ran"])
     if not result["jobs"]:

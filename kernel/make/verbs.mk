@@ -42,6 +42,7 @@ tropo_verbs := \
 	reply \
 	repo-at \
 	rollback \
+	running \
 	runs \
 	seal \
 	send \
@@ -50,6 +51,7 @@ tropo_verbs := \
 	setup-mcp \
 	ship \
 	show \
+	stop \
 	sync \
 	task \
 	todo \

@@ -1,6 +1,7 @@
 """End to end on real repositories, with a shell script as the harness."""
 
 import json
+import re
 import shutil
 import subprocess
 import tempfile
@@ -381,7 +382,8 @@ def test_a_severe_finding_that_was_mended_still_reaches_the_owner(studio, crew):
     first = SEVERE.replace("pass", "fail")
     crew.script("executor", "echo more >>made.txt")
     crew.script(
-        "branch-reviewer", f"if [ $(wc -l <made.txt) = 1 ]; then {first}; else review pass; fi"
+        "branch-reviewer",
+        f"if [ $(wc -l <$TROPO_WORK/made.txt) = 1 ]; then {first}; else review pass; fi",
     )
     crew.task()
     result = crew.once()
@@ -402,12 +404,14 @@ def test_a_preset_gets_its_prompt_by_stdin_or_file_and_no_boot_hook(studio, crew
     run, words, given = (crew.home / "state/seen").read_text().split("\n", 2)
     assert run
     assert "spoons" not in words
-    assert "{" not in words
+    assert not re.search(r"\{\w+\}", words)
     assert given.count("Count $(spoons)") == 2
 
 
 def test_a_reviewer_is_offered_no_tool_and_cannot_change_what_lands(crew):
-    crew.script("branch-reviewer", "echo mine >made.txt; tool create note Mine || review pass")
+    crew.script(
+        "branch-reviewer", "echo mine >$TROPO_WORK/made.txt; tool create note Mine || review pass"
+    )
     crew.task()
     assert crew.once()["outcome"] == "landed"
     assert (crew.repo / "made.txt").read_text() == "made\n"

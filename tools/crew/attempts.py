@@ -3,14 +3,17 @@
 `building` has the work done, `landing` takes it further, and `recording` says how it ended.
 """
 
+from contextlib import suppress
 from typing import Any, NotRequired, TypedDict
 
 from common.commit import commit
 from common.studio import Studio
-from crew import harnesses
+from crew import harnesses, pausing
 from crew.branches import PREFIX, Base, Branch
-from crew.places import Place, Session
-from host import bubblewrap
+from crew.places import Place
+from crew.sessions import Conversation, Session
+from errors import TropoError
+from host import bubblewrap, files
 from ops import moves
 from ops.proof import hand_ins
 from rules.authority import principals
@@ -18,7 +21,7 @@ from rules.proof.flags import Overruling
 from rules.work import dispatching, unattended
 from rules.work.dispatching import Conclusion
 from rules.work.grants import Grant
-from rules.work.unattended import DISPATCHER, EXECUTOR, WITHDRAWN
+from rules.work.unattended import DISPATCHER, EXECUTOR, PAUSED, WITHDRAWN
 from store.entry import Entry
 from store.events import Event, Logged
 
@@ -40,6 +43,19 @@ class Terms(TypedDict):
     continues: NotRequired[list[str | None]]  # the commits of a run whose work was sent back
 
 
+class Bookmark(TypedDict):
+    """How far the work has come. A paused run leaves it for the next."""
+
+    folder: str  # the name of its private one
+    conversation: Conversation | None  # of an author who was cut short
+    is_written: bool  # whether this round's author has finished
+    round: int
+    findings: str  # what this round is to mend
+    severe: str  # what a review with a severe finding said
+    heard: int  # the log's clock when an author was last given the task's messages
+    authors: list[str]  # their uids, since a message may be addressed to one
+
+
 class Progress(TypedDict, total=False):
     """What a run has come by, for its last event."""
 
@@ -49,6 +65,8 @@ class Progress(TypedDict, total=False):
     preview: str
     landed: list[str]
     pull_requests: list[str]
+    bookmark: Bookmark
+    stillborn: str  # the harness that failed before any model answered
 
 
 class Stop(Exception):
@@ -70,6 +88,11 @@ class Attempt:
         self.sessions: list[Session] = []
         self.notes: dict[str, str] = {}  # for the principal, by label
         self.progress = Progress(review="", criteria=None)
+        self._looked_at: tuple[int, int] | None = None
+        self._is_withdrawn = False
+        task = self.studio.index.find(self.uid)
+        self._file = self.studio.root / task.path if task else None
+        place.is_withdrawn = self._was_withdrawn
         if decided:
             data = decided["data"]
             self.branch.commits = data["commits"]
@@ -80,11 +103,34 @@ class Attempt:
         statuses = ("review", "blocked") if self.decided else ("active",)
         return dispatching.why_withdrawn(self.studio, self.uid, statuses)
 
+    def _was_withdrawn(self) -> bool:
+        """It reads the Studio only when the log or the task's file has changed."""
+        file = 0
+        with suppress(OSError):
+            file = files.stamp(self._file.stat()) if self._file else 0
+        if (now := (self.studio.log.stamp(), file)) != self._looked_at:
+            self._looked_at = now
+            self.studio.refresh()
+            with suppress(TropoError):  # the guard will put right what a run has broken
+                self._is_withdrawn = bool(self.why_withdrawn())
+        return self._is_withdrawn
+
+    def stop_if_cut_short(self, session: Session) -> None:
+        """By a person or a setback, neither of which is a fault of the work."""
+        if session.fault:
+            self.current_task()
+        if session.pause:
+            raise Stop(PAUSED, pausing.account(session.pause))
+        if session.is_stillborn:
+            self.progress["stillborn"] = session.harness
+
     def current_task(self) -> Entry:
-        """The run stops here once the task is no longer its own."""
+        """The run stops here once the task is no longer its own, or a person has said so."""
         self.studio.refresh()
         if cause := self.why_withdrawn():
             raise Stop(WITHDRAWN, cause)
+        if halt := self.place.halt():
+            raise Stop(*halt)
         return self.studio.index.get(self.uid)
 
     @property
@@ -123,8 +169,16 @@ def start(place: Place, task: Entry, grant: Grant) -> Attempt:
     move = moves.prepare(studio, executor, task, "active", holder=executor)
     started = Event(unattended.STARTED, studio.actors.party(DISPATCHER), task.uid, {**terms})
     claim = moves.with_data(move.events[0], mark=hand_ins.without_code(studio, task))
+    place.live.begin(task.uid, task.title, EXECUTOR, terms["harness"])
     commit(studio, move.changes, claim, *move.events[1:], started)
     return Attempt(place, studio.log.matching(type=unattended.STARTED, subject=task.uid)[-1])
+
+
+def bookmark_of(studio: Studio, uid: str) -> Bookmark | None:
+    """What the task's last run left, if that was paused."""
+    ends = studio.log.matching(type=unattended.FINISHED, subject=uid)
+    bookmark: Bookmark | None = ends[-1]["data"].get("bookmark") if ends else None
+    return bookmark
 
 
 def run_event(studio: Studio, kind: str, data: dict[str, Any], cause: Logged) -> Event:

@@ -2,37 +2,78 @@
 
 from pathlib import Path
 
-from crew import landing, packing, prompts, proving
-from crew.attempts import Attempt, Stop
+from crew import attempts, landing, packing, prompts, proving, sessions
+from crew.attempts import Attempt, Bookmark, Stop
 from formats.credentials import redacted
 from ops import commissioning
-from rules.work import grants
+from rules.work import dispatching, grants
 from rules.work.dispatching import Conclusion
-from rules.work.unattended import EXECUTOR, FAILED, INTERRUPTED, TIMED_OUT, UNCHANGED
+from rules.work.unattended import EXECUTOR, FAILED, INTERRUPTED, PAUSED, TIMED_OUT, UNCHANGED
 
 ROUNDS_OF_FIXES = 2
+_RESUMED = (
+    "You were cut short, through no fault of yours. What you had written is committed, in a fresh "
+    "clone without the files that git ignores. Go on from there, under the name given below."
+)
 
 
 def build(attempt: Attempt) -> Conclusion:
+    mark = _bookmark(attempt)
+    try:
+        return _build(attempt, mark)
+    except Stop as stop:
+        if stop.conclusion.outcome == PAUSED:
+            attempt.progress["bookmark"] = mark
+        raise
+
+
+def _bookmark(attempt: Attempt) -> Bookmark:
+    folder = attempt.place.root.name
+    if left := attempts.bookmark_of(attempt.studio, attempt.uid):
+        conversation = left["conversation"] if left["folder"] == folder else None
+        return {**left, "folder": folder, "conversation": conversation}
+    return Bookmark(
+        folder=folder,
+        conversation=None,
+        is_written=False,
+        round=0,
+        findings="",
+        severe="",
+        heard=attempt.started["clock"],
+        authors=[],
+    )
+
+
+def _build(attempt: Attempt, mark: Bookmark) -> Conclusion:
     body = attempt.studio.body(attempt.current_task())  # before any author has added to it
     place, earlier = attempt.place, attempt.started["data"].get("continues")
     folders = attempt.branch.workspaces(place.work, place.folder("merge"), earlier)
     packing.require_working_filters(attempt.branch, place.work, place.wrapper)
-    findings, is_grave = "", False
-    for _ in range(1 + ROUNDS_OF_FIXES):
-        _run_author(attempt, folders, body, findings)
+    if mark["is_written"]:  # only its review was paused
+        place.collect(attempt.branch, attempt.commit_message)
+        is_whole = any(attempt.branch.commits) or not attempt.branch.repos
+        mark["is_written"] = is_whole and not _unheard(attempt, mark)
+    while True:
+        if not mark["is_written"]:
+            _run_author(attempt, folders, body, mark)
         candidates = proving.merge(attempt)
         checked = proving.check(attempt, candidates)
         review = proving.review(attempt, candidates, checked, body)
-        is_grave |= review.is_grave
         passed = review.passed and checked.passed
         account = prompts.checks_account([*checked.found.outcomes, *checked.refusals])
         findings = f"{review.account}\n\n{account}".strip()
         attempt.notes["The review said"] = findings
-        if passed:
+        if review.is_grave:
+            mark["severe"] = redacted(review.account)
+        if (passed and not _unheard(attempt, mark)) or mark["round"] == ROUNDS_OF_FIXES:
             break
-        if review.is_grave:  # a later review may be silent about it
-            attempt.notes["A severe review said"] = review.account
+        mark["round"] += 1
+        mark["findings"], mark["is_written"] = "" if passed else redacted(findings), False
+    is_grave = bool(mark["severe"])
+    if is_grave and not review.is_grave:  # a later review may be silent about it
+        attempt.notes["A severe review said"] = mark["severe"]
+    if late := _unheard(attempt, mark):
+        attempt.notes["These came too late for the author"] = "\n".join(late)
     passed = proving.write_receipt(attempt, checked, passed)
     if passed and checked.changes_nothing:
         return Conclusion(UNCHANGED, "It changed nothing, so there is nothing to land.")
@@ -45,22 +86,39 @@ def salvage(attempt: Attempt) -> Conclusion:
     return Conclusion(INTERRUPTED, "Its dispatcher died before it had finished.")
 
 
-def _run_author(attempt: Attempt, folders: list[Path], body: str, findings: str) -> None:
+def _unheard(attempt: Attempt, mark: Bookmark) -> list[str]:
+    attempt.studio.refresh()
+    found = dispatching.messages_to_run(attempt.studio, attempt.uid, mark["authors"], mark["heard"])
+    return [f"{each['from']}: {each['body'][:4000]}" for each in found]
+
+
+def _run_author(attempt: Attempt, folders: list[Path], body: str, mark: Bookmark) -> None:
     studio, place, branch = attempt.studio, attempt.place, attempt.branch
     task, clones = attempt.current_task(), branch.folders(place.work)
-    is_redo = "continues" in attempt.started["data"]
-    query = prompts.author_query(studio, task, body, clones, branch.name, findings, is_redo)
+    is_redo = "continues" in attempt.started["data"] or mark["round"] > 0
+    with studio.locked():
+        messages, clock = _unheard(attempt, mark), studio.log.clock()
+    query = prompts.author_query(studio, task, body, clones, branch.name, mark["findings"], is_redo)
+    if messages:
+        query += "\n\nMessages since the run began:\n\n" + "\n\n".join(messages)
     query = redacted(query)[: commissioning.MAX_TEXT]
     about = [task.uid, *(project.uid for project in grants.projects_of(studio, task))]
     author = place.commission(EXECUTOR, EXECUTOR, query, about)
+    mark["authors"].append(author.uid)
+    prompt = commissioning.prompt(studio, author)
+    if mark["conversation"]:
+        prompt = f"{_RESUMED}\n\n{prompt}"
     try:
-        session = place.converse(author, commissioning.prompt(studio, author), folders)
+        session = sessions.converse(place, author, prompt, folders, resumed=mark["conversation"])
         attempt.sessions.append(session)
     finally:
         place.collect(branch, attempt.commit_message)
     place.dismiss(author)
     if session.response:
         attempt.notes["The author said"] = session.response[:2000]
+    mark["conversation"] = session.conversation if session.pause else None
+    attempt.stop_if_cut_short(session)
     if session.fault:
         outcome = TIMED_OUT if session.timed_out else FAILED
         raise Stop(outcome, f"The run was not finished: {session.fault}.")
+    mark["is_written"], mark["heard"] = True, clock

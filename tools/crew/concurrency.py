@@ -2,29 +2,43 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, closing
-from threading import Thread
+from threading import Event, Thread
 
 from common.studio import Studio
 from host import locks
 from store import journal
 
+INTERRUPTED = Event()  # set from Ctrl-C until every job has heeded it
+
 
 def side_by_side(studio: Studio, jobs: Sequence[Callable[[Studio], None]]) -> None:
-    """Each has a thread and a Studio of its own. A failure is raised once all have ended."""
+    """Each has a thread and a Studio of its own. A failure is raised once all have ended.
+
+    So is Ctrl-C, unless it comes twice.
+    """
     failures: list[Exception] = []
 
-    def carry_out(job: Callable[[Studio], None]) -> None:
+    def carry_out(job: Callable[[Studio], None], ended: Event) -> None:
         try:
             with closing(Studio(studio.root, studio.tool)) as own:
                 job(own)
         except Exception as error:  # noqa: BLE001 - raised again in the main thread
             failures.append(error)
+        finally:
+            ended.set()
 
-    threads = [Thread(target=carry_out, args=(job,), daemon=True) for job in jobs]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
+    endings = [Event() for _ in jobs]  # an interrupted `join` would take its thread for ended
+    for job, ended in zip(jobs, endings, strict=True):
+        Thread(target=carry_out, args=(job, ended), daemon=True).start()
+    try:
+        for ended in endings:
+            ended.wait()
+    except KeyboardInterrupt:
+        INTERRUPTED.set()
+        for ended in endings:
+            ended.wait()
+        INTERRUPTED.clear()
+        raise
     studio.refresh()
     if failures:
         raise failures[0]

@@ -7,20 +7,34 @@ from typing import NamedTuple
 from common.changes import edited
 from common.commit import commit
 from common.studio import Studio
-from crew import attempts, building, concurrency, landing, places, recording, tidying
+from crew import (
+    attempts,
+    building,
+    concurrency,
+    harnesses,
+    landing,
+    pausing,
+    places,
+    recording,
+    tidying,
+)
 from crew.attempts import Attempt, run_event
 from crew.branches import Repository
 from crew.concurrency import holding
+from crew.live import Listener
 from crew.recording import RunResult
 from errors import Fix, Refused, TropoError
+from host import processes
 from ops import moves
 from rules.work import dispatching, grants, ready_work, unattended, worklog
 from rules.work.grants import Grant
 from rules.work.unattended import EXECUTOR
+from store import run_files
 from store.entry import Entry
-from store.events import Logged
+from store.events import Actor, Logged
 
 AT_ONCE = 3
+_STOP_SECONDS = 60
 
 
 class Planned(NamedTuple):
@@ -28,12 +42,14 @@ class Planned(NamedTuple):
     grant: Grant
 
 
-def dispatch(studio: Studio, only: str | None = None, limit: int = 10) -> list[RunResult]:
+def dispatch(
+    studio: Studio, only: str | None = None, limit: int = 10, listener: Listener | None = None
+) -> list[RunResult]:
     tidying.sweep(studio)
     results, budget = [*recover(studio), *settle(studio)], iter(range(limit))
 
     def work_through(own: Studio) -> None:
-        while result := _one_run(own, only, budget):
+        while result := _one_run(own, only, budget, listener):
             results.append(result)
 
     concurrency.side_by_side(studio, [work_through] * AT_ONCE)
@@ -53,6 +69,9 @@ def plan(studio: Studio, only: str | None = None) -> Iterator[Planned]:
 
 
 def _obstacle(studio: Studio, task: Entry, grant: Grant) -> str:
+    needed = (harnesses.name_of(studio), harnesses.name_of(studio, reviewing=True))
+    if pause := pausing.in_force(studio, *needed):
+        return Fix(pausing.account(pause), " ", pausing.remedy(pause))
     try:
         if executor := studio.actors.find(EXECUTOR):
             moves.prepare(studio, executor, task, "active", holder=executor)
@@ -61,7 +80,11 @@ def _obstacle(studio: Studio, task: Entry, grant: Grant) -> str:
     return next(filter(None, (Repository(repo).why_unusable() for repo in grant.repos)), "")
 
 
-def _one_run(studio: Studio, only: str | None, budget: Iterator[int]) -> RunResult | None:
+def _one_run(
+    studio: Studio, only: str | None, budget: Iterator[int], listener: Listener | None
+) -> RunResult | None:
+    if concurrency.INTERRUPTED.is_set():
+        return None
     with ExitStack() as held:
         with studio.locked():
             if not any(held.enter_context(holding(studio, f"slot-{n}")) for n in range(AT_ONCE)):
@@ -70,9 +93,16 @@ def _one_run(studio: Studio, only: str | None, budget: Iterator[int]) -> RunResu
             chosen = next((each for each in runnable if _reserve(studio, held, each.task)), None)
             if chosen is None or next(budget, None) is None:
                 return None
-            place = held.enter_context(places.place_for(studio))
+            mark = attempts.bookmark_of(studio, chosen.task.uid)
+            folder = mark["folder"] if mark else ""
+            place = held.enter_context(places.place_for(studio, listener, folder))
             attempt = attempts.start(place, chosen.task, chosen.grant)
-        return recording.finish(attempt, building.build)
+        held.callback(processes.WHY_STOP.reset, processes.WHY_STOP.set(place.why_stop))
+        result = recording.finish(attempt, building.build)
+        place.live.end(result["outcome"])
+        if harness := result.get("stillborn"):
+            pausing.suspect(studio, harness, result["why"])
+        return result
 
 
 def _reserve(studio: Studio, held: ExitStack, task: Entry) -> bool:
@@ -88,9 +118,28 @@ def _reserve(studio: Studio, held: ExitStack, task: Entry) -> bool:
 def recover(studio: Studio) -> Iterator[RunResult]:
     """Finish the runs whose dispatcher died, keeping what they had done."""
     for place in places.abandoned(studio):
+        for ended in _ends_of(studio, place.run):
+            attempt = Attempt(place, studio.log.get(ended["causationid"]))
+            if result := recording.complete(attempt, ended):
+                yield result
         for started in unattended.unfinished(studio):
             if started["data"]["run"] == place.run:
                 yield recording.finish(Attempt(place, started), building.salvage)
+
+
+def _ends_of(studio: Studio, run: str) -> list[Logged]:
+    status = run_files.status(studio.root, run)
+    if not (status and status["task"]):
+        return []
+    ends = studio.log.matching(type=unattended.FINISHED, subject=status["task"])
+    return [ended for ended in ends if ended["data"]["run"] == run][:1]
+
+
+def stop(studio: Studio, run: str, by: Actor) -> bool:
+    """Ask the run's dispatcher to end it, and wait. False if that has not happened in time."""
+    run_files.ask_to_stop(studio.root, run, by.name)
+    with run_files.holding(studio.root, run, _STOP_SECONDS) as has_ended:
+        return has_ended
 
 
 def settle(studio: Studio, only: str | None = None) -> list[RunResult]:

@@ -1,55 +1,60 @@
 """One run's private folder, and the programs that run in it."""
 
-import json
 import os
+import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from common.studio import Studio
-from crew import branches, harnesses, prompts, reviews
-from crew.concurrency import holding
+from crew import branches, concurrency, harnesses
+from crew.live import Listener, Live
 from crew.packing import Packer
-from crew.relay import Relay
-from formats.credentials import redacted
-from host import bubblewrap, files, processes
-from host.spool import Spool, read_untrusted
+from host import bubblewrap, files
 from ops import commissioning, confinement, guarding
-from ops.confinement import RUNS
-from rules.agents import commissions
 from rules.proof import terms
 from rules.work import unattended
+from rules.work.dispatching import Conclusion
+from store import run_files
 from store.events import Actor
+from store.run_files import OPEN, RUNS
 
-
-class Session(NamedTuple):
-    fault: str  # why it cannot count as finished; empty when it can
-    transcript: str
-    cost: float | None
-    response: str | None
-    timed_out: bool  # whether that is the fault
+_PREFIX = "tropo-run-"
 
 
 @contextmanager
-def place_for(studio: Studio) -> Iterator["Place"]:
-    """Its private folder is removed at the end, and stays after a crash for `abandoned`."""
+def place_for(
+    studio: Studio, listener: Listener | None = None, again: str = ""
+) -> Iterator["Place"]:
+    """Its private folder is removed at the end, and stays after a crash for `abandoned`.
+
+    `again` is the name of an earlier place's folder, to which a harness has tied a conversation.
+    """
     run = os.urandom(4).hex()
-    with holding(studio, f"run-{run}"):
-        place = Place(studio, run, Path(tempfile.mkdtemp(prefix="tropo-run-")).resolve())
-        files.replace_file(place.record / "open", os.fsencode(place.root))
+    with run_files.holding(studio.root, run):
+        place = Place(studio, run, _private_folder(again), listener)
+        files.replace_file(place.record / OPEN, os.fsencode(place.root))
         yield place
         place.clear()
 
 
+def _private_folder(name: str) -> Path:
+    if re.fullmatch(rf"{_PREFIX}\w+", name):
+        with suppress(FileExistsError):
+            folder = Path(tempfile.gettempdir(), name)
+            folder.mkdir(mode=0o700)
+            return folder.resolve()
+    return Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
+
+
 def abandoned(studio: Studio) -> Iterator["Place"]:
     """The places of runs whose dispatcher died, with their edits already guarded."""
-    for marker in sorted((studio.root / RUNS).glob("*/open")):
-        with holding(studio, f"run-{marker.parent.name}") as is_free:
-            if is_free and (stored := files.contents(marker)):
-                place = Place(studio, marker.parent.name, Path(os.fsdecode(stored)))
+    for run in run_files.open_runs(studio.root):
+        with run_files.holding(studio.root, run) as is_free:
+            if is_free and (stored := files.contents(studio.root / RUNS / run / OPEN)):
+                place = Place(studio, run, Path(os.fsdecode(stored)))
                 dispatcher = guarding.named_in_log(studio, unattended.DISPATCHER)
                 guarding.end(studio, dispatcher, place.run)
                 yield place
@@ -57,10 +62,26 @@ def abandoned(studio: Studio) -> Iterator["Place"]:
 
 
 class Place:
-    def __init__(self, studio: Studio, run: str, root: Path) -> None:
+    def __init__(
+        self, studio: Studio, run: str, root: Path, listener: Listener | None = None
+    ) -> None:
         self.studio, self.run, self.root = studio, run, root
         self.record, self.work = studio.root / RUNS / run, root / "work"
         self.context: Sequence[Path] = ()  # what stays readable even under a temporary folder
+        self.live = Live(studio.root, run, listener)
+        self.is_withdrawn: Callable[[], bool] = lambda: False  # asked many times a second
+
+    def halt(self) -> Conclusion | None:
+        """How the run ends, if a person has told it to."""
+        if by := run_files.stopped_by(self.studio.root, self.run):
+            return Conclusion(unattended.STOPPED, f"It was stopped by {by}.")
+        if concurrency.INTERRUPTED.is_set():
+            return Conclusion(unattended.INTERRUPTED, "Its dispatcher was interrupted.")
+        return None
+
+    def why_stop(self) -> str:
+        """Empty while its programs may go on."""
+        return "it was stopped" if self.halt() or self.is_withdrawn() else ""
 
     def folder(self, purpose: str) -> Path:
         return Path(tempfile.mkdtemp(prefix=f"{purpose}-", dir=self.root))
@@ -84,37 +105,23 @@ class Place:
             if actor := self.studio.actors.by_uid(marker.stem):
                 self.dismiss(actor)
             marker.unlink()
-        if self.root.name.startswith("tropo-run-"):
+        if self.root.name.startswith(_PREFIX):
             shutil.rmtree(self.root, ignore_errors=True)
-        (self.record / "open").unlink(missing_ok=True)
+        self.live.end(unattended.INTERRUPTED)  # unless it has come to an end of its own
+        (self.record / OPEN).unlink(missing_ok=True)
 
-    def wrapper(self, writable: Sequence[Path], fixed: Sequence[Path] = ()) -> list[str]:
+    def wrapper(
+        self,
+        writable: Sequence[Path],
+        fixed: Sequence[Path] = (),
+        instead: Mapping[Path, Path] | None = None,
+    ) -> list[str]:
         """The start of a command that has no credentials and, where possible, is confined."""
-        return confinement.wrapper(self.studio, writable, [*self.context, *fixed])
+        return confinement.wrapper(self.studio, writable, [*self.context, *fixed], instead)
 
     def collect(self, branch: branches.Branch, message: str) -> None:
         reproducible = terms.data(self.studio)["generated"]
         Packer(branch, message, self.record, reproducible).collect(self.work, self.wrapper)
-
-    def review(
-        self, folders: Sequence[Path], task: str, diff: str, checks: str = ""
-    ) -> tuple[Session, reviews.Review | None]:
-        """By a fresh process, which is told only this and is offered no tool."""
-        studio, out = self.studio, self.folder("scratch") / "review.json"
-        reviewer = self.commission(
-            unattended.DISPATCHER, unattended.REVIEWER, task.partition("\n")[0]
-        )
-        prompt = prompts.review_prompt(studio, reviewer.name, task, diff, checks, out)
-        session = self.converse(reviewer, prompt, folders, out.parent)
-        review = None
-        if not session.fault:
-            with suppress(OSError):
-                review = reviews.read(read_untrusted(out))
-        if review:
-            with studio.locked():
-                verdict = "PASS" if review.passed else "FAIL"
-                commissioning.respond(studio, reviewer, redacted(f"{verdict}: {review.account}"))
-        return session, review
 
     @contextmanager
     def guarded(self) -> Iterator[list[guarding.Reverted]]:
@@ -128,68 +135,3 @@ class Place:
         finally:
             reverted += guarding.end(self.studio, dispatcher, self.run)
             self.studio.refresh()
-
-    def converse(
-        self, actor: Actor, prompt: str, folders: Sequence[Path], scratch: Path | None = None
-    ) -> Session:
-        """One process of the harness, in the first folder. It can write to those and no others."""
-        may_act = commissions.role_of(actor) != unattended.REVIEWER
-        harness = harnesses.chosen(self.studio, reviewing=not may_act)
-        scratch = scratch or self.folder("scratch")
-        (scratch / "prompt.md").write_bytes(prompt.encode())
-        (scratch / "spool").mkdir()
-        paths = {"{prompt}": scratch / "prompt.md", "{scratch}": scratch, "{folder}": folders[0]}
-        command = [_filled(word, paths) for word in harness.command]
-        state = [self.studio.root / os.path.expanduser(folder) for folder in harness.state]
-        wrapper = self.wrapper([*folders, scratch, *state], [Path(command[0]).resolve().parent])
-        environment = {**os.environ, **branches.identity(actor.name), "TROPO_RUN": self.run}
-        environment |= {"TROPO_ACTOR": actor.name, "TROPO_STUDIO": str(self.studio.root)}
-        environment |= {"TROPO_SPOOL": str(scratch / "spool"), "TROPO_SCRATCH": str(scratch)}
-        transcript = self.record / f"{len(list(self.record.glob('*.log'))) + 1}-{actor.name}.log"
-        seconds = harnesses.time_limit(self.studio)
-        with (
-            self.guarded() as reverted,
-            closing(Relay(self.studio, actor, may_act, seconds)) as relay,
-            closing(Spool(scratch / "spool")) as spool,
-            open(scratch / "prompt.md", "rb") as given,
-            open(transcript, "wb") as output,
-        ):
-            ending = processes.supervise(
-                [*wrapper, *command],
-                folders[0],
-                environment,
-                output,
-                seconds,
-                given,
-                lambda: spool.serve(relay.reply_to),
-            )
-        fault, timed_out = "", False
-        if reverted:
-            fault = f"it changed {', '.join(each['path'] for each in reverted)}, which was reverted"
-        elif ending.stopped:
-            fault, timed_out = ending.stopped, ending.exceeded == "time"
-        elif ending.exit_code:
-            fault = f"it exited with {ending.exit_code}"
-        kept_at = transcript.relative_to(self.studio.root).as_posix()
-        said = (e for e in self.studio.log.history(actor.uid) if e["type"] == commissions.RESPONDED)
-        response = next((event["data"]["body"] for event in said), None)
-        return Session(fault, kept_at, _cost(transcript, harness.cost), response, timed_out)
-
-
-def _filled(word: str, paths: dict[str, Path]) -> str:
-    for name, path in paths.items():
-        word = word.replace(name, str(path))
-    return word
-
-
-def _cost(transcript: Path, key: str) -> float | None:
-    """From the last line of JSON that gives it."""
-    if not key:
-        return None
-    with open(transcript, "rb") as file:
-        file.seek(max(0, transcript.stat().st_size - 2**20))
-        for line in reversed(file.readlines()):
-            with suppress(ValueError, TypeError, KeyError, RecursionError):
-                cost: Any = json.loads(line)[key]
-                return float(cost) if 0 <= cost < 10**6 else None
-    return None

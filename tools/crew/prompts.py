@@ -59,9 +59,11 @@ def author_query(
     return "\n\n".join(parts)
 
 
-def review_prompt(studio: Studio, name: str, task: str, diff: str, checks: str, out: Path) -> str:
+def review_prompt(
+    studio: Studio, name: str, task: str, diff: str, checks: str, folders: Sequence[Path], out: Path
+) -> str:
     if len(diff) > MAX_DIFF:
-        diff = f"{diff[:MAX_DIFF]}\n[Cut here. Read the rest with git in your folder.]"
+        diff = f"{diff[:MAX_DIFF]}\n[Cut here. Read the rest with git in the copy.]"
     fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", diff)))
     learned = memories.load(studio, memories.of_role(unattended.REVIEWER))
     return memories.read_text(studio, ".tropo/templates/dispatch-review.md").format(
@@ -71,6 +73,7 @@ def review_prompt(studio: Studio, name: str, task: str, diff: str, checks: str, 
         task=task,
         checks=checks or "It lists no checks.",
         diff=f"{fence}\n{diff or 'Nothing was changed.'}\n{fence}",
+        folders=", ".join(map(str, folders)),
         review=out,
     )
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from common.commit import commit
-from crew import branches, commit_hooks, prompts
+from crew import branches, commit_hooks, prompts, reviews
 from crew.attempts import Attempt, Stop, run_event
 from crew.branches import Candidate
 from crew.reviews import Review
@@ -74,15 +74,17 @@ def check(attempt: Attempt, candidates: list[Candidate]) -> Checked:
 def review(attempt: Attempt, candidates: list[Candidate], checked: Checked, body: str) -> Review:
     """`body` is the task's, from before any author added to it."""
     studio, place, task = attempt.studio, attempt.place, checked.subject.entry
+    attempt.current_task()
     folders = attempt.branch.clones(place.folder("review"), candidates)
     entries = checked.found.handing.entries_diff if checked.found.handing else ""
     diff = "\n".join(filter(None, [*(each.diff() for each in candidates), entries]))
     # With a repository, what the author has added to the task is its own account.
     text = prompts.task_text(studio, task, body if candidates else studio.body(task))
-    session, found = place.review(
-        folders, text, diff, prompts.findings_account(studio, task, checked.found)
+    session, found = reviews.ask(
+        place, folders, text, diff, prompts.findings_account(studio, task, checked.found)
     )
     attempt.sessions.append(session)
+    attempt.stop_if_cut_short(session)
     if found is None:
         cause = session.fault or "it left no review that could be read"
         raise Stop(UNREVIEWED, f"It was not reviewed: {cause}.")

@@ -15,6 +15,7 @@ from formats.credentials import redacted
 from ops import moves
 from rules.work.dispatching import Answer, Conclusion
 from rules.work.unattended import EXECUTOR, FAILED, FINISHED, LANDED, QUEUED, SETTLED
+from rules.work.worklog import CLAIMED
 from store.entry import Entry
 from store.events import Logged
 from store.journal import Change
@@ -31,6 +32,7 @@ class RunResult(Terms, Progress):
     decision: str | None  # the uid of what now waits for a principal
     commits: NotRequired[list[str | None]]
     cost: NotRequired[float | None]
+    tokens: NotRequired[int | None]
     transcripts: NotRequired[list[str]]
 
 
@@ -53,7 +55,7 @@ def _record(attempt: Attempt, conclusion: Conclusion) -> RunResult:
     studio, branch = attempt.studio, attempt.branch
     is_ours = not attempt.why_withdrawn()
     decision = _decision(attempt, conclusion) if is_ours and conclusion.needs_decision else None
-    costs = [session.cost for session in attempt.sessions if session.cost is not None]
+    tokens, dollars = attempt.place.live.usage
     data = {
         **attempt.progress,
         "run": attempt.started["data"]["run"],
@@ -62,7 +64,8 @@ def _record(attempt: Attempt, conclusion: Conclusion) -> RunResult:
         "decision": preview(studio, decision).uid if decision else None,
         "branch": branch.name if any(branch.commits) else None,
         "commits": branch.commits,
-        "cost": round(sum(costs), 4) if costs else None,
+        "cost": None if dollars is None else round(dollars, 4),
+        "tokens": tokens,
         "transcripts": [session.transcript for session in attempt.sessions],
     }
     events = []
@@ -78,6 +81,19 @@ def _record(attempt: Attempt, conclusion: Conclusion) -> RunResult:
         _move(attempt, task, conclusion.statuses() if is_ours else [released], note)
     if conclusion.outcome == LANDED:
         tidying.clear_branches(studio, attempt.uid)
+    return _result(attempt.started, data)
+
+
+def complete(attempt: Attempt, ended: Logged) -> RunResult | None:
+    """Move the task of a run whose dispatcher died between recording its end and that move."""
+    studio, data = attempt.studio, ended["data"]
+    attempt.place.live.end(data["outcome"])
+    with studio.locked():
+        later = (e for e in studio.log.history(attempt.uid) if e["clock"] > ended["clock"])
+        if attempt.why_withdrawn() or any(event["type"] == CLAIMED for event in later):
+            return None
+        statuses = Conclusion(data["outcome"], data["why"]).statuses()
+        _move(attempt, studio.index.get(attempt.uid), statuses, f"Run {data['run']}: {data['why']}")
     return _result(attempt.started, data)
 
 

@@ -1,7 +1,18 @@
-"""What a reviewer hands back."""
+"""Ask a reviewer, and read what it hands back."""
 
 import json
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
+
+from crew import prompts, sessions
+from crew.places import Place
+from crew.sessions import Session
+from formats.credentials import redacted
+from host.spool import read_untrusted
+from ops import commissioning
+from rules.work.unattended import DISPATCHER, REVIEWER
 
 SEVERITIES = ("high", "medium", "low")
 
@@ -26,6 +37,25 @@ class Review(NamedTuple):
     def account(self) -> str:
         listed = (f"- {finding.severity}: {finding.text}" for finding in self.findings)
         return "\n".join([self.summary, *listed])
+
+
+def ask(
+    place: Place, folders: Sequence[Path], task: str, diff: str, checks: str = ""
+) -> tuple[Session, Review | None]:
+    """A fresh process, which is told only this and is offered no tool of the Studio's."""
+    studio, out = place.studio, place.folder("scratch") / "review.json"
+    reviewer = place.commission(DISPATCHER, REVIEWER, task.partition("\n")[0])
+    prompt = prompts.review_prompt(studio, reviewer.name, task, diff, checks, folders, out)
+    session = sessions.converse(place, reviewer, prompt, folders, out.parent)
+    review = None
+    if not session.fault:
+        with suppress(OSError):
+            review = read(read_untrusted(out))
+    if review:
+        with studio.locked():
+            verdict = "PASS" if review.passed else "FAIL"
+            commissioning.respond(studio, reviewer, redacted(f"{verdict}: {review.account}"))
+    return session, review
 
 
 def read(content: bytes) -> Review | None:

@@ -4,8 +4,9 @@ from typing import TypedDict
 
 from common.commit import commit
 from common.studio import Studio
-from crew import harnesses
+from crew import harnesses, pausing, sessions
 from crew.places import place_for
+from errors import Refused
 from host import bubblewrap
 from ops import commissioning
 from ops.registering import registration
@@ -27,6 +28,7 @@ class RoleRun(TypedDict):
     response: str | None
     transcript: str
     cost: float | None
+    tokens: int | None
     unconfined: str | None  # why
 
 
@@ -41,22 +43,33 @@ def enlist(studio: Studio, principal: Actor) -> None:
 
 def run_role(studio: Studio, role: str, query: str) -> RoleRun:
     # These refuse before anything is started.
-    harnesses.chosen(studio)
+    harness = harnesses.chosen(studio, reviewing=role == unattended.REVIEWER).name
     commissions.role(studio, role)
+    if pause := pausing.in_force(studio, harness):
+        raise Refused(pausing.account(pause), pausing.remedy(pause))
     with place_for(studio) as place:
         projects = studio.index.entries("project")
         granted = (p for p in projects if principals.is_authorised(studio, p, "repo"))
         place.context = [repo for project in granted for repo in grants.repos_of(studio, project)]
         actor = place.commission(unattended.DISPATCHER, role, query)
-        session = place.converse(actor, commissioning.prompt(studio, actor), [place.folder("work")])
-    fault = session.fault
-    if not (fault or session.response):
-        fault = "it ended without a response"
+        place.live.begin(None, query.partition("\n")[0][:200], role, harness)
+        prompt = commissioning.prompt(studio, actor)
+        session = sessions.converse(place, actor, prompt, [place.folder("work")])
+        fault = session.fault
+        if not (fault or session.response):
+            fault = "it ended without a response"
+        if halt := place.halt():
+            place.live.end(halt.outcome)
+        elif session.pause:
+            place.live.end(unattended.PAUSED)
+        else:
+            place.live.end(unattended.FAILED if fault else "done")
     return RoleRun(
         name=actor.name,
         fault=fault,
         response=session.response,
         transcript=session.transcript,
-        cost=session.cost,
+        cost=place.live.usage.dollars,
+        tokens=place.live.usage.tokens,
         unconfined=bubblewrap.why_not() or None,
     )

@@ -36,9 +36,10 @@ def wrapper(
 ) -> list[str]:
     """All is read-only, and the temporary folders are empty but for what is named.
 
-    At each path of `instead` the program reads the other folder.
+    At each path of `instead` the program finds the other, which it may write if that is `writable`.
     """
     mounts: dict[Path, list[str]] = {}
+    writable = list(writable)
     for path in _present(_EMPTIED):
         mounts[path] = ["--tmpfs", str(path)]
     for flag, paths in (("--ro-bind", [*readable, _RESOLVER]), ("--bind", writable)):
@@ -50,7 +51,7 @@ def wrapper(
         mounts[path] = [*cover, str(path)]
     for place, folder in instead.items():
         mounts = {path: mount for path, mount in mounts.items() if not path.is_relative_to(place)}
-        mounts[place] = ["--ro-bind", str(folder), str(place)]
+        mounts[place] = ["--bind" if folder in writable else "--ro-bind", str(folder), str(place)]
     outer_first = sorted(mounts, key=lambda path: len(path.parts))
     return ["bwrap", *_BASE, *(word for path in outer_first for word in mounts[path]), "--"]
 

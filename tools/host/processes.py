@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import IO, Literal, NamedTuple, NoReturn
 
@@ -19,6 +20,9 @@ _WATCHDOG = 'read _; kill -s KILL -- "-$1"'
 
 Stream = IO[bytes] | int | None
 Limit = Literal["time", "output"]
+
+# Asked while any program is supervised in this thread. An answer is why to end it now.
+WHY_STOP: ContextVar[Callable[[], str]] = ContextVar("WHY_STOP", default=lambda: "")
 
 
 class Finished(NamedTuple):
@@ -195,7 +199,7 @@ def supervise(
     exceeded: Limit | None = None
     tree = Tree(command, folder, environment, given or DEVNULL, output, output)
     try:
-        while not exceeded:
+        while not stopped:
             with suppress(TimeoutExpired):
                 tree.process.wait(0.03)
                 break
@@ -205,6 +209,8 @@ def supervise(
                 exceeded, stopped = "time", f"it ran past its limit of {limit:g} seconds"
             elif os.fstat(output.fileno()).st_size > MAX_OUTPUT_BYTES:
                 exceeded, stopped = "output", "it printed more than 256 MiB"
+            else:
+                stopped = WHY_STOP.get()() or None
     finally:
         exit_code = tree.kill()
     return Ending(exit_code, stopped, round(time.monotonic() - started, 2), exceeded)

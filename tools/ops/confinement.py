@@ -11,9 +11,9 @@ from host import bubblewrap
 from ops import guarding
 from rules.authority import principals, signatures
 from rules.work import unattended
-from store import journal, pins
+from store import pins
+from store.run_files import RUNS
 
-RUNS = f"{journal.LOCAL}/runs"
 # Even a harness, which needs its own login, goes without these.
 WITHHELD = (
     *("TROPO_KEY", "SSH_AUTH_SOCK", "SSH_AGENT_PID", "GPG_AGENT_INFO", "GH_TOKEN", "GITHUB_TOKEN"),
@@ -53,9 +53,15 @@ def wrapper(
     return [*confined, *scrubbed, "TMPDIR=/tmp"]
 
 
+def saved_logins() -> Path:
+    """The folder of what scheduled runs need from their owner's shell. No Studio holds it."""
+    return pins.folder().with_name("environments")
+
+
 def _secrets(studio: Studio) -> list[Path]:
     named = [*unattended.presets(studio)["hidden"], *(studio.settings["hidden"] or ())]
     named += signatures.trust(studio).pin.get("key_files", ())
     named += (os.environ.get(name) for name in ("TROPO_KEY", "SSH_AUTH_SOCK", "XDG_RUNTIME_DIR"))
     paths = [studio.root / os.path.expanduser(name) for name in named if name]
-    return [*paths, pins.folder(), studio.root / RUNS, studio.root / guarding.SNAPSHOTS]
+    ours = [pins.folder(), saved_logins(), studio.root / RUNS, studio.root / guarding.SNAPSHOTS]
+    return [*paths, *ours]

@@ -17,6 +17,7 @@ from rules.work import dispatching, unattended, worklog
 from store.entry import OWN, VAULT, Entry
 from store.events import Actor
 from store.queries import open_tasks
+from views import live_runs
 
 HEADINGS = {
     "check": "Work to check",
@@ -52,6 +53,7 @@ def needs(studio: Studio) -> list[Need]:
             found[decision] = _about(entry, "decide", "approved, not landed", _accept(decision))
     for moot, _ in dispatching.overtaken(studio):
         found.pop(moot.uid, None)
+    found |= {need.id: need for need in _interrupted(studio)}
     ordered = [*found.values(), *_replies(studio, studio.actors.principals())]
     return sorted(ordered, key=lambda need: list(HEADINGS).index(need.kind))
 
@@ -155,6 +157,13 @@ def _hand_edits(studio: Studio) -> Iterator[Need]:
     for event in adoption.reverted(studio):
         adopt = Call("adopt", event["id"][:8], by_person=True)
         yield Need("adopt", event["id"], event["data"]["path"], "reverted after a run", adopt)
+
+
+def _interrupted(studio: Studio) -> Iterator[Need]:
+    clear_up = Call("dispatch", by_person=True)
+    for run in live_runs.orphaned(studio):
+        if task := studio.index.find(run["task"] or ""):
+            yield _about(task, "task", "its run was interrupted, and its work is kept", clear_up)
 
 
 def _replies(studio: Studio, people: list[Actor]) -> Iterator[Need]:

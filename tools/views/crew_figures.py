@@ -75,6 +75,10 @@ def _of_runs(studio: Studio, since: str) -> Iterator[Figure]:
     yield _figure(
         "cost", "Cost", len(costs), len(sessions), "runs whose harness reported one", value
     )
+    tokens = [data["tokens"] for data in sessions if data.get("tokens") is not None]
+    value = f"{sum(tokens):,}" if tokens else "no data"
+    covers = "in and out, of runs whose harness reported them"
+    yield _figure("tokens", "Tokens", len(tokens), len(sessions), covers, value)
 
 
 def _of_calls(studio: Studio, since: str) -> Iterator[Figure]:

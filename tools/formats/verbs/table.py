@@ -230,8 +230,16 @@ _CREW = (
     Verb(
         "dispatch",
         "Run the executor's ready tasks now",
-        "dispatch [--dry-run?DRY] [--smoke?SMOKE] -- [$ID]",
-        usage="[ID=3fa9] [DRY=yes or SMOKE=yes]",
+        "dispatch [--dry-run?DRY] [--smoke?SMOKE] [--unpause?UNPAUSE] -- [$ID]",
+        usage="[ID=3fa9] [DRY=yes, SMOKE=yes or UNPAUSE=yes]",
+    ),
+    Verb("running", "Show the runs in progress", "dispatch --running -- [$ID]", usage="[ID=3fa9]"),
+    Verb(
+        "stop",
+        "Stop a task's run, and keep its work",
+        "dispatch --stop=$ID",
+        usage="ID=3fa9",
+        example="ID=3fa9",
     ),
     Verb("measure", "Show how the crew is doing", "measure [--days=$DAYS]", usage="[DAYS=30]"),
     Verb("messages", "Read your messages, and see the replies you owe", "check_messages --ack"),

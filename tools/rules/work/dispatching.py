@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 from common.studio import Studio
 from errors import Fix
+from rules.agents import mail
 from rules.authority import approvals, principals
 from rules.authority.protection import is_protected
+from rules.messaging import REPLIED, SENT
 from rules.proof import flags
 from rules.work import grants, unattended, worklog
 from rules.work.grants import Grant
 from rules.work.marks import Flag
-from rules.work.unattended import DRAFTED, LANDED, PULL_REQUEST, QUEUED, WITHDRAWN
+from rules.work.unattended import DRAFTED, LANDED, PAUSED, PULL_REQUEST, QUEUED, WITHDRAWN
 from store.entry import VAULT, Entry, sha256
 from store.events import Logged
 
@@ -22,6 +24,9 @@ from store.events import Logged
 LIVE = ("vault", "agents", "recycle", "views", "TODO.md", "INBOX.md")
 
 _NEVER_LANDS = (".tropo", "*/.tropo", "vault/events", "*/vault/events")
+_WORTH_CONTINUING = (
+    *(QUEUED, DRAFTED, PULL_REQUEST, PAUSED, unattended.STOPPED, unattended.INTERRUPTED),
+)
 
 
 class Conclusion(NamedTuple):
@@ -30,12 +35,14 @@ class Conclusion(NamedTuple):
 
     @property
     def needs_decision(self) -> bool:
-        return self.outcome not in (LANDED, DRAFTED, PULL_REQUEST, WITHDRAWN)
+        return self.outcome not in (LANDED, DRAFTED, PULL_REQUEST, WITHDRAWN, PAUSED)
 
     def statuses(self) -> list[str]:
         """Where it takes the task: the first of these that the gates allow."""
         if self.outcome == LANDED:
             return ["done", "review"]
+        if self.outcome == PAUSED:
+            return ["accepted"]
         return ["review"] if self.outcome in unattended.COMPLETED else ["blocked"]
 
 
@@ -112,19 +119,34 @@ def steering(studio: Studio, touched: list[str]) -> list[str]:
 
 
 def work_to_continue(studio: Studio, task: Entry, repos: list[str]) -> list[str | None]:
-    """The commits of the task's last run, if it finished its work and that has not landed."""
+    """The commits of the task's last run, if that has not landed and was not at fault."""
     history = [e for e in studio.log.history(task.uid) if e.get("subject") == task.uid]
     ends = [
         e
         for e in history
         if e["type"] in (unattended.FINISHED, unattended.SETTLED) and "commits" in e["data"]
     ]
-    if not ends or ends[-1]["data"]["outcome"] not in (QUEUED, DRAFTED, unattended.PULL_REQUEST):
+    if not ends or ends[-1]["data"]["outcome"] not in _WORTH_CONTINUING:
         return []
     started = [event for event in history if event["type"] == unattended.STARTED][-1]
     is_same_place = [repo["path"] for repo in started["data"]["repos"]] == repos
     commits: list[str | None] = ends[-1]["data"]["commits"]
     return commits if is_same_place and any(commits) else []
+
+
+def messages_to_run(studio: Studio, uid: str, authors: list[str], clock: int) -> list[mail.Message]:
+    """Since then: those about the task, and those to its authors or the executor about no other."""
+    executor = studio.actors.party(unattended.EXECUTOR).uid
+    crew = {executor, studio.actors.party(unattended.DISPATCHER).uid, *authors}
+
+    def is_for_it(event: Logged) -> bool:
+        if event["type"] not in (SENT, REPLIED) or event["actor"] in crew:
+            return False
+        if event.get("recipient") == executor:
+            return event.get("subject") in (None, uid)
+        return event.get("recipient") in authors or event.get("subject") == uid
+
+    return [mail.summary(studio, event) for event in filter(is_for_it, studio.log.after(clock))]
 
 
 def held_by_flags(studio: Studio, task: Entry, shown: list[Flag]) -> Conclusion | None:

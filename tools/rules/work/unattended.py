@@ -20,6 +20,7 @@ FINISHED, SETTLED = "tropo.dispatch.finished", "tropo.dispatch.settled"
 PREDICTED = "tropo.prediction.made"
 
 LANDED, QUEUED, DRAFTED, PULL_REQUEST = COMPLETED = ("landed", "queued", "drafted", "pull-request")
+PAUSED, STOPPED = "paused", "stopped"  # by its harness's setback, and by a principal
 FAILED, TIMED_OUT, INTERRUPTED, WITHDRAWN = "failed", "timed-out", "interrupted", "withdrawn"
 CONFLICT, FORBIDDEN, UNREVIEWED = "conflict", "forbidden", "unreviewed"
 UNCHANGED = "unchanged"
