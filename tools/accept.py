@@ -67,7 +67,7 @@ def run(studio: Studio, args: Arguments) -> Result:
         principals.require_principal(actor, "accept work")
         if args.uid:
             accepted = _accept(studio, actor, studio.index.get(args.uid), terms)
-            return {"settled": [accepted], "waiting": [], "total": 0}
+            return {"settled": [accepted], "waiting": [], "total": 0, "can_sweep": False}
         if asks:
             settled = _walk(studio, actor, terms)
         else:
@@ -75,6 +75,7 @@ def run(studio: Studio, args: Arguments) -> Result:
     left = _waiting(studio)
     page = [] if asks else _riskiest_first(studio, left)[args.offset :][: args.limit]
     result = {"settled": settled, "waiting": [item.facts for item in page], "total": len(left)}
+    result["can_sweep"] = not args.all and any(worklog.is_work(studio, each) for each in left)
     if refusals:
         causes = "\n".join(refusal.message for refusal in refusals)
         result |= failure(causes, as_lines(refusal.fix for refusal in refusals))
@@ -197,7 +198,8 @@ def describe(result: Result) -> str:
     lines += (f"{evidence_text.as_text(facts, DIFF_LINES)}\n" for facts in result["waiting"])
     if result["total"]:
         one, every = typed("accept", ID="…"), typed("accept", ALL="yes")
-        how = f"`{one}`, `{every}` or `{typed('reject', ID='…', TEXT='why')}`"
+        ways = f"`{one}`, `{every}`" if result["can_sweep"] else f"`{one}`"
+        how = f"{ways} or `{typed('reject', ID='…', TEXT='why')}`"
         lines.append(f"{result['total']:,} waiting. Settle with {how}.")
     return "\n".join(lines) or "Nothing waits for you."
 

@@ -21,6 +21,7 @@ from itertools import groupby
 from common.cli import Arguments, Parser, Result, Tool
 from common.studio import Studio
 from errors import BadInput, Call, Fix
+from formats.search_text import folded
 from views import capabilities
 
 HEADINGS = {
@@ -50,14 +51,14 @@ def _singular(kind: str) -> str:
 def run(studio: Studio, args: Arguments) -> Result:
     if args.name:
         return _one(studio, args.kind, args.name)
-    words = (args.search or "").casefold().split()
+    words = folded(args.search or "").split()
     listed = capabilities.in_use(studio, [args.kind] if args.kind else capabilities.KINDS)
     found = [item for item in listed if _mentions(item, words)]
     return {"total": len(found), "capabilities": found[args.offset :][: args.limit]}
 
 
 def _mentions(item: capabilities.Capability, words: list[str]) -> bool:
-    text = f"{item['name']} {item['title']} {item['description']}".casefold()
+    text = folded(f"{item['name']} {item['title']} {item['description']}")
     return all(word in text for word in words)
 
 

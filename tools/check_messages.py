@@ -24,6 +24,8 @@ from rules.agents import mail
 from rules.authority import damage
 from views.conversations import as_conversation, damage_notice
 
+MAIL_SHOWN = 16_000  # characters of unread mail in one answer
+
 
 def declare(parser: Parser) -> None:
     parser.add_argument("--ack", action="store_true", help="mark the messages shown as read")
@@ -75,7 +77,11 @@ def describe(result: Result) -> str:
         return ""
     if totals["unread"]:
         advice = "Marked as read." if result["acknowledged"] else "Mark them as read with --ack."
-        parts += [_heading("Unread", "unread", result), as_conversation(result["unread"]), advice]
+        parts += [
+            _heading("Unread", "unread", result),
+            as_conversation(result["unread"], MAIL_SHOWN),
+            advice,
+        ]
     else:
         parts.append("Nothing unread for {actor}.".format(**result))
     for name, title, other in (("owed", "You owe", "from"), ("awaiting", "You are owed", "to")):

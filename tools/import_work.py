@@ -39,7 +39,7 @@ from views import skips
 
 
 def declare(parser: Parser) -> None:
-    parser.add_argument("path", type=Path, help="a folder, or a beads .jsonl file")
+    parser.add_argument("path", type=Path, help="a folder, or a beads .jsonl or .json file")
     parser.add_argument("--format", choices=list(READERS), help="when it is not told rightly")
     parser.add_argument("--into", metavar="PROJECT", help="the project for records with no parent")
     parser.add_argument("--dry-run", action="store_true", help="report, and write nothing")
@@ -97,7 +97,7 @@ def _locate(studio: Studio, given: Path, format_: str | None) -> tuple[str, Path
             return name, root
     raise BadInput(
         f"{given} is not laid out as {format_ or 'any source that can be imported'}.",
-        "Give a folder, a .md file or a beads .jsonl file. For Word use import_docx, and for "
+        "Give a folder, a .md file or a beads export. For Word use import_docx, and for "
         "other documents ingest.",
     )
 

@@ -1,7 +1,8 @@
 """Find the next task that is ready for you, and claim it.
 
-Ready means: dependencies done, unowned or yours, and unclaimed or with a lapsed lease. The order is
-priority, then due date, then age. Reads only, unless --claim makes the task active and yours.
+Ready means: dependencies and subtasks done, not put off by a date or a parent, unowned or yours,
+and unclaimed or with a lapsed lease. The order is priority, then due date, then age. Reads only,
+unless --claim makes the task active and yours.
 In a linked repository, the tasks of other repositories are left out.
 
 Example:

@@ -16,6 +16,7 @@ hub: governance
 ---
 """
 
+import json
 import os
 import re
 import sys
@@ -24,6 +25,7 @@ from pathlib import Path
 
 from common.changes import written
 from common.cli import Arguments, Parser, Result, Tool, declare_key
+from common.commit import record_of
 from common.studio import Studio
 from common.verbs import typed
 from errors import BadInput, Call, Fix, Objection, Refused, TropoError, refuse_if
@@ -35,8 +37,8 @@ from ops.signing import commit_act
 from rules.authority import principals
 from rules.vault import federation, kernel
 from rules.vault.kernel import MANIFEST
-from store.change_records import hash_of
-from store.events import Actor, Event, Logged
+from store.change_records import ChangeRecord, hash_of
+from store.events import MAX_EVENT_BYTES, Actor, Event, Logged
 from store.journal import Change
 
 TEMPLATE = ".tropo/vault_template/"
@@ -108,7 +110,9 @@ def _roll_back(studio: Studio, args: Arguments) -> Result:
     if not updates:
         raise Refused("There is no update to roll back.", "See the receipts in vault/updates/.")
     update, data = updates[-1], updates[-1]["data"]
-    records = [r for r in data["changes"] if r["path"] not in (data["receipt"], *data["set_aside"])]
+    rest = [e for e in studio.log.of_type(kernel.CONTINUED) if e["data"]["id"] == data["id"]]
+    listed = (record for event in (update, *rest) for record in event["data"]["changes"])
+    records = [r for r in listed if r["path"] not in (data["receipt"], *data["set_aside"])]
     before = kernel_swap.replaced_files(
         studio.root, data["id"], {r["path"]: r["before"] for r in records}
     )
@@ -231,14 +235,36 @@ def _swap(
     ordered = sorted(changes, key=lambda c: (c.after is None, c.before is not None))
     # The source's path is this machine's business, and the log is shared.
     event = Event(kind, actor, data={k: v for k, v in facts.items() if k != "source"})
+    further = [
+        Event(kernel.CONTINUED, actor, data={"id": name, "changes": records})
+        for records in _in_parts(studio, changes)[1:]
+    ]
     studio.has_written = False
     try:
-        commit_act(studio, [*aside, *ordered, receipt], event, key=args.key)
+        commit_act(studio, [*aside, *ordered, receipt], event, *further, key=args.key)
     except TropoError:
         if not studio.has_written:  # once it has landed, only this old code's reindexing can fail
             raise
     kernels.precompile(studio.root)
     return _report(facts, changes, edited) | {"applied": True}
+
+
+def _in_parts(studio: Studio, changes: list[Change]) -> list[list[ChangeRecord]]:
+    """As many as one event can list. The first is signed, so it gets those that need that most."""
+    granting = {
+        name for kind in studio.capsules for name in principals.authority_fields(studio, kind)
+    }
+    records = [record_of(studio, change) for change in changes]
+    records.sort(key=lambda record: ("uid" in record, granting.isdisjoint(record.get("set", ()))))
+    parts: list[list[ChangeRecord]] = [[]]
+    size = 0
+    for record in records:
+        size += (length := len(json.dumps(record)))
+        if size > MAX_EVENT_BYTES * 3 // 4:
+            parts.append([])
+            size = length
+        parts[-1].append(record)
+    return parts
 
 
 def _headline(facts: Result) -> str:

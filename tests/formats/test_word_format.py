@@ -457,3 +457,16 @@ def test_blocks_that_read_alike_keep_their_own_looks(changed, preface):
 
     result = patched(form(()), preface + markdown_of(form(changed)))
     assert looks(result)[len(preface.strip()) :] == looks(form(changed))
+
+
+def test_symbols_read_as_what_they_mean_and_stay_as_they_were():
+    font = '<w:rFonts w:ascii="Symbol"/>'
+    symbols = (("Symbol", "F06D"), ("Wingdings", "F0FC"), ("Webdings", "F021"))
+    inserted = (f'<w:r><w:sym w:font="{name}" w:char="{code}"/></w:r>' for name, code in symbols)
+    data = small(paragraph(run("Give 5 "), *inserted, run("\uf0b3", font), run(" g daily")))
+    assert markdown_of(data).strip() == "Give 5 μ✓\ufffd≥ g daily"
+    as_first_released = "Give 5 \uf06d\uf0fc\uf021\uf0b3 g daily"
+    for text in (markdown_of(data), as_first_released):
+        after = patched(data, text.replace("daily", "weekly"))
+        assert markdown_of(after).strip() == "Give 5 μ✓\ufffd≥ g weekly"
+        assert parts(after)["word/document.xml"].count(b"<w:sym ") == 3

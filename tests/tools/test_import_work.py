@@ -302,3 +302,51 @@ def test_a_link_finds_a_file_whose_name_has_decomposed_accents(studio, bring):
 def test_a_beads_export_is_told_whatever_the_case_of_its_name(studio):
     export = studio.write("../ISSUES.JSONL", '{"id": "b-1", "title": "Flour"}')
     assert studio.run("import_work", export)["imported"] == 1
+
+
+def offered(studio):
+    return {task["title"] for task in studio.run("next_task", "--limit=99", by="builder")["ready"]}
+
+
+@pytest.mark.parametrize("name", ["issues.jsonl", "issues.json"])
+def test_only_beads_that_can_start_are_offered(studio, tmp_path, name):
+    def after(other, kind):
+        return {"dependencies": [{"depends_on_id": other, "type": kind}]}
+
+    stated = {
+        "open": {},
+        "due again": {"status": "deferred", "defer_until": "2020-01-01T00:00:00Z"},
+        "deferred": {"status": "deferred"},
+        "later": {"defer_until": "2999-01-01T00:00:00Z"},
+        "pinned": {"status": "pinned"},
+        "flagged": {"pinned": True},
+        "template": {"is_template": True},
+        "fallback": after("open", "conditional-blocks"),
+        "child": after("deferred", "parent-child"),
+        "shown": {"dependencies": [{"id": "open", "dependency_type": "blocks"}]},
+    }
+    issues = [{"id": key, "title": key, "status": "open", **rest} for key, rest in stated.items()]
+    is_lines = name.endswith("l")
+    text = "\n".join(map(json.dumps, issues)) if is_lines else json.dumps(issues, indent=2)
+    (tmp_path / name).write_text(text)
+    assert studio.run("import_work", tmp_path / name)["imported"] == len(issues)
+    assert offered(studio) == {"open", "due again"}
+    has(imported(studio)["deferred"], status="blocked", imported_status="deferred")
+    assert studio.errors() == []
+
+
+@pytest.mark.parametrize("link", ["SHOP-1", "task-1"])
+def test_a_reused_id_means_the_live_task_in_the_configured_folder(studio, bring, link):
+    def task(id, title, status, needs=""):
+        return f"---\nid: {id}\ntitle: {title}\nstatus: {status}\ndependencies: [{needs}]\n---\n"
+
+    files = {
+        "backlog.config.yml": 'backlog_directory: "docs/plan"\n',
+        "docs/plan/archive/tasks/shop-1.md": task("SHOP-1", "Forgotten", "Done"),
+        "docs/plan/tasks/shop-1.md": task("SHOP-1", "Foundation", "To Do"),
+        "docs/plan/tasks/shop-2.md": task("SHOP-2", "Roof", "To Do", link),
+    }
+    assert bring(files)["format"] == "backlog-md"
+    assert offered(studio) == {"Foundation"}
+    astray = bring({"backlog.config.yml": "backlog_directory: ../source\n"}, folder="b", code=2)
+    assert "backlog_directory" in astray["error"]["fix"]

@@ -106,3 +106,12 @@ def test_a_job_that_was_enabled_without_schedule_says_what_it_lacks(studio, adva
     assert "ENABLE" in studio.run("schedule")["jobs"][0]["why_off"]
     studio.run("schedule", "enable", uid)
     assert studio.run("schedule", "tick")["ran"][0]["outcome"] == "done"
+
+
+@pytest.mark.parametrize("enabled", ["2027", "2028"])
+def test_a_clock_that_was_a_year_ahead_costs_one_run(studio, at, enabled):
+    at(f"{enabled}-01-04T08:30Z")
+    job(studio, "0 * * * *", timezone="UTC")
+    assert at("2028-01-04T09:00Z")
+    times = ("09:10", "09:11", "10:00")
+    assert [at(f"2027-01-04T{t}Z") for t in times] == [True, False, True]

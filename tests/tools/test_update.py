@@ -168,7 +168,6 @@ def test_a_migration_lands_with_the_kernel_and_rolls_back(studio, source):
         (None, "0 migrations to format 2"),
         (RENAME_A_FIELD + "raise SystemExit('no room')", "no room"),
         (f"open({LOG!r}, 'w')", "changed the log"),
-        ("for n in range(4001): open(f'vault/files/{n}.md', 'w')", "can land 4,000"),
     ],
 )
 @pytest.mark.slow
@@ -318,3 +317,31 @@ def test_the_updating_process_goes_on_importing_the_kernel_that_it_began_with(st
     done = subprocess.run(script, cwd=studio.root / ".tropo/tools", capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert (studio.root / ".tropo/tools/formats/word/compare.py").read_text() == ""
+
+
+@pytest.mark.slow
+def test_a_migration_too_large_for_one_event_lands_signed_and_rolls_back(studio, source, home):
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", home / "k"], check=True)
+    studio.run("keys", "add", "ada", "--key", home / "k")
+    for _ in range(700):
+        studio.hand_entry(f"type: note\ntitle: N\ncolour: {'r' * 1900}")
+    with_format_2(source)
+    before = files(studio)
+    assert len(studio.run("update_kernel", source.root, "--key", home / "k")["migrated"]) == 701
+    assert studio.events("tropo.kernel.continued")
+    assert studio.spawn("verify_log").returncode == 0
+    undone = studio.spawn("update_kernel", "--rollback", "--yes", "--key", home / "k")
+    assert undone.returncode == 0, undone.stderr
+    assert files(studio) == before
+
+
+@pytest.mark.slow
+def test_the_next_update_clears_what_a_killed_one_left(studio, source, tmp_path):
+    with_format_2(source, "import os\nos.kill(os.getppid(), 9)")
+    (elsewhere := tmp_path / "temporary").mkdir()
+    killed = studio.spawn("update_kernel", source.root, env={**os.environ, "TMPDIR": elsewhere})
+    assert killed.returncode == -9
+    assert list(elsewhere.iterdir()) == []
+    source.write("kernel/migrations/2-hue.py", RENAME_A_FIELD)
+    assert studio.run("update_kernel", source.root)["applied"]
+    assert not (studio.root / ".tropo-local/update-trial").exists()

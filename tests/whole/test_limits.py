@@ -106,3 +106,12 @@ def test_imports_beyond_their_limits_are_refused(studio, tmp_path):
         assert len(capped(studio, tool, tmp_path / "notes")["skipped"]) == 1
     answers = sparse(tmp_path / "answers.yaml", 2**31)
     assert "8 MiB" in capped(studio, "bootstrap", "--answers", answers, code=2)["error"]["message"]
+
+
+def test_a_line_larger_than_memory_is_skipped_and_later_events_are_read(studio):
+    sparse(studio.root / LOG, MEMORY_BYTES + 2**20)
+    capped(studio, "emit_event", "tropo.message.sent", "--to=builder", "--body=Still here")
+    found = capped(studio, "check_messages", by="builder")
+    assert found["damage_total"] == 1
+    assert found["unread"][0]["body"] == "Still here"
+    (studio.root / LOG).write_bytes(b"")

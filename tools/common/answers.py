@@ -7,6 +7,7 @@ from errors import Fix, explain
 from formats import plain_text
 
 Result = dict[str, Any]
+LONGEST_COMPLAINT = 16_000  # characters
 
 
 class Answer(NamedTuple):
@@ -25,7 +26,11 @@ class Answer(NamedTuple):
         if not self.status:
             return ""
         error = plain_text.inert(self.result["error"])
-        return f"{error['message']}\nFix: {error['fix']}"
+        cause, fix = (
+            plain_text.within(error[part], LONGEST_COMPLAINT // 2, "--json has them")
+            for part in ("message", "fix")
+        )
+        return f"{cause}\nFix: {fix}"
 
 
 def failure(message: str, fix: str) -> Result:

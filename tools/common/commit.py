@@ -28,8 +28,7 @@ def commit(studio: Studio, changes: Sequence[Change], event: Event, *further: Ev
         _require_known_format(studio)
         changes = [change for change in changes if change.before != change.after]
         _require_writable(studio, changes)
-        if changes:
-            records = [record_of(studio, change) for change in changes]
+        if records := first_records(studio, changes, further):
             event = event._replace(data={**(event.data or {}), "changes": records})
         log = studio.log
         parents, lines = log.heads(), []
@@ -47,6 +46,14 @@ def commit(studio: Studio, changes: Sequence[Change], event: Event, *further: Ev
         except database.Error:  # the write has landed; the next read mends the index
             studio.refresh()
     return events.read_line(lines[0])
+
+
+def first_records(
+    studio: Studio, changes: Sequence[Change], further: Sequence[Event]
+) -> list[ChangeRecord]:
+    """What the first event lists: every change that no further event lists itself."""
+    listed = {record["path"] for each in further for record in (each.data or {}).get("changes", ())}
+    return [record_of(studio, c) for c in changes if c.before != c.after and c.path not in listed]
 
 
 def record_of(studio: Studio, change: Change) -> ChangeRecord:

@@ -33,6 +33,7 @@ _PASTED = (
     ),
     (r"(?m)^```", "a line of backticks", "Delete the lines that begin with ```."),
 )
+_STANDARD_TAG = r"!!(?:str|int|float|bool|null|timestamp|binary)(?:\s|$)"
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 
 
@@ -256,11 +257,13 @@ class _Reader:
         return value if self.budget >= 0 else self.value(node, depth)  # over budget: that raises
 
     def scalar(self, node: Any) -> str | None:
-        if node.style:
-            return str(node.value)
         start, end = node.start_mark.index, node.end_mark.index
-        # YAML would take the first word of `!urgent fix` for a tag and drop it.
-        if start in self.unquoted or node.tag[0] == "!":
+        # YAML would take the first word of `!urgent fix` or `! grep x` for a tag and drop it.
+        is_tagged = self.source.startswith("!", start, end) and node.style not in ("|", ">")
+        is_misread = is_tagged and not re.match(_STANDARD_TAG, self.source[start:end])
+        if node.style and not is_misread:
+            return str(node.value)
+        if start in self.unquoted or is_misread:
             self.remarks.append(("unquoted", start))
             return self.source[start:end]
         if self.source.startswith(" #", end) and self.source[end + 2 : end + 3].strip():

@@ -16,3 +16,11 @@ def inert(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [inert(item) for item in value]
     return value
+
+
+def within(text: str, most: int, rest: str = "") -> str:
+    """Without its middle, if it is too long. `rest` says where the whole can be read."""
+    if len(text) <= most:
+        return text
+    gap = f"{len(text) - most:,} characters left out{f'; {rest}' if rest else ''}"
+    return f"{text[: most - most // 4]}\n[{gap}]\n{text[-(most // 4) :]}"

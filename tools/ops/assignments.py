@@ -1,11 +1,12 @@
 """Fields as people type them: KEY=VALUE."""
 
+import json
 from typing import Any
 
 from common.studio import Studio
 from errors import BadInput, Refused
-from formats.frontmatter import field_name
-from store.capsules import Capsule
+from formats.frontmatter import field_name, parse_yaml
+from store.capsules import Capsule, FieldRule
 from store.entry import Fields, hub_uid, is_uid
 
 
@@ -31,13 +32,47 @@ def _value(studio: Studio, capsule: Capsule, name: str, values: list[str]) -> An
     field = capsule.fields.get(name, {})
     if len(values) > 1 and field and not field.get("list"):
         raise BadInput(f"`{name}` takes one value and got {len(values)}.", "Give it once.")
+    if field.get("list"):
+        items = [item for value in values for item in _items(studio, capsule, name, value)]
+        return capsule.typed(name, items) or None
     if field.get("type") == "uid":
         values = [_uid(studio, part) for value in values for part in _references(studio, value)]
-    if field.get("list"):
-        return [item for value in values for item in capsule.typed(name, value)] or None
     if len(values) > 1:
         return capsule.typed(name, values)
     return capsule.typed(name, values[0] if values else None)
+
+
+def _items(studio: Studio, capsule: Capsule, name: str, text: str) -> list[Any]:
+    field = capsule.fields[name]
+    if field["type"] != "uid":
+        listed = bracketed_list(name, field, text)
+        return capsule.typed(name, text) if listed is None else listed
+    listed = None if studio.index.titled(text) else bracketed_list(name, field, text)
+    return [
+        _uid(studio, part) for part in (_references(studio, text) if listed is None else listed)
+    ]
+
+
+def bracketed_list(name: str, field: FieldRule, text: str) -> list[str] | None:
+    """The items of `["a", "b"]`. None for text that only has brackets, such as `[ -f x ]`."""
+    text = text.strip()
+    if not (text.startswith("[") and text.endswith("]")) or text.startswith("[["):
+        return None
+    if field["type"] == "uid" or field.get("commas"):
+        items = parse_yaml(f"items: {text}".encode(errors="replace"), name).fields["items"]
+        if not _is_texts(items):
+            raise BadInput(f"`{name}` got {text}, which is no list of words.", "Write it as a,b.")
+        return list(items)
+    try:
+        items = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    is_shell_test = text.startswith("[ ") and len(items) < 2  # `[ "$HOME" ]` is JSON too
+    return items if _is_texts(items) and not is_shell_test else None
+
+
+def _is_texts(items: object) -> bool:
+    return isinstance(items, list) and all(isinstance(item, str) for item in items)
 
 
 def _references(studio: Studio, text: str) -> list[str]:

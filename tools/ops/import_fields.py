@@ -66,6 +66,9 @@ class Translator:
                 fields[edge] = uids
         if (status := fields.pop("status", None)) is not None:
             fields["status"] = self._status(capsule, status)
+            is_put_off = word(status) in self.map["put_off"] and "not_before" not in fields
+            if is_put_off and "blocked" in capsule.moves:
+                fields["status"] = "blocked"
             if word(status) != word(fields["status"]):
                 fields.setdefault("imported_status", status)
         if priority := translate(fields.get("priority"), self.map["priorities"]):

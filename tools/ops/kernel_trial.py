@@ -3,21 +3,22 @@
 import json
 import os
 import re
+import shutil
 import sys
-import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from errors import Refused
 from formats import editing, frontmatter
-from host import files, processes
+from host import files, locks, processes
 from ops.kernels import RECEIPTS, REQUIREMENTS, Kernel, kernel_files
 from store.database import DATABASE
 from store.events import LOG
-from store.journal import Change
+from store.journal import Change, local_folder
 
 MIGRATED_FOLDERS = ("vault", "agents", "recycle")
 TRIAL_SECONDS = 600
-MAX_MIGRATED = 4000  # one event must list them all
 
 _TOOL_PATH = r"\.tropo/tools/\w+\.py"
 _REPORT_IT = "Use another source, or report this to the kernel's maintainers."
@@ -42,9 +43,8 @@ def try_out(
 ) -> list[Change]:
     """Returns what the migrations changed of the `owned` files."""
     settings = (root / "STUDIO.md").read_bytes()
-    with tempfile.TemporaryDirectory(prefix="tropo-update-") as scratch:
-        trial = Path(scratch)
-        (trial / "vault/files").mkdir(parents=True)
+    with _scratch(root) as trial:
+        (trial / "vault/files").mkdir(parents=True, exist_ok=True)
         for path, content in {"STUDIO.md": settings, **owned, **source.files}.items():
             files.replace_file(trial / path, content, durable=False)
         tools = [Path(path).stem for path in source.files if re.fullmatch(_TOOL_PATH, path)]
@@ -58,12 +58,19 @@ def try_out(
         fix = "Tell the kernel's maintainers: a migration changes files and never history."
         raise Refused("A migration changed the log, so nothing was updated.", fix)
     paths = sorted(path for path in {*owned, *migrated} if owned.get(path) != migrated.get(path))
-    if len(paths) > MAX_MIGRATED:
-        raise Refused(
-            f"The migration changes {len(paths):,} files; this updater can land {MAX_MIGRATED:,}.",
-            f"Try the source's own: `python3 {source.folder}/tools/update_kernel.py --studio DIR`.",
-        )
     return [Change(path, owned.get(path), migrated.get(path)) for path in paths]
+
+
+@contextmanager
+def _scratch(root: Path) -> Iterator[Path]:
+    """Always the same folder, so that the next update clears what a killed one left."""
+    folder = local_folder(root) / "update-trial"
+    with locks.holding(folder.with_suffix(".lock"), patience=None):
+        shutil.rmtree(folder, ignore_errors=True)
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _set_format(settings: Path, number: int) -> None:

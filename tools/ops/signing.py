@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
 
-from common.commit import commit, record_of
+from common.commit import commit, first_records
 from common.studio import Studio
 from errors import Call, Fix, Refused
 from host import ssh
@@ -48,7 +48,7 @@ def commit_signed(
     *further: Event,
 ) -> Logged:
     trusted, actor, data = trust(studio), event.actor, dict(event.data or {})
-    if records := [record_of(studio, c) for c in changes if c.before != c.after]:
+    if records := first_records(studio, changes, further):
         data["changes"] = records
     usable = trusted._replace(ring=ring).keys_of(actor.uid)
     watched = {uid for uid in (event.subject, *(r.get("uid") for r in records)) if uid}

@@ -17,7 +17,7 @@ class Rows(NamedTuple):
     file: tuple[Any, ...]
     entry: tuple[Any, ...] = ()
     edges: tuple[tuple[str, ...], ...] = ()
-    texts: tuple[str, ...] = ()  # title, keywords and body
+    texts: tuple[str, ...] = ()  # title, keywords and body folded; the body as written, if other
 
 
 class Batch:
@@ -37,7 +37,7 @@ class Batch:
             "files": [each.file for each in self.waiting],
             "entries": [(id, *each.entry) for id, each in numbered if each.entry],
             "edges": [(id, *edge) for id, each in numbered for edge in each.edges],
-            "search (rowid, title, keywords, body)": [
+            "search (rowid, title, keywords, body, written)": [
                 (i, *e.texts) for i, e in numbered if e.texts
             ],
         }

@@ -17,7 +17,7 @@ Error = sqlite3.Error
 Unsound = sqlite3.DatabaseError  # the index is corrupt, or has no room
 
 # Raise the number with any change to these tables or to how their rows are derived.
-_VERSION = 7
+_VERSION = 8
 _SCHEMA = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value);
 CREATE TABLE files (path TEXT PRIMARY KEY, stamp, raw TEXT, problem TEXT) WITHOUT ROWID;
@@ -29,10 +29,12 @@ CREATE INDEX entries_by_id ON entries (id, area, state, type, uid);
 CREATE INDEX entries_by_uid ON entries (uid, area, meta_status, hash);
 CREATE INDEX entries_by_type ON entries (type, area, state, status, meta_status, uid, title,
     priority, due, owner, for_target, created);
+CREATE INDEX entries_put_off ON entries (uid) WHERE instr(fields, '"not_before"');
 CREATE TABLE edges (entry INTEGER, source, relation, target, PRIMARY KEY (entry, relation, target))
     WITHOUT ROWID;
 CREATE INDEX edges_by_target ON edges (target);
-CREATE VIRTUAL TABLE search USING fts5(title, keywords, body, tokenize='porter unicode61');
+CREATE VIRTUAL TABLE search USING fts5(title, keywords, body, written UNINDEXED,
+    tokenize='porter unicode61');
 CREATE TABLE checked (path TEXT PRIMARY KEY, key TEXT, findings TEXT) WITHOUT ROWID;
 CREATE TABLE events (number INTEGER PRIMARY KEY, id UNIQUE, clock, time, type, actor, subject,
     recipient, thread, cause, waits, digest, position, line);

@@ -111,6 +111,7 @@ class Intake:
                 if name in item.fields:
                     keywords += item.texts(name)
             texts = tuple(map(searchable, (item.title, " ".join(keywords), reading.body)))
+            texts += ("" if texts[-1] == reading.body else reading.body,)
         return Rows(
             (path, file_stamp, raw, problems.get(path)),
             (*item[:9], json.dumps(item.fields), lines, notes, *planned),

@@ -17,6 +17,7 @@ from store.events import LOG, Logged
 POLL_SECONDS = 0.1
 ORDER = "clock, time, id"
 NEWEST_FIRST = "clock DESC, time DESC, id DESC"
+_LONGEST_KEPT = 8 * events.MAX_EVENT_BYTES  # of a damaged line
 
 # The attributes that fill the columns of the `events` table, in its order.
 _COLUMNS = (
@@ -172,12 +173,12 @@ class Log:
         run = self.database.connection.execute
         digests, named = set(state["heads"]), set()
         file.seek(state["end"])
-        for position, stored in enumerate(file, state["lines"] + 1):
+        lines = _lines(file, state["crc"])
+        for position, (stored, length, crc, is_ended) in enumerate(lines, state["lines"] + 1):
             # A last line with no line end is read, and read again when the file next changes.
-            state["unended"] = not stored.endswith(b"\n")
-            if not state["unended"]:
-                crc = zlib.crc32(stored, state["crc"])
-                state.update(lines=position, end=state["end"] + len(stored), crc=crc)
+            state["unended"] = not is_ended
+            if is_ended:
+                state.update(lines=position, end=state["end"] + length, crc=crc)
             if not (line := events.trimmed(stored)):
                 continue
             try:
@@ -219,6 +220,17 @@ class Log:
             connection.execute(_SETTLE, [event["id"]])
         if question := event.get("causationid"):
             connection.execute(_SETTLE, [question])
+
+
+def _lines(file: BinaryIO, crc: int) -> Iterator[tuple[bytes, int, int, bool]]:
+    """Each line, its length, the checksum so far and whether it ends. A huge one comes cut."""
+    while line := file.readline(_LONGEST_KEPT):
+        piece, length, crc = line, len(line), zlib.crc32(line, crc)
+        while not piece.endswith(b"\n") and (piece := file.readline(_LONGEST_KEPT)):
+            length, crc = length + len(piece), zlib.crc32(piece, crc)
+        if length > len(line):
+            line += b"..."  # so that it stays too long for an event, even if it is all spaces
+        yield line, length, crc, bool(piece)
 
 
 def _answers(event: Logged) -> list[tuple[str, str, str]]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import TypedDict
 
 from common.studio import Studio
+from formats.plain_text import within
 from ops import here
 from rules.proof import deliverables, terms
 from rules.work import claims, feedback, worklog
@@ -66,11 +67,15 @@ def of_task(studio: Studio, task: Entry) -> Assignment:
 
 
 def terms_of(task: Assignment) -> Iterator[str]:
-    yield from (f"  Done when: {criterion}" for criterion in task["acceptance_criteria"])
-    yield from (f"  Check: {command}" for command in task["checks"])
+    def listed(label: str, items: list[str]) -> list[str]:
+        text = "\n".join(f"  {label}: {item}" for item in items)
+        return within(text, LONGEST_BODY, f"`show {task['uid']}` has them").splitlines()
+
+    yield from listed("Done when", task["acceptance_criteria"])
+    yield from listed("Check", task["checks"])
     if task["checks"] and task["setup"]:
         yield f"  The checks run in a clean copy, after: {task['setup']}"
-    yield from (f"  Sent back: {reason}" for reason in task["sent_back"])
+    yield from listed("Sent back", task["sent_back"])
     if task["worktree"]:
         yield f"Work in {task['worktree']}, on the branch {task['branch']}."
     else:

@@ -6,16 +6,33 @@ from datetime import datetime
 from typing import Any
 
 from common import terminal
+from formats.plain_text import within
 from rules import messaging
 from rules.agents.mail import Message
 from store.events import ACKED
 
-
-def as_conversation(messages: Sequence[Message]) -> str:
-    return "\n\n".join(map(_turn, messages))
+SHORTEST_CUT = 200
 
 
-def _turn(message: Message) -> str:
+def as_conversation(messages: Sequence[Message], room: int | None = None) -> str:
+    """With `room`, the long messages share about that many characters."""
+    lengths = sorted(len(_said(message)) for message in messages)
+    most = None
+    if room is not None:
+        for shown, length in enumerate(lengths):
+            if length > (share := room // (len(lengths) - shown)):
+                most = max(share, SHORTEST_CUT)
+                break
+            room -= length
+    return "\n\n".join(_turn(message, most) for message in messages)
+
+
+def _said(message: Message) -> str:
+    data = [json.dumps(message["data"])] if message["data"] else []
+    return "\n".join([*message["body"].splitlines(), *data])
+
+
+def _turn(message: Message, most: int | None) -> str:
     """What people wrote is marked at the margin, so that it cannot pass for another message."""
     facts = [terminal.style(_parties(message), "bold"), local_time(message["time"]), message["id"]]
     if message["type"] == ACKED:
@@ -26,9 +43,10 @@ def _turn(message: Message) -> str:
         facts.append(f"about {message['subject']}")
     if message["reply_required"]:
         facts.append(terminal.style("reply required", "yellow"))
-    lines = message["body"].splitlines()
-    if message["data"]:
-        lines.append(json.dumps(message["data"]))
+    said = _said(message)
+    if most:
+        said = within(said, most, f"`query_events --thread {message['id']}` has them")
+    lines = said.splitlines()
     return "\n".join(["  ".join(facts), *(f"  | {line}" for line in lines)])
 
 

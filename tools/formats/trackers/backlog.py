@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from errors import BadInput
-from formats import records
+from formats import frontmatter, records
 from formats.records import Found, Keepsake, Record, Skip
 from formats.trackers.mapping import Mapping
 
@@ -17,14 +17,37 @@ COMMENT = re.compile(r"^(?:author: (.*)\n)?(?:created: (.*)\n)?---\n((?s:.*?))\n
 
 
 def locate(path: Path) -> Path | None:
+    settings = path / "backlog.config.yml"
+    if settings.is_file():
+        stated = frontmatter.parse_yaml(settings.read_bytes(), str(settings)).fields
+        if name := stated.get("backlog_directory") or stated.get("backlogDirectory"):
+            folder = (path / str(name)).resolve()
+            if not (folder.is_relative_to(path) and folder.is_dir()):
+                message = f"{settings} names the folder {name!r}, which is not in {path}."
+                raise BadInput(message, "Correct `backlog_directory`, or name the folder itself.")
+            return folder
     for folder in (path / "backlog", path / ".backlog", path):
-        configured = (folder / "config.yml").is_file() or (path / "backlog.config.yml").is_file()
+        configured = (folder / "config.yml").is_file() or settings.is_file()
         if (folder / "tasks").is_dir() and (configured or folder.name.lstrip(".") == "backlog"):
             return folder
     return None
 
 
 def read(root: Path, mapping: Mapping) -> Iterator[Found]:
+    """Backlog.md gives an archived task's id out again, and a link means its latest bearer."""
+    taken: set[str] = set()
+    for found in sorted(_read_all(root, mapping), key=lambda found: _age(found.source)):
+        if isinstance(found, Record) and found.type == "task":
+            found.names = [name for name in found.names if name not in taken]
+            taken.update(found.names)
+        yield found
+
+
+def _age(source: str) -> int:
+    return {"completed": 1, "archive": 2}.get(source.partition("/")[0], 0)
+
+
+def _read_all(root: Path, mapping: Mapping) -> Iterator[Found]:
     for path in records.walk(root):
         if isinstance(path, Skip):
             yield path

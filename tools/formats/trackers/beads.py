@@ -1,4 +1,4 @@
-"""Reads a beads export: one JSON object a line."""
+"""Reads a beads export: one JSON object a line, or the array that `bd list --json` prints."""
 
 import json
 import re
@@ -10,15 +10,20 @@ from formats import records
 from formats.records import Found, Record, Skip
 from formats.trackers.mapping import Mapping, translate
 
+SUFFIXES = (".jsonl", ".json")
 BULLET = re.compile(r"^\s*(?:[-*]|\d+[.)]) +(?:\[[ xX]\] +)?")
 
 
 def locate(path: Path) -> Path | None:
     candidates = (path, path / "issues.jsonl", path / ".beads" / "issues.jsonl")
-    return next((f for f in candidates if f.suffix.lower() == ".jsonl" and f.is_file()), None)
+    return next((f for f in candidates if f.suffix.lower() in SUFFIXES and f.is_file()), None)
 
 
 def read(root: Path, mapping: Mapping) -> Iterator[Found]:
+    if issues := _array(root):
+        for number, issue in enumerate(issues, 1):
+            yield _record(f"{root.name}:{number}", issue, mapping)
+        return
     with root.open("rb") as lines:
         for number, line in enumerate(lines, 1):
             source = f"{root.name}:{number}"
@@ -32,6 +37,17 @@ def read(root: Path, mapping: Mapping) -> Iterator[Found]:
                 yield _record(source, issue, mapping)
 
 
+def _array(file: Path) -> list[Any]:
+    """Empty for a file that is not one whole array."""
+    with file.open("rb") as stream:
+        if not stream.read(1024).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"["):
+            return []
+    try:
+        return list(json.loads(file.read_bytes(), parse_int=str, parse_float=str))
+    except (ValueError, RecursionError):
+        return []
+
+
 def _record(source: str, issue: Any, mapping: Mapping) -> Record | Skip:
     if not isinstance(issue, dict):
         return Skip(source, "not a JSON object")
@@ -42,6 +58,9 @@ def _record(source: str, issue: Any, mapping: Mapping) -> Record | Skip:
         return Skip(source, "has no id, so it is not an issue")
     if issue.get("status") == "tombstone":
         return Skip(source, f"{key} was deleted in beads")
+    is_work = not any(issue.get(flag) is True for flag in mapping["never_work"])
+    if not is_work and issue.get("status", "open") == "open":
+        issue["status"] = "pinned"
     type_ = translate(issue.get("issue_type"), mapping["types"]) or "task"
     record = Record(source, key, type_, records.take(issue, "title") or key, fields=issue)
     record.identity = str(issue.get("created_at") or record.title)
@@ -49,6 +68,11 @@ def _record(source: str, issue: Any, mapping: Mapping) -> Record | Skip:
     if criteria := records.take(issue, "acceptance_criteria"):
         lines = (BULLET.sub("", line).strip() for line in criteria.splitlines())
         issue["acceptance_criteria"] = [line for line in lines if line]
+    if _all_have(issue.get("dependencies"), "dependency_type"):  # as `bd show --json` has them
+        issue["dependencies"] = [
+            {"depends_on_id": other.get("id"), "type": other["dependency_type"]}
+            for other in issue["dependencies"]
+        ]
     if _all_have(issue.get("dependencies"), "depends_on_id"):
         for dependency in issue.pop("dependencies"):
             edge = translate(dependency.get("type", "blocks"), mapping["dependencies"]) or "refs"

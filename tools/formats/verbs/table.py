@@ -69,9 +69,9 @@ _WORK = (
         "Add a task",
         "triage add --type=task [--to=$TO] [--set=owner=$OWNER] [--set=due=$DUE]"
         " [--set=priority=$PRIORITY] [--set=target=$TARGET] [--set=acceptance_criteria=$CRITERIA]"
-        " [--set=checks=$CHECK] [--set=depends_on=$AFTER] -- $TEXT",
+        " [--set=checks=$CHECK] [--set=depends_on=$AFTER] [--set=not_before=$NOT_BEFORE] -- $TEXT",
         usage='TEXT="…" [TO=project OWNER=name DUE=2027-03-01 PRIORITY=high TARGET=1.0'
-        ' CRITERIA="…" CHECK="command" AFTER=3fa9]',
+        ' CRITERIA="…" CHECK="command" AFTER=3fa9 NOT_BEFORE=2027-02-01]',
         example='TEXT="Draft the launch post"',
     ),
     Verb(

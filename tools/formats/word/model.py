@@ -125,6 +125,7 @@ class Document:
     blocks: list[Block]
     notes: dict[str, Cell]
     pictures: dict[str, str] = field(default_factory=dict)  # address in markdown -> part
+    symbols: dict[int, str] = field(default_factory=dict)  # private-use code -> what it was read as
 
 
 def paragraphs_in(item: Block | Row | Cell) -> list[Paragraph]:

@@ -62,6 +62,7 @@ def patch(
     After a refusal the package is half changed and must be thrown away.
     """
     old = read(package, media) if into is None else Document([], {})
+    markdown = markdown.translate(old.symbols)  # a working copy from 0.1.0 has the bare codes
     editor = Editor(package, old, parse(markdown), author, load_picture)
     boxes = {box: _fingerprint(box) for box in every(package.body, "txbxContent")}
     touching = tables.touching(package.body)

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from formats.word import symbols
 from formats.word.model import (
     Atom,
     Block,
@@ -197,13 +198,18 @@ class _Reader:
         tag = name(node)
         if tag == "t":
             for character in node.text or "":
-                yield " " if character in "\r\n" else character, "text", ""
+                if symbols.is_private(character):
+                    font = value(node.getparent(), "rPr/rFonts", "ascii")
+                    yield self.meant(character, font), "text", ""
+                else:
+                    yield " " if character in "\r\n" else character, "text", ""
         elif tag in CHARACTERS:
             yield CHARACTERS[tag], "text", ""
         elif tag == "sym":
             code = node.get(W + "char", "")
             known = re.fullmatch("(?i)(?!00[01]|d[89a-f]|fff)[0-9a-f]{4}", code)
-            yield chr(int(code, 16)) if known else "\ufffd", "text", ""
+            character = chr(int(code, 16)) if known else symbols.UNKNOWN
+            yield self.meant(character, node.get(W + "font", "")), "text", ""
         elif tag in ("footnoteReference", "endnoteReference"):
             kind, identifier = tag.removesuffix("Reference"), node.get(W + "id", "")
             note = with_id(self.package.companion(kind + "s"), kind, "id", identifier)
@@ -213,6 +219,12 @@ class _Reader:
                 yield f"{NOTE_PREFIX[kind]}{count}", "note", ""
         elif tag in ("drawing", "pict", "object", "ruby", "AlternateContent"):
             yield from self.drawing(node)
+
+    def meant(self, character: str, font: str) -> str:
+        meaning = symbols.meaning(character, font)
+        if symbols.is_private(character):
+            self.document.symbols[ord(character)] = meaning
+        return meaning
 
     def drawing(self, node: Element) -> Iterator[tuple[str, str, str]]:
         if every(node, "txbxContent"):

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, tzinfo
 
 from common.studio import Studio
 from errors import Call, Fix, Objection
+from host import clock
 from rules import WARNING, Check, Problem, Write
 from rules.authority import principals
 from rules.work import unattended
@@ -80,8 +81,10 @@ def last(studio: Studio, job: Entry, kind: str) -> Logged | None:
 def due(studio: Studio, job: Entry) -> datetime | None:
     """The first time after it last started or was enabled, so all that was missed is one run."""
     enabling = principals.settings_of(studio, job.uid, "enabled")[-1][1]
-    since = max(event["time"] for event in (enabling, last(studio, job, STARTED)) if event)
-    return next_after(job, datetime.fromisoformat(since))
+    times = [event["time"] for event in (enabling, last(studio, job, STARTED)) if event]
+    if believable := [time for time in times if time <= clock.horizon()]:
+        return next_after(job, datetime.fromisoformat(max(believable)))
+    return clock.now()  # one run now gives it a time to count from
 
 
 def sound_job(studio: Studio, write: Write) -> Iterator[Objection]:

@@ -12,6 +12,7 @@ from store.entry import content_hash
 
 MANIFEST = ".tropo/MANIFEST.json"
 UPDATED, ROLLED_BACK = "tropo.kernel.updated", "tropo.kernel.rolled-back"
+CONTINUED = "tropo.kernel.continued"  # lists files for which an update's own event has no room
 
 _REPLACE = Call("update_kernel", "SOURCE", "--replace-edited", by_person=True)
 _RESTORE = Fix("Restore it from git, or have a principal run ", _REPLACE, ".")

@@ -42,7 +42,8 @@ def holds(studio: Studio, entries: Iterable[Entry]) -> dict[str, Hold]:
     for entry in held:
         if claim := stories[entry.uid].claim:
             expires = clock.timestamp(datetime.fromisoformat(claim.renewed) + _lease(studio))
-            is_over = expires <= clock.timestamp() or claim.holder in _departed(studio)
+            has_run_out = expires <= clock.timestamp() or claim.renewed > clock.horizon()
+            is_over = has_run_out or claim.holder in _departed(studio)
             lapsed = entry.status != "review" and is_over
             name = studio.actors.name_of(claim.holder)
             found[entry.uid] = Hold(claim.holder, name, claim.since, expires, lapsed)
@@ -54,7 +55,9 @@ def lapsed(studio: Studio, uids: list[str]) -> set[str]:
     if not uids:
         return set()
     since = clock.timestamp(clock.now() - _lease(studio))
-    idle = idle_or_abandoned(studio.log, uids, since, worklog.CLAIMED, _DEPARTURES)
+    idle = idle_or_abandoned(
+        studio.log, uids, (since, clock.horizon()), worklog.CLAIMED, _DEPARTURES
+    )
     entries = filter(None, map(studio.index.find, idle))
     return {uid for uid, held in holds(studio, entries).items() if held.lapsed}
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from common import terminal
 from common.studio import Studio
 from rules.proof import standing
-from rules.work import claims, worklog
+from rules.work import claims, holdups, worklog
 from store.entry import VAULT, Entry
 from store.events import Actor
 from store.queries import open_tasks
@@ -20,6 +20,8 @@ def candidates(
     priorities = studio.capsule("task").fields["priority"]["values"]
     tag = tag.removeprefix("#") if tag else None
     queue = open_tasks.queue(studio.index, studio.log, priorities, project, tag)
+    held_up = holdups.holdups(studio)
+    queue = [task for task in queue if task.uid not in held_up]
     lapsed = claims.lapsed(studio, [task.uid for task in queue if task.status == "active"])
     owners = {task.owner for task in queue}
     if actor:
@@ -43,19 +45,26 @@ def why_none(studio: Studio, actor: Actor | None) -> list[str]:
         type="task", area=VAULT, state="active", meta_status=("To Do", "In Progress")
     )
     tasks.sort(key=lambda task: (task.status not in worklog.HELD, bool(task.texts("depends_on"))))
-    reasons = [_waits_for(studio, actor, task) for task in tasks[:MOST_REASONS]]
+    held_up = holdups.holdups(studio)
+    reasons = [
+        _waits_for(studio, actor, task, held_up.get(task.uid)) for task in tasks[:MOST_REASONS]
+    ]
     if more := len(tasks) - len(reasons):
         reasons.append(f"And {terminal.count(more, 'more open task')}.")
     return reasons or ["There is no open task."]
 
 
-def _waits_for(studio: Studio, actor: Actor | None, task: Entry) -> str:
+def _waits_for(
+    studio: Studio, actor: Actor | None, task: Entry, holdup: holdups.Holdup | None
+) -> str:
     if task.status == "review":
         return f"{task.label} is handed in, and waits to be accepted."
     if (held := claims.hold(studio, task)) and not held.lapsed:
         return f"{task.uid} is claimed by {held.name}: {task.title}"
     if awaited := next(standing.waits_for(studio, task), None):
         return awaited.message
+    if holdup:
+        return f"{task.label} {holdups.as_text(studio, holdup)}."
     if task.locked:
         return f"{task.label} is locked."
     owner = task.text("owner")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from common.studio import Studio, remembered
 from errors import Refused
+from host import clock
 from rules.authority import principals
 from store.entry import VAULT, Entry, Fields
 from store.events import Actor, Logged, as_recorded
@@ -89,8 +90,10 @@ class Story:
                 self.criticism = event if judged == "fail" else None
         if kind == principals.REJECTED and self.status in ("new", "accepted", *HELD):
             self.receipts, self.hand_in = [], None
-        if self.claim and event["time"] > self.claim.renewed:
-            self.claim = self.claim._replace(renewed=event["time"])
+        if self.claim and event["time"] != self.claim.renewed:
+            horizon = clock.horizon()
+            times = (time for time in (self.claim.renewed, event["time"]) if time <= horizon)
+            self.claim = self.claim._replace(renewed=max(times, default=self.claim.renewed))
 
     def _marked(self, event: Logged) -> None:
         data = event["data"]

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from errors import BadInput
-from formats.search_text import WORD_BREAK, searchable
+from formats.search_text import CUT, HIT, HIT_END, excerpt_as_written, searchable
 from store.entry import Entry
 from store.index import COLUMNS, Index, from_row
 
@@ -126,12 +126,10 @@ def _hits(index: Index, rows: list[int], match: str) -> list[Hit]:
     snippets = {}
     if match:
         # SQLite's snippet takes time by the square of the hits, so a long body gets a plain cut.
-        cut = "'…' || substr(body, max(1, instr(lower(body), lower(?)) - 40), 110) || '…'"
-        snippet = f"iif(length(body) > 50000, {cut}, snippet(search, 2, '«', '»', '…', 16))"
-        sql = f"SELECT rowid, {snippet} FROM search(?) WHERE +rowid {among}"
-        snippets = dict(database.rows(sql, [match.split('"')[1], match, chosen]))
-    return [
-        Hit(entries[row], " ".join(snippets.get(row, "").replace(WORD_BREAK, "").split()))
-        for row in rows
-        if row in entries
-    ]
+        cut = f"'{CUT}' || substr(body, max(1, instr(lower(body), lower(?)) - 40), 110) || '{CUT}'"
+        marked = f"snippet(search, 2, '{HIT}', '{HIT_END}', '{CUT}', 16)"
+        snippet = f"iif(length(body) > 50000, {cut}, {marked})"
+        sql = f"SELECT rowid, {snippet}, written FROM search(?) WHERE +rowid {among}"
+        for row, excerpt, written in database.rows(sql, [match.split('"')[1], match, chosen]):
+            snippets[row] = excerpt_as_written(excerpt, written)
+    return [Hit(entries[row], snippets.get(row, "")) for row in rows if row in entries]

@@ -22,6 +22,14 @@ class Queued(NamedTuple):
     owner: str
 
 
+class Tie(NamedTuple):
+    source: str
+    relation: str
+    target: str
+    target_type: str
+    target_status: str
+
+
 class Owned(NamedTuple):
     uid: str
     path: str
@@ -79,6 +87,25 @@ def queue(
     where = " AND ".join(conditions)
     sql = f"SELECT uid, status, coalesce(owner, '') FROM entries WHERE {where} ORDER BY {order}"
     return list(map(Queued._make, log.database.rows(sql, [*values, json.dumps(priorities)])))
+
+
+def put_off(index: Index, today: str) -> dict[str, str]:
+    """The day before which each may not start, where that is still to come."""
+    sql = f"""SELECT uid, json_extract(fields, '$.not_before') AS day
+        FROM entries INDEXED BY entries_put_off
+        WHERE instr(fields, '"not_before"') AND {_IS_OPEN} AND day > ?"""
+    return dict(index.database.rows(sql, [today]))
+
+
+def ties(index: Index) -> list[Tie]:
+    """From each open task or project: to its parents, and to what it still depends on."""
+    sql = f"""SELECT source, relation, other.uid, other.type, other.status
+        FROM (SELECT id FROM entries WHERE type IN ('task', 'project') AND {_IS_OPEN}) AS own
+        CROSS JOIN edges ON edges.entry = own.id AND relation IN ('member_of', 'depends_on')
+        CROSS JOIN entries AS other ON other.uid = edges.target
+        WHERE other.area != 'recycled'
+        AND (relation = 'member_of' OR other.meta_status IS NOT 'Done')"""
+    return list(map(Tie._make, index.database.rows(sql)))
 
 
 def with_an_owner(index: Index, types: Collection[str]) -> list[Owned]:

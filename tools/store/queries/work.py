@@ -21,17 +21,22 @@ def histories(log: Log, uids: Collection[str]) -> Iterator[tuple[list[str], Logg
 
 
 def idle_or_abandoned(
-    log: Log, uids: list[str], since: str, claim_type: str, departure_types: Sequence[str]
+    log: Log,
+    uids: list[str],
+    period: tuple[str, str],
+    claim_type: str,
+    departure_types: Sequence[str],
 ) -> list[str]:
-    """Those with no event after `since`, or with a claim by someone who has departed."""
-    sql = f"""SELECT value FROM json_each(?) WHERE ? >= coalesce(
-        (SELECT max(time) FROM touched JOIN events ON number = event WHERE uid = value), '')
+    """Those whose latest event is outside the period, or claimed by someone who has departed."""
+    sql = f"""SELECT value FROM json_each(?) WHERE coalesce(
+        (SELECT max(time) <= ? OR max(time) > ? FROM touched JOIN events ON number = event
+            WHERE uid = value), 1)
         OR EXISTS (SELECT 1 FROM touched JOIN events AS claim ON claim.number = touched.event
             JOIN touched AS own ON own.uid = json_extract(claim.line, '$.data.holder')
             JOIN events AS last ON last.number = own.event
             WHERE touched.uid = value AND +claim.type = ?
             AND +last.type IN ({", ".join("?" * len(departure_types))}))"""
-    rows = log.database.rows(sql, [json.dumps(uids), since, claim_type, *departure_types])
+    rows = log.database.rows(sql, [json.dumps(uids), *period, claim_type, *departure_types])
     return [uid for (uid,) in rows]
 
 
