@@ -1,4 +1,5 @@
 import os
+import subprocess
 import time
 
 import pytest
@@ -8,6 +9,7 @@ from cloud_events import assert_is_cloud_event
 from harness import LOG, StudioFolder, execute
 from lending import Lender
 from rules.messaging import RESERVED
+from served_app import App
 from store.events import read_line, trimmed
 from typing_tropo import tropo  # noqa: F401 - a fixture
 from writers import EXEMPT, WRITERS
@@ -103,6 +105,35 @@ def _assert_log_is_well_formed(folder):
         # Otherwise `emit_event` could forge an event that a gate believes.
         if event["source"] in kernel_tools - {"/tools/emit_event", "/tools/serve_mcp"}:
             assert event["type"].split(".")[1] in RESERVED | {"message", "broadcast"}
+
+
+@pytest.fixture
+def serve(studio):
+    """`serve()` starts the app's server, which is stopped after the test."""
+    started = []
+
+    def start(*arguments, **options):
+        started.append(App(studio, *arguments, **options))
+        return started[-1]
+
+    yield start
+    for app in started:
+        assert "Traceback" not in app.stop()
+
+
+@pytest.fixture
+def agent_with_key(studio, tmp_path_factory, monkeypatch):
+    """The Studio is signed, and an ssh-agent holds ada's key."""
+    folder = tmp_path_factory.mktemp("a")
+    subprocess.run(["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", folder / "k"], check=True)
+    studio.run("keys", "add", "ada", "--key", folder / "k")
+    command = ["ssh-agent", "-D", "-a", folder / "s"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as agent:
+        agent.stdout.readline()
+        monkeypatch.setenv("SSH_AUTH_SOCK", str(folder / "s"))
+        subprocess.run(["ssh-add", "-q", folder / "k"], check=True)
+        yield
+        agent.terminate()
 
 
 @pytest.fixture

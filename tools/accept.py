@@ -52,6 +52,9 @@ def declare(parser: Parser) -> None:
     parser.add_argument(
         "--seen", metavar="HASH", help="you were shown its flags; refused if it has changed since"
     )
+    parser.add_argument(
+        "--try", dest="only_try", action="store_true", help="run its trials, and decide nothing"
+    )
     declare_key(parser)
     parser.add_limit(20)
 
@@ -59,6 +62,11 @@ def declare(parser: Parser) -> None:
 def run(studio: Studio, args: Arguments) -> Result:
     if args.seen is not None and not args.uid:
         raise BadInput("--seen is the hash of one entry's evidence.", "Name that entry.")
+    if args.only_try:
+        if not args.uid or args.all:
+            raise BadInput("--try is for one task.", "Name it, and leave out --all.")
+        items = _riskiest_first(studio, [studio.index.get(args.uid)])
+        return {"settled": [], "waiting": [item.facts for item in items], "total": 1}
     asks = not (args.uid or args.all or args.json) and terminal.is_interactive()
     terms = Terms(args.evidence, args.key, args.seen)
     settled, refusals = list[Accepted](), list[Refused]()
@@ -83,8 +91,8 @@ def run(studio: Studio, args: Arguments) -> Result:
 
 
 def _waiting(studio: Studio) -> list[Entry]:
-    kinds = ("check", "approve", "decide")
-    return [studio.index.get(need.id) for need in attention.needs(studio) if need.kind in kinds]
+    found = sorted(attention.to_judge(studio), key=lambda need: attention.TO_JUDGE.index(need.kind))
+    return [studio.index.get(need.id) for need in found]
 
 
 def _riskiest_first(studio: Studio, entries: list[Entry]) -> list[Item]:

@@ -30,7 +30,7 @@ from host.files import contents
 from ops.signing import commit_act
 from rules.authority import adoption, principals
 from rules.authority.adoption import HandEdit
-from store.entry import Entry, Fields, content_hash
+from store.entry import Entry, Fields, content_hash, sha256
 from store.events import Actor, Event, Logged, as_recorded
 from store.journal import Change
 
@@ -46,6 +46,7 @@ def declare(parser: Parser) -> None:
     parser.add_argument("uid", nargs="?", help="an entry's uid, or the id of a reverted edit")
     parser.add_argument("--all", action="store_true", help="adopt every hand edit without asking")
     parser.add_argument("--dismiss", action="store_true", help="the reverted edit was not yours")
+    parser.add_argument("--seen", metavar="HASH", help="refuse if this is no longer what is shown")
     declare_key(parser)
     parser.add_limit()
 
@@ -56,6 +57,11 @@ def run(studio: Studio, args: Arguments) -> Result:
     asks = not (args.uid or args.all or args.json) and terminal.is_interactive()
     # What `guard` reverted was most likely an agent's, so it is never adopted wholesale.
     items = [_named(studio, args.uid)] if args.uid else _waiting(studio, with_reverted=not args.all)
+    if args.seen is not None and not args.uid:
+        raise BadInput("--seen is the hash of one hand edit.", "Name that edit.")
+    if args.seen is not None and args.seen != _facts(studio, items[0])["seen"]:
+        fix = Fix("Run ", _LIST, " again.")
+        raise Refused("That hand edit changed after it was shown.", fix, stale=True)
     adopted, refused = [], []
     if args.uid or args.all or asks:
         actor = studio.actors.acting(args.actor)
@@ -180,6 +186,11 @@ def _saved(studio: Studio, reverted: Logged) -> bytes | None:
 
 
 def _facts(studio: Studio, item: Item) -> Result:
+    shown = _shown(studio, item)
+    return {**shown, "seen": sha256(json.dumps(shown).encode())[:12]}
+
+
+def _shown(studio: Studio, item: Item) -> Result:
     if isinstance(item, HandEdit):
         entry = item.entry
         edits = [

@@ -63,6 +63,7 @@ Answers = dict[str, Any]
 def declare(parser: Parser) -> None:
     how = parser.add_mutually_exclusive_group()
     how.add_argument("--answers", type=Path, metavar="FILE", help="YAML, or the form's JSON")
+    how.add_argument("--data", metavar="JSON", help="the answers, as one object")
     how.add_argument("--form", action="store_true", help="write the web form and print its path")
     how.add_argument("--questions", action="store_true", help="print an answers file to fill in")
     cli.declare_key(parser)
@@ -79,9 +80,11 @@ def run(studio: Studio, args: Arguments) -> Result:
         return {"form": str(form)}
     actor = studio.actors.acting(args.actor)
     principals.require_principal(actor, "set up the organisation")
-    answers = _tidied(
-        _read(args.answers.expanduser()) if args.answers else _ask(interview), interview
-    )
+    if args.data is not None:
+        given = _from_json(args.data, "--data")
+    else:
+        given = _read(args.answers.expanduser()) if args.answers else _ask(interview)
+    answers = _tidied(given, interview)
     with studio.locked():
         pages = list(_pages(studio, actor, answers))
         ours = [change for change in pages if _is_ours(studio, change)]
@@ -105,12 +108,15 @@ def _read(file: Path) -> Answers:
         raise BadInput(f"{file} is larger than 8 MiB.", "Check that this is the answers file.")
     if file.suffix.lower() != ".json":
         return frontmatter.parse_yaml(file.read_bytes(), str(file)).fields
+    return _from_json(file.read_bytes(), str(file))
+
+
+def _from_json(text: str | bytes, source: str) -> Answers:
     try:
-        return dict(json.loads(file.read_bytes()))
+        return dict(json.loads(text))
     except (ValueError, TypeError, RecursionError) as error:
-        raise BadInput(
-            f"{file} is not a JSON object: {error}.", "Save it from the form again."
-        ) from None
+        message = f"{source} is not a JSON object: {error}."
+        raise BadInput(message, "Save it from the form again.") from None
 
 
 def _ask(interview: list[dict[str, Any]]) -> Answers:

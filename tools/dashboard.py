@@ -1,10 +1,14 @@
-"""Build the dashboard: static pages that open from the file system, with no server or network.
+"""Serve the app, in which people see the work and decide, or build its pages as static files.
 
-Writes views/dashboard/, and there only the files that changed. It is a snapshot, and says of when.
+Alone it writes views/dashboard/, a snapshot that opens with no server. With --serve the same pages
+are live and have buttons. A link lets one person in, once; it is kept outside the Studio, as are
+the places to which notifications go.
 
 Example:
-    dashboard
     dashboard --open
+    dashboard --serve --open
+    dashboard --link bob
+    dashboard --notify ntfy://my-topic
 
 ---
 uid: "da5b0a2d"
@@ -14,121 +18,181 @@ hub: rendering
 """
 
 import json
-from collections.abc import Callable
+import sys
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
+from threading import Thread
+from urllib.parse import urlsplit
 
 from common import terminal
-from common.cli import Arguments, Parser, Result, Tool
+from common.cli import Arguments, Parser, Result, Tool, failure, natural, seconds
 from common.studio import Studio
 from common.verbs import worded
-from formats import plain_text, safe_html
-from formats.word_index import WordIndex
-from host import processes, progress
-from host.files import contents, replace_file
-from rules.agents import lineage
-from rules.process import runs
-from store.entry import Entry, sha256
-from views import activity, agent_cards, boards, crew_figures, entry_pages, overview, run_progress
+from errors import BadInput, Refused
+from formats import qr_codes
+from host import environment, locks, processes, session
+from ops import inviting
+from ops.inviting import Invitation
+from store import app_files
+from store.actors import THE_PRINCIPAL
+from store.events import Actor
+from views import announcing, pieces, static_site
 from views.snapshot import Snapshot
 
-FOLDER = "views/dashboard"
-TO_THE_STUDIO = "../.."  # from that folder
-PAGES_A_FILE = 100
-CARDS_A_COLUMN = RUNS = 50
+_PACKAGES = ("starlette", "uvicorn", "watchfiles", "pygments", "segno", "apprise")
 
 
 def declare(parser: Parser) -> None:
     parser.add_argument("--open", action="store_true", help="then show it in the browser")
+    job = parser.add_mutually_exclusive_group()
+    job.add_argument("--serve", action="store_true", help="run the app until it is stopped")
+    job.add_argument("--link", metavar="NAME", help="print a link to the app for this person")
+    job.add_argument("--links", action="store_true", help="list the links that work")
+    job.add_argument("--revoke", metavar="ID|NAME", help="end one link, or all of a person's")
+    job.add_argument("--notify", metavar="URL", help="notify you at this Apprise URL; `off` stops")
+    job.add_argument("--announce", action="store_true", help="send the notifications that are due")
+    job.add_argument("--piece", metavar="NAME", help="the data of one page, as the app reads it")
+    serving = parser.add_argument_group("with --serve")
+    serving.add_argument("--port", type=natural, metavar="N", help="0 picks one; default: the last")
+    serving.add_argument("--public-url", metavar="URL", help="the address of a tunnel to that port")
+    serving.add_argument(
+        "--for", dest="guests", action="append", default=[], metavar="NAME", help="also their link"
+    )
+    serving.add_argument("--no-link", action="store_true", help="print none, as into a log")
+    purpose = "gather news for this long into one notification (default 30)"
+    serving.add_argument("--batch", type=seconds, default=30, metavar="SECONDS", help=purpose)
 
 
 def run(studio: Studio, args: Arguments) -> Result:
-    site, snapshot = _Site(studio.root / FOLDER), Snapshot(studio, worded, TO_THE_STUDIO)
-    summary = overview.overview(snapshot)
-    _write_entries(site, snapshot)
-    site.data("board-all", boards.view(studio, limit=CARDS_A_COLUMN))
-    for scope in (snapshot.graph.entries[board["uid"]] for board in summary["boards"]):
-        board = boards.view(studio, scope, limit=CARDS_A_COLUMN, by_project=False)
-        site.data(f"board-{scope.uid}", board)
-    site.data("runs", [run_progress.view(studio, each) for each in runs.all_runs(studio)[:RUNS]])
-    agents = [agent_cards.card(studio, agent) for agent in lineage.agents(studio)]
-    site.data("crew", {"agents": agents, "figures": crew_figures.figures(studio)})
-    site.data("activity", activity.activity(studio))
-    site.data("summary", summary)
-    for source in sorted((studio.kernel / "dashboard").iterdir()):
-        site.write(source.name, source.read_bytes())
-    site.remove_the_rest()
-    page = site.folder / "index.html"
-    return {
-        "path": str(page),
-        "entries": len(snapshot.graph.in_vault()),
-        "needs": summary["needs_total"],
-        "errors": summary["health"]["errors"],
-        "opened": args.open and processes.open_in_browser(page.as_uri()),
-    }
+    if not args.serve and (args.port is not None or args.public_url or args.guests or args.no_link):
+        raise BadInput("That is a setting of the app's server.", "Add --serve.")
+    if args.piece is not None:
+        person = studio.actors.acting(args.actor)
+        asking = pieces.Asking(Snapshot(studio, worded, "#/file"), person)
+        return {"piece": pieces.piece(asking, args.piece)}
+    if sys.argv[0].endswith("dashboard.py") and not all(map(find_spec, _PACKAGES)):
+        environment.hand_over(str(studio.root))
+    if args.serve:
+        return _serve(studio, args)
+    if args.announce:
+        return _announce(studio)
+    if args.links or any(given is not None for given in (args.link, args.revoke, args.notify)):
+        return _for_person(studio, studio.actors.acting(args.actor), args)
+    built = static_site.build(studio, worded)
+    is_opened = args.open and processes.open_in_browser(Path(built["path"]).as_uri())
+    return {**built, "opened": is_opened}
 
 
-class _Site:
-    """A page on the file system may not fetch JSON, so each piece of data is a script."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.kept: set[Path] = set()
-
-    def write(self, name: str, content: bytes) -> None:
-        self.kept.add(path := self.folder / name)
-        if contents(path) != content:
-            replace_file(path, content, durable=False)
-
-    def data(self, name: str, value: object, first_line: str = "") -> None:
-        text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-        script = f'{first_line}receive("{name}",{plain_text.inert(text)});\n'
-        self.write(f"data/{name}.js", script.encode(errors="replace"))
-
-    def costly_data(self, name: str, sources: str, make: Callable[[], object]) -> None:
-        """Made again only when what it is made from has changed."""
-        first_line, path = f"// {sha256(sources.encode())}\n", self.folder / f"data/{name}.js"
-        if (contents(path) or b"").startswith(first_line.encode()):
-            self.kept.add(path)
-        else:
-            self.data(name, make(), first_line)
-
-    def remove_the_rest(self) -> None:
-        for path in set(self.folder.glob("data/*.js")) - self.kept:
-            path.unlink(missing_ok=True)
+def _for_person(studio: Studio, actor: Actor, args: Arguments) -> Result:
+    if args.link is not None:
+        return _with_qr(inviting.invite(studio, actor, studio.actors.party(args.link)))
+    if args.revoke is not None:
+        return {"revoked": inviting.revoke(studio, actor, args.revoke)}
+    if args.links:
+        return {"links": inviting.listed(studio, actor)}
+    if args.notify == "off":
+        announcing.drop_targets(studio, actor)
+    else:
+        announcing.add_target(studio, actor, args.notify)
+    return {"targets": announcing.targets_of(studio, actor)}
 
 
-def _write_entries(site: _Site, snapshot: Snapshot) -> None:
-    """Their pages and bodies, a shelf a file, and the index that search reads."""
-    studio, graph = snapshot.studio, snapshot.graph
-    # In uid order, a new entry changes one file of each kind and the page can find any by its uid.
-    entries = [graph.entries[uid] for uid in sorted(graph.entries)]
-    numbers = {entry.uid: number for number, entry in enumerate(entries)}
-    digits = 1 if len(entries) < 16 * PAGES_A_FILE else 2
-    shelves: dict[str, list[Entry]] = {}
-    for entry in entries:
-        shelves.setdefault(entry.uid[:digits], []).append(entry)
-    words, renderer = WordIndex(), sha256(Path(safe_html.__file__).read_bytes())
-    for name in progress.progress(list(shelves), "Building"):
-        shelf = shelves[name]
-        bodies = {entry.uid: entry_pages.body(studio, entry) for entry in shelf}
-        for entry in shelf:
-            searched = (t for f in studio.capsule(entry.type).searched for t in entry.texts(f))
-            words.add(numbers[entry.uid], " ".join([entry.title, *searched, bodies[entry.uid]]))
-        sources = json.dumps([renderer, *((e.uid, e.path, e.hash) for e in shelf)])
-        site.costly_data(f"bodies-{name}", sources, partial(_as_html, snapshot, shelf, bodies))
-        site.data(f"pages-{name}", {e.uid: entry_pages.page(snapshot, e) for e in shelf})
-    for number, part in enumerate(words.parts()):
-        site.data(f"words-{number}", part)
-    rows = [entry_pages.title_row(snapshot, entry) for entry in entries]
-    site.data("titles", {"digits": digits, "rows": rows})
+def _with_qr(invitation: Invitation) -> Result:
+    """A phone cannot reach this machine's loopback, so only a tunnel's link gets a code."""
+    is_local = urlsplit(invitation["url"]).hostname == app_files.LOOPBACK
+    return {**invitation, "qr": None if is_local else qr_codes.as_picture(invitation["url"])}
 
 
-def _as_html(snapshot: Snapshot, shelf: list[Entry], bodies: dict[str, str]) -> dict[str, str]:
-    return {entry.uid: snapshot.html(entry, bodies[entry.uid]) for entry in shelf}
+def _announce(studio: Studio) -> Result:
+    announced = announcing.announce(studio)
+    if unreached := announced["unreached"]:
+        message = f"No notification reached {', '.join(unreached)}."
+        return {**announced, **failure(message, "Check the network. It will be sent again.")}
+    return {**announced}
+
+
+def _serve(studio: Studio, args: Arguments) -> Result:
+    from serve.app import server
+
+    starter = studio.actors.acting(args.actor or THE_PRINCIPAL)
+    _require_own_session(studio, starter)
+    guests = [studio.actors.party(name) for name in args.guests]
+    public = [server.origin_of(args.public_url)] if args.public_url else []
+    with locks.holding(app_files.server_lock(studio.root)) as is_the_only_one:
+        if not (is_the_only_one or args.port is not None or public):
+            welcome = _welcome(studio, starter, guests, app_files.read(studio.root)["port"], args)
+            return {**welcome, "opened": args.open and processes.open_in_browser(welcome["url"])}
+        listening = server.listen(args.port, app_files.read(studio.root)["port"])
+        port = listening.getsockname()[1]
+        origins = [*public, f"http://{app_files.LOOPBACK}:{port}", f"http://localhost:{port}"]
+        with app_files.editing(studio.root) as kept:
+            kept["port"], kept["address"] = port, origins[0]
+        welcome = _welcome(studio, starter, guests, port, args)
+        studio.close()
+        when_ready = partial(_greet, welcome, args)
+        server.serve(studio.root, starter, listening, origins, args.batch, when_ready)
+    return {"stopped": True}
+
+
+def _require_own_session(studio: Studio, starter: Actor) -> None:
+    """Or an agent could act through the app under the name that it started it with."""
+    inviting.require_person(starter)
+    name = session.actor_name()
+    if name and (host := studio.actors.find(name)) and host.kind != "human":
+        message = (
+            f"This is the session of {host.name}, so it cannot open the app as {starter.name}."
+        )
+        raise Refused(message, f"Ask {starter.name} to start it in their own terminal.")
+
+
+def _welcome(
+    studio: Studio, starter: Actor, guests: list[Actor], port: int, args: Arguments
+) -> Result:
+    """`url` is for this machine. Behind a tunnel, `links` begins with one for their phone."""
+    local = f"http://{app_files.LOOPBACK}:{port}"
+    if args.no_link:
+        return {"url": f"{local}/", "port": port, "links": []}
+    own = inviting.for_starter(studio, starter, local)
+    further = [inviting.invite(studio, starter, guest) for guest in guests]
+    if (address := app_files.read(studio.root)["address"]) != local:
+        further.insert(0, inviting.for_starter(studio, starter, address))
+    return {"url": own["url"], "port": port, "links": list(map(_with_qr, further))}
+
+
+def _greet(welcome: Result, args: Arguments) -> None:
+    said = json.dumps(welcome) if args.json else f"{describe(welcome)}\nCtrl-C stops it."
+    print(said, flush=True)
+    if args.open:  # aside, since some browsers do not return until they are closed
+        Thread(target=processes.open_in_browser, args=[welcome["url"]], daemon=True).start()
+
+
+def _link_lines(link: Result) -> str:
+    code = f"\n{qr_codes.as_text(link['url'])}" if link["qr"] else ""
+    return f"For {link['person']}, once, until {link['expires'][:16]} UTC: {link['url']}{code}"
 
 
 def describe(result: Result) -> str:
+    if "port" in result:
+        return "\n".join([f"The app is at {result['url']}", *map(_link_lines, result["links"])])
+    if "url" in result:
+        return _link_lines(result)
+    if "links" in result:
+        rows = (
+            (each["id"], each["person"], "in use" if each["is_used"] else "unused", each["expires"])
+            for each in result["links"]
+        )
+        return terminal.table(rows) or "No link works."
+    if "revoked" in result:
+        return f"Revoked {terminal.count(len(result['revoked']), 'link')}."
+    if "targets" in result:
+        return f"Your notifications go to: {', '.join(result['targets']) or 'nowhere'}"
+    if "told" in result:
+        return f"Notified {', '.join(result['told']) or 'nobody'}."
+    if "piece" in result:
+        return json.dumps(result["piece"], indent=1, ensure_ascii=False)
+    if "stopped" in result:
+        return "The app has stopped."
     needs = terminal.count(result["needs"], "thing needs", "things need")
     verb = "Opened" if result["opened"] else "Open"
     state = f"{needs} you; {terminal.count(result['errors'], 'error')}."

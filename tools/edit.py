@@ -17,7 +17,7 @@ from typing import Any
 from common import cli
 from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
 from common.studio import Studio
-from errors import BadInput
+from errors import BadInput, Call, Fix, Refused
 from ops.assignments import typed_fields
 from ops.entries import edit
 from rules import Write, writes
@@ -34,6 +34,7 @@ def declare(parser: Parser) -> None:
         parser.add_argument(flag, action="append", default=[], metavar="K=V", help=purpose)
     parser.add_argument("--append", type=text_or_stdin, metavar="TEXT", help="add a paragraph")
     parser.add_argument("--body", type=text_or_stdin, metavar="TEXT", help="replace the body")
+    parser.add_argument("--seen", metavar="HASH", help="refuse unless `show` still gives this hash")
     cli.declare_key(parser)
 
 
@@ -43,6 +44,9 @@ def run(studio: Studio, args: Arguments) -> Result:
     with studio.locked():
         actor = studio.actors.acting(args.actor)
         entry = studio.index.get(args.uid)
+        if args.seen is not None and args.seen != entry.hash:
+            fix = Fix("Read it again with ", Call("show", entry.uid), ".")
+            raise Refused(f"{entry.label} changed after it was shown.", fix, stale=True)
         fields = _requested_fields(studio, entry, args)
         writes.require_settable(studio, entry.type, fields)
         after = edit(studio, actor, entry, fields, body=args.body, append=args.append, key=args.key)

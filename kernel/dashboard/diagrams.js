@@ -74,8 +74,8 @@ function pipelineDiagram(run) {
   });
   const boxes = run.steps.map((step) => box(...places.get(step.id), {
     title: step.id,
-    note: step.by ? `${step.state} by ${step.by}` : `${step.kind}, ${step.state}`,
-    tone: step.state === "waiting" ? "idle" : toneOf(step.state),
+    note: step.by ? step.label : `${step.kind}, ${step.label}`,
+    tone: ["waiting", "cancelled"].includes(step.standing) ? "idle" : toneOf(step.standing),
     href: step.entry && entryAddress(step.entry),
   }));
   return drawing(`The steps of ${run.title}`, width, rows.length * STEP - (STEP - BOX.height), edges, boxes);

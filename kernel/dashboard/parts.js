@@ -1,50 +1,18 @@
-// What every page is built from. Text becomes text nodes, so nobody's words can be markup.
+// What every page is built from.
 "use strict";
 
 const pages = {};
-const pieces = new Map();
-const arrived = new Map();
 
-function receive(name, value) {
-  arrived.set(name, value);
-}
-
-function load(name) {
-  if (!pieces.has(name)) {
-    pieces.set(name, new Promise((resolve, reject) => {
-      const onerror = () => reject(new Error(`data/${name}.js is missing.`));
-      const onload = () => resolve(arrived.get(name));
-      document.head.append(h("script", { src: `data/${name}.js`, onload, onerror }));
-    }));
-  }
-  return pieces.get(name);
-}
-
-function filled(element, classes, parts) {
-  if (classes.length) element.setAttribute("class", classes.join(" "));
-  const isAttributes = parts[0]?.constructor === Object;
-  for (const [name, value] of Object.entries(isAttributes ? parts.shift() : {})) {
-    if (typeof value === "function") element[name] = value;
-    else if (value !== null && value !== false) element.setAttribute(name, value);
-  }
-  element.append(...parts.flat(Infinity).filter(Boolean));
-  return element;
-}
-
-// h("a.card.wide", {href}, children…); a child that is empty, false or 0 is left out.
-function h(selector, ...parts) {
-  const [tag, ...classes] = selector.split(".");
-  return filled(document.createElement(tag), classes, parts);
-}
-
-// Only for what safe_html.py made, in which raw HTML stays text.
+// Only for what safe_html.py made, in which raw HTML stays text. Nothing in a template loads.
 function rendered(selector, html) {
-  return Object.assign(h(selector), { innerHTML: html });
-}
-
-function svg(selector, ...parts) {
-  const [tag, ...classes] = selector.split(".");
-  return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, parts);
+  const { content } = Object.assign(document.createElement("template"), { innerHTML: html });
+  for (const link of content.querySelectorAll('a[href^="#/file/"]')) link.removeAttribute("href");
+  for (const picture of content.querySelectorAll('img[src^="#/file/"]')) {
+    const address = later(`picture/${decodeURIComponent(picture.getAttribute("src").slice("#/file/".length))}`);
+    if (address) picture.setAttribute("src", address);
+    else picture.replaceWith(picture.alt);
+  }
+  return h(selector, content);
 }
 
 const number = (value) => value.toLocaleString("en");
@@ -53,9 +21,13 @@ const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 1).trimEnd()}…` : text);
 const entryAddress = (uid) => `#/entry/${encodeURIComponent(uid)}`;
 const entryLink = (uid, title) => h("a", { href: entryAddress(uid) }, title);
-const empty = (title, advice) => h("div.empty", h("strong", title), advice && h("p", advice));
-const heading = (title, lead) => h("header.top", h("h1", title), lead && h("p", lead));
-const section = (title, ...body) => h("section", h("h2", title), body);
+const linkButton = (href, label) => h("a.button", { href }, label);
+const empty = (title, advice, ...steps) => h("div.empty", h("strong", title), advice && h("p", advice), h("div.buttons", steps));
+const heading = (title, lead, ...acts) => h("header.top", h("div", h("h1", title), lead && h("p", lead)), h("div.buttons", acts));
+const section = (title, ...body) => h("section", { key: `section ${[title].flat()[0]}` }, h("h2", title), body);
+const counted = (title, total) => [title, h("span.count", number(total))];
+const ticked = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? h("code", part) : part));
+const firstTask = () => (isLive ? linkButton("#/new", "Write a task") : command('make task TEXT="…"'));
 
 function more(shown, total, where) {
   return total > shown && h("p.more", `${number(total - shown)} more`, where && [": ", h("code", where)]);
@@ -71,9 +43,9 @@ function when(stamp) {
 
 const TONES = new Map(Object.entries({
   good: ["verified", "passed", "approved", "shipped", "locked", "pass"],
-  bad: ["claimed-unverified", "failed", "blocked", "error", "rejected", "critical", "fail"],
-  warn: ["changed-since", "imported", "warning", "paused", "skipped", "high"],
-  live: ["active", "ready", "review", "booting", "retiring", "built", "proposed"],
+  bad: ["claimed-unverified", "disputed", "failed", "blocked", "error", "rejected", "critical", "fail"],
+  warn: ["changed-since", "overruled", "lapsed", "imported", "warning", "paused", "skipped", "high"],
+  live: ["active", "ready", "review", "booting", "retiring", "built", "proposed", "met"],
 }).flatMap(([tone, states]) => states.map((state) => [state, tone])));
 const toneOf = (state) => TONES.get(state) ?? "plain";
 const badge = (state, label = state) => state && h(`span.badge.${toneOf(state)}`, label);
@@ -111,13 +83,12 @@ function progress(percent, label) {
 }
 
 function command(text) {
-  const code = h("code", text);
   const copy = async ({ currentTarget: button }) => {
-    getSelection().selectAllChildren(code);
-    button.textContent = await navigator.clipboard.writeText(text).then(() => "Copied", () => "Selected");
+    getSelection().selectAllChildren(button.previousSibling);
+    button.textContent = (await navigator.clipboard?.writeText(text).then(() => "Copied", () => null)) ?? "Selected";
     setTimeout(() => (button.textContent = "Copy"), 1500);
   };
-  return h("div.command", code, h("button", { type: "button", onclick: copy, "aria-live": "polite" }, "Copy"));
+  return h("div.command", h("code", text), h("button", { type: "button", onclick: copy, "aria-live": "polite" }, "Copy"));
 }
 
 function tabs(label, items) {
@@ -129,31 +100,30 @@ function facts(pairs) {
   return h("dl.facts", pairs.map(([label, value]) => [h("dt", label), h("dd", value)]));
 }
 
-function eventList(events, withEntry = true) {
-  return h("ol.events", events.map((event) => h("li",
+function eventList(events, underEach = () => null) {
+  return h("ol.events", events.map((event) => h(event.answers ? "li.answer" : "li", { key: event.id },
     avatar(event.by),
     h("div",
-      h("p", h("strong", event.by), ` ${event.deed}`, event.to && ` to ${event.to}`,
-        withEntry && event.about && [" · ", entryLink(...event.about)],
-        " ", event.asks && badge("warning", "reply required")),
+      h("p", h("strong", event.by), ` ${event.deed}`, event.about && [" ", entryLink(...event.about)], event.after && ` ${event.after}`,
+        " ", event.owed && badge("warning", `${event.owed_by} owes a reply`)),
       event.said && h("p.said", event.said),
-      h("small", when(event.time))))));
-}
-
-let catalog;
-
-// Every entry's type, title and status, by uid and in the order that the word index counts in.
-async function titles() {
-  const { rows, digits } = await load("titles");
-  if (!catalog) {
-    const list = rows.map(([uid, type, title, status, proof, hasErrors]) => ({ uid, type, title, status, proof, hasErrors }));
-    catalog = { list, digits, byUid: new Map(list.map((entry) => [entry.uid, entry])) };
-  }
-  return catalog;
+      h("small", when(event.time)),
+      underEach(event)))));
 }
 
 function entryRows(entries) {
-  return h("ul.rows", entries.map((entry) => h("li", h("a", { href: entryAddress(entry.uid) },
-    h("span.kind", entry.type), h("span.title", entry.title),
+  return h("ul.rows", entries.map((entry) => h("li", { key: entry.uid }, h("a", { href: entryAddress(entry.uid) },
+    h("span.kind", entry.type), h("span.title", entry.title, entry.snippet && h("small", entry.snippet)),
     entry.hasErrors && badge("error", "has errors"), proofBadge({ state: entry.proof }) || statusBadge(entry.status)))));
+}
+
+function checkResult(ran) {
+  return h("details.ran", { key: `${ran.command} ${ran.passed}`, open: !ran.passed },
+    h("summary", badge(ran.passed ? "pass" : "fail", ran.passed ? "✓ Passed" : "✕ Failed"), h("code", ran.command), h("small", ran.ending)),
+    h("pre", ran.output.trim() || "It printed nothing."));
+}
+
+function sentBack({ by, time, reason, comments = [] }) {
+  return h("div.returned", h("small", `${by} sent it back, `, when(time)), h("p.said", reason,
+    comments.map(({ path, line, text }) => ["\n", h("code", `${path}:${line}`), ` ${text}`])));
 }

@@ -1,7 +1,8 @@
 // Search and browse. Words are split and placed as in tools/formats/word_index.py.
 "use strict";
 
-const WORD_PARTS = 64, LONGEST_WORD = 32, RESULTS = 100;
+const WORD_PARTS = 64, LONGEST_WORD = 32, RESULTS = 100, PASSAGES = 20;
+const COMMON_TYPES = ["task", "note", "decision", "project", "document", "knowledge"];
 const UNSPACED = /[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]/g;
 
 function wordsOf(text) {
@@ -13,11 +14,11 @@ async function holders(word) {
   const letters = [...word], start = letters.slice(0, LONGEST_WORD).join("");
   const part = letters.slice(0, 2).reduce((sum, letter, at) => sum + letter.codePointAt(0) * 31 ** at, 0) % WORD_PARTS;
   const isMatch = (other) => (letters.length > 1 ? other.startsWith(start) : other === start);
-  return new Set((await load(`words-${part}`)).filter(([other]) => isMatch(other)).flatMap(([, numbers]) => numbers));
+  return new Set((await load(`words/${part}`)).filter(([other]) => isMatch(other)).flatMap(([, numbers]) => numbers));
 }
 
-async function matches(query) {
-  const { list } = await titles(), words = wordsOf(query);
+async function indexedMatches(query) {
+  const { list } = await catalog(), words = wordsOf(query);
   if (query && !words.length) return list.filter((entry) => entry.title.includes(query));
   const sets = await Promise.all(words.map(holders));
   const hasUid = (entry) => query.length >= 4 && entry.uid.startsWith(query.toLowerCase());
@@ -33,17 +34,46 @@ async function matches(query) {
     .sort(([one, a], [other, b]) => other - one || order(a.title, b.title)).map(([, entry]) => entry);
 }
 
-pages.search = async (summary, query = "", type = "", most = RESULTS) => {
-  const found = await matches(query.trim()), kinds = new Map();
-  for (const entry of found) kinds.set(entry.type, (kinds.get(entry.type) ?? 0) + 1);
-  const address = (...parts) => `#/search/${[query, ...parts].map(encodeURIComponent).join("/")}`;
-  const chosen = found.filter((entry) => !type || entry.type === type), limit = Number(most) || RESULTS;
-  const filters = [...kinds].sort((one, other) => other[1] - one[1])
-    .map(([kind, many]) => [[kind, h("span.count", number(many))], address(kind), kind === type]);
+function liveMatches(query, type, limit, where = []) {
+  // Each word may be the start of one, as in the static pages.
+  const words = query.includes('"') ? [query] : query.split(/\s+/).map((word) => (/[\p{L}\p{N}]{2}$/u.test(word) ? `${word}*` : word));
+  return tool("query", { words, type: type ? [type] : [], where: ["area=vault", ...where], limit });
+}
+
+// A page of entries, how many there are, and the types by which to narrow them, with their counts where those are known.
+async function entriesWith(query, type, limit) {
+  if (isLive) {
+    const named = /^[0-9a-f]{4,8}$/i.test(query) && await tool("show", { uid: query, limit: 0 }).catch(() => null);
+    const { entries, total } = await liveMatches(query, type, limit), kinds = COMMON_TYPES.map((kind) => [kind]);
+    return named ? { entries: [named, ...entries.filter(({ uid }) => uid !== named.uid)], total: Math.max(total, 1), kinds } : { entries, total, kinds };
+  }
+  const found = await indexedMatches(query), chosen = found.filter((entry) => !type || entry.type === type);
+  const kinds = [...Map.groupBy(found, (entry) => entry.type)].map(([kind, all]) => [kind, all.length]).sort((one, other) => other[1] - one[1]);
+  return { entries: chosen.slice(0, limit), total: chosen.length, kinds };
+}
+
+async function passagesWith(query) {
+  if (isLive) return load(`passages/${query}`);
+  const words = wordsOf(query), holdsAll = (own) => words.every((word) => own.some((each) => each.startsWith(word)));
+  return words.length ? (await load("passages")).filter((passage) => holdsAll(wordsOf(passage.text))).slice(0, PASSAGES) : [];
+}
+
+function passageRows(passages) {
+  const address = ({ kind, within }) => `#/${kind === "memory" ? "memory" : "thread"}/${encodeURIComponent(within)}`;
+  return h("ul.rows.passages", passages.map((passage) => h("li", { key: passage.id }, h("a", { href: address(passage) },
+    h("span.kind", passage.kind), h("span.text", clipped(passage.text, 240)), h("small", passage.kind === "memory" ? passage.within : passage.by)))));
+}
+
+pages.search = async (frame, typed = "", type = "", most = RESULTS) => {
+  const query = typed.trim(), limit = Number(most) || RESULTS;
+  const [{ entries, total, kinds }, passages] = await Promise.all([entriesWith(query, type, limit), query && !type ? passagesWith(query) : []]);
+  const address = (...parts) => `#/search/${[typed, ...parts].map(encodeURIComponent).join("/")}`;
+  const filters = kinds.map(([kind, many]) => [many ? counted(kind, many) : kind, address(kind), kind === type]);
   return [
-    heading(query ? `Search for “${query}”` : "Entries", count(chosen.length, "entry", "entries")),
-    found.length ? tabs("Types", [["All", address(), !type], ...filters]) : empty("Nothing has all of those words", "Try fewer, or just the start of one."),
-    chosen.length && entryRows(chosen.slice(0, limit)),
-    chosen.length > limit && h("p.more", h("a", { href: address(type, limit * 3), id: "more" }, "Show more")),
+    heading(query ? `Search for “${typed}”` : "Entries", count(total, "entry", "entries")),
+    (total || type) && tabs("Types", [["All", address(), !type], ...filters]),
+    total ? entryRows(entries) : !passages.length && empty("Nothing has all of those words", "Try fewer, or just the start of one."),
+    total > limit && h("p.more", h("a", { href: address(type, limit * 3), id: "more", "data-stays": true }, "Show more")),
+    passages.length && section("Messages and memories", passageRows(passages)),
   ];
 };

@@ -4,6 +4,7 @@ tropo_verbs := \
 	adopt \
 	agent \
 	agents \
+	app \
 	approve \
 	board \
 	bootstrap \
@@ -28,10 +29,12 @@ tropo_verbs := \
 	ingest \
 	init \
 	key \
+	link \
 	log \
 	measure \
 	messages \
 	note \
+	notify \
 	project \
 	promote \
 	ratify \

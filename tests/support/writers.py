@@ -25,7 +25,7 @@ WRITERS = {}
 
 # Tools that may write, and have no row.
 EXEMPT = {
-    "dashboard": "writes only derived pages, each by a rename",
+    "dashboard": "writes only derived pages and this machine's links, each by a rename",
     "dispatch": "needs a harness; test_dispatch.py kills it and races two",
     "run_role": "needs a harness, and runs inside dispatch in those tests",
     "new_studio": "has no Studio to start from; test_durability.py kills it separately",

@@ -1,23 +1,15 @@
 """The dashboard as it is built, and as Chromium shows it."""
 
-import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
+from browsers import HOSTILE, HOSTILE_BODY, launched
 from formats.safe_html import from_markdown
 from harness import LOG
 
-HOSTILE = "</script><script>window.hit=1</script><img src=x onerror=window.hit=1> | \"'`${x}"
-HOSTILE_BODY = f"""{HOSTILE}
-
-[a](javascript:window.hit=1) [b](JaVaScRiPt&#58;window.hit=1) <javascript:window.hit=1>
-[c](data:text/html,x) [d](//example.invalid/x) ![e](https://example.invalid/e.png)
-
-<svg onload="window.hit=1"></svg><iframe src="https://example.invalid"></iframe>
-"""
-PAGES = ("Needs you", "Boards", "Pipelines", "Crew", "Activity", "Entries", "Health")
+PAGES = ("Needs you", "Review", "Boards", "Pipelines", "Crew", "Activity", "Entries", "Health")
 
 
 def stamps(studio):
@@ -30,7 +22,7 @@ def test_only_what_changed_is_written_and_leftovers_go(studio):
     assert Path(studio.run("dashboard")["path"]).is_file()
     before = stamps(studio)
     studio.run("dashboard")
-    assert {name for name, at in stamps(studio).items() if before[name] != at} <= {"summary.js"}
+    assert {name for name, at in stamps(studio).items() if before[name] != at} <= {"frame.js"}
     studio.run("edit", task, "--append", "In **green**.")
     studio.run("recycle", task, "--reason", "no")
     studio.run("dashboard")
@@ -55,7 +47,9 @@ def test_make_dashboard_opens_it(studio, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("markdown", "expected"),
     [
-        ("[x](0a1b2c3d.md#part)", '<a href="#/entry/0a1b2c3d"'),
+        ("[x](0a1b2c3d.md#part)", '<a href="#/entry/0a1b2c3d/part"'),
+        ("[[0a1b2c3d#A part]] [y](#own)", '0a1b2c3d/A%20part" rel="noreferrer">0a1b2c3d</a> <a'),
+        ("| a |\n|--:|\n| 1 |", '<td class="right">'),
         ("[[0a1b2c3d|the plan]]", 'rel="noreferrer">the plan</a>'),
         ("`[[0a1b2c3d]]`", "<code>[[0a1b2c3d]]</code>"),
         ("[x](<../../a b.pdf>)", '<a href="../../a%20b.pdf"'),
@@ -75,12 +69,8 @@ def test_markdown_becomes_html_that_does_nothing(markdown, expected):
 
 @pytest.fixture(scope="module")
 def chromium():
-    if not shutil.which("chromium"):
-        pytest.skip("Chromium is not installed")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=shutil.which("chromium"))
+    with launched("chromium") as browser:
+        yield browser
 
 
 @pytest.fixture
@@ -160,7 +150,7 @@ def test_a_click_through(studio, visit):
     assert page.inner_text(".prose") == "After Proven thing."
     page.locator(".drawing a", has_text="Proven thing").click()
     page.get_by_role("heading", level=1, name="Proven thing").wait_for()
-    assert "builder moved to done" in page.inner_text(".events")
+    assert "builder moved it to done" in page.inner_text(".events")
 
     follow(page, "Pipelines", "Pipelines")
     assert page.locator(".box").count() > 5
@@ -250,6 +240,21 @@ def test_search_by_keyboard(studio, visit):
     page.keyboard.press("Enter")
     page.keyboard.press("Enter")
     page.get_by_role("heading", level=1, name="Zeppelin hire").wait_for()
+
+
+@pytest.mark.slow
+def test_a_tab_left_open_over_a_rebuild_finds_the_right_entries(studio, visit):
+    studio.create("note", "Apples")
+    page = visit("#/search/apples")
+    for number in range(20):
+        studio.hand_entry(f"type: note\ntitle: Filler {number}")
+    studio.create("note", "Quinces")
+    studio.run("memory", "add", "Quinces go last.", by="builder")
+    studio.run("dashboard")
+    page.fill("#find input", "quinces")
+    page.get_by_role("heading", name="“quinces”").wait_for()
+    assert page.locator(".rows .title").all_inner_texts() == ["Quinces"]
+    assert "Quinces go last." in follow(page, "Quinces go last.", "builder")
 
 
 @pytest.mark.slow

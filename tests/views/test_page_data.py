@@ -16,6 +16,7 @@ from harness import LOG
 from views import (
     activity,
     agent_cards,
+    attention,
     entry_pages,
     findings,
     mending,
@@ -41,7 +42,8 @@ def seen(folder, part, *arguments):
 
 def cards(folder, principal=""):
     with opened(folder) as studio:
-        groups = overview.needs(snapshot.Snapshot(studio, worded, ".."), principal)
+        found = attention.needs_of(studio, studio.actors.find(principal), attention.needs(studio))
+        groups = overview.grouped(snapshot.Snapshot(studio, worded, ".."), found)
     return {card["id"]: card for group in groups for card in group["items"]}
 
 

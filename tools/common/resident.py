@@ -14,7 +14,10 @@ from store.watcher import Watcher, start_watcher
 
 
 class Resident:
-    def __init__(self, root: Path) -> None:
+    """Unless it `trusts_watcher`, each write begins with a look at every file."""
+
+    def __init__(self, root: Path, trusts_watcher: bool = False) -> None:
+        self.trusts_watcher = trusts_watcher
         self.database = KeptDatabase(root / DATABASE)
         self.watcher: Watcher | None = None
         self.warning: Objection | None = None  # for whoever runs the process
@@ -59,8 +62,7 @@ class _Visit(Studio):
         super().close()
 
     def _compare_files(self) -> None:
-        """Under the lock every file is looked at, so that no write rests on the watcher."""
-        if self._resident.watcher and not self._lock:
+        if self._resident.watcher and (self._resident.trusts_watcher or not self._lock):
             self._resident.watcher.sweep(self.indexer)
         else:
             super()._compare_files()

@@ -28,10 +28,11 @@ from store.events import Actor
 
 CALLS_AT_ONCE = 4
 
-# `common` comes first, since it finishes a half-made update of the kernel.
-_START_WORKER = (
-    "import sys; sys.path.insert(0, sys.argv[1]); import common, crew.worker; crew.worker.main()"
-)
+
+def worker_command(root: Path, module: str) -> list[str]:
+    """`common` comes first, since it finishes a half-made update of the kernel."""
+    start = f"import sys; sys.path.insert(0, sys.argv[1]); import common, {module}; {module}.main()"
+    return [sys.executable, "-P", "-c", start, str(root / ".tropo/tools")]
 
 
 class Unanswered(TropoError):
@@ -59,8 +60,7 @@ class Runner:
     ) -> None:
         self._root = root
         self._environment = {**environment, "TROPO_STUDIO": str(root), "TROPO_ACTOR": actor.uid}
-        kernel = str(root / ".tropo/tools")
-        self._command = command or [sys.executable, "-P", "-c", _START_WORKER, kernel]
+        self._command = command or worker_command(root, "crew.worker")
         self._threads = ThreadPoolExecutor(CALLS_AT_ONCE)
         self._idle: list[_Warm] = []
         self._idle_lock = threading.Lock()

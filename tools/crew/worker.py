@@ -28,9 +28,9 @@ class Worker:
     A resident one watches the vault and keeps the index open, which repays many reads.
     """
 
-    def __init__(self, root: Path, is_resident: bool = False) -> None:
+    def __init__(self, resident: Resident | None = None) -> None:
         self._requests, self._answers = workers.private_pipes()
-        self.resident = Resident(root) if is_resident else None
+        self.resident = resident
 
     def serve(self, answer: Callable[[Request], Answer]) -> None:
         """Until the runner has gone."""
@@ -60,7 +60,7 @@ class Worker:
 def main() -> None:
     """Serve any tool of the Studio in the current folder, with a command line's arguments."""
     root = Path.cwd()
-    worker = Worker(root)
+    worker = Worker()
 
     def answer(request: Request) -> Answer:
         if any("\0" in word for word in request.arguments):  # as no command line could

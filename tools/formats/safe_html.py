@@ -11,26 +11,31 @@ from urllib.parse import quote, unquote
 _OUTSIDE = re.compile(r"(?i)https?://|mailto:")
 _NOT_A_PATH = re.compile(r"[^/]*:|[/#?]|$|.*\\")
 _ENTRY_FILE = re.compile(r"(?:.*/)?([0-9a-f]{8})\.md")
-_WIKI_LINK = re.compile(r"\[\[([0-9a-f]{8})(?:#[^\]|\n]{0,200})?(?:\|([^\]\n]{1,200}))?\]\]")
+_WIKI_LINK = re.compile(r"\[\[([0-9a-f]{8})(#[^\]|\n]{0,200})?(?:\|([^\]\n]{1,200}))?\]\]")
 _COMMENT = re.compile(r"<p>&lt;!--(?:(?!--&gt;)[^<])*--&gt;</p>\n")
 
 
 def from_markdown(text: str, folder: str, to_root: str) -> str:
     """`folder` is where the text is, from a root; `to_root` leads from the page to that root.
 
-    A link to `UID.md` or `[[UID]]` leads to `#/entry/UID`.
+    A link to `UID.md` or `[[UID]]` leads to `#/entry/UID`, and to a heading in it by a further
+    `/HEADING`. One to a heading of the same text has an empty UID.
     """
 
     def located(target: str) -> str | None:
-        path = unquote(target.partition("#")[0])
+        path, _, heading = map(unquote, target.partition("#"))
+        part = f"/{quote(heading, safe='')}" if heading else ""
+        if part and not path:
+            return f"#/entry/{part}"
         joined = posixpath.normpath(posixpath.join(folder, path))
         if _NOT_A_PATH.match(path) or joined.startswith(".."):
             return None
         entry = _ENTRY_FILE.fullmatch(path)
-        return f"#/entry/{entry[1]}" if entry else f"{to_root}/{quote(joined)}"
+        return f"#/entry/{entry[1]}{part}" if entry else f"{to_root}/{quote(joined)}"
 
     html: str = _parser().render(text, {"located": located})
     html = html.replace("<li>[ ] ", "<li>☐ ").replace("<li>[x] ", "<li>☑ ")
+    html = re.sub(r'(<t[dh]) style="text-align:(\w+)"', r'\1 class="\2"', html)  # no inline style
     return _COMMENT.sub("", html)
 
 
@@ -49,8 +54,8 @@ def _wiki_link(state: Any, silent: bool) -> bool:
     found = _WIKI_LINK.match(state.src, state.pos, state.posMax)
     if found:
         if not silent:
-            state.push("link_open", "a", 1).attrs["href"] = f"{found[1]}.md"
-            state.push("text", "", 0).content = found[2] or found[1]
+            state.push("link_open", "a", 1).attrs["href"] = f"{found[1]}.md{found[2] or ''}"
+            state.push("text", "", 0).content = found[3] or found[1]
             state.push("link_close", "a", -1)
         state.pos = found.end()
     return bool(found)
@@ -68,6 +73,6 @@ def _link(renderer: Any, tokens: Any, at: int, options: Any, env: Any) -> str:
 def _image(renderer: Any, tokens: Any, at: int, options: Any, env: Any) -> str:
     """A picture from elsewhere would tell its host who is reading, so it becomes a link."""
     source, label = tokens[at].attrs["src"], escape(tokens[at].content)
-    if (address := env["located"](source)) and not address.startswith("#"):
+    if (address := env["located"](source)) and not address.startswith("#/entry/"):
         return f'<img src="{escape(address)}" alt="{label}" loading="lazy">'
     return f"{_anchor(source, env['located'])}{label or 'picture'}</a>"

@@ -2,6 +2,8 @@
 
 import os
 
+BY_LINK, SIGNING_LINK = "TROPO_BY_LINK", "signing"  # a variable, and one of its values
+
 # Each is set by a harness for the commands that its model runs.
 _HARNESS_MARKS = (
     "CLAUDECODE",
@@ -28,3 +30,12 @@ def came_through_tropo() -> bool:
 def actor_name() -> str:
     """Whose session it is, whatever `--as` says."""
     return os.environ.get("TROPO_ACTOR", "")
+
+
+def is_by_link() -> bool:
+    """Whether the app's server runs this for someone who has only a link to it."""
+    return bool(os.environ.get(BY_LINK))
+
+
+def may_sign() -> bool:
+    return os.environ.get(BY_LINK, SIGNING_LINK) == SIGNING_LINK

@@ -33,9 +33,7 @@ class Notices:
 
             self._queue, self._flags = INotify(), flags
         except ImportError as error:
-            install = f"Install inotify-simple for {sys.executable} ("
-            fix = Fix(install, Call("setup-mcp", by_person=True), " does, for the Studio's)")
-            raise BadInput(str(error), fix) from None
+            raise BadInput(str(error), Fix("Run ", Call("setup", by_person=True))) from None
         except OSError as error:
             raise BadInput(str(error), "Raise fs.inotify.max_user_instances") from None
         self._changes = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO

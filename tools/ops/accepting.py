@@ -4,7 +4,7 @@ from typing import NamedTuple, TypedDict
 
 from common.commit import commit
 from common.studio import Studio
-from errors import Call, Fix, Refused, refuse_if
+from errors import Call, Fix, Objection, Refused, TropoError, refuse_if
 from host import bubblewrap
 from ops import approving, checks, moves, transitions, verifying
 from ops.proof import examining, merging, sight, trials
@@ -13,7 +13,7 @@ from ops.proof.hand_ins import Handing
 from ops.proof.merging import Merge
 from ops.proof.sight import Sight
 from rules.authority import approvals
-from rules.proof import flags, independence, receipts, standing
+from rules.proof import flags, independence, receipts, requirements, standing
 from rules.proof.flags import Overruling
 from rules.work import unattended, worklog
 from rules.work.marks import Flag
@@ -57,17 +57,39 @@ def result(entry: Entry, acts: list[str]) -> Accepted:
     }
 
 
-def try_ahead(studio: Studio, entry: Entry) -> None:
-    """Run the trials of work that nobody has verified, so that its evidence has their flags.
-
-    Only in a sandbox, since the principal has not yet read the checks.
-    """
+def awaits_trials(studio: Studio, entry: Entry) -> bool:
+    """They run ahead only in a sandbox, since the principal has not yet read the checks."""
     hand_in = worklog.story(studio, entry).hand_in
     if hand_in is None or bubblewrap.why_not() or not trials.apply_to(studio, entry, hand_in):
-        return
-    if flags.of_trials(studio, entry) is None and not trials.last_run(studio, entry, hand_in):
+        return False
+    return flags.of_trials(studio, entry) is None and not trials.last_run(studio, entry, hand_in)
+
+
+def try_ahead(studio: Studio, entry: Entry) -> None:
+    """Run the trials of work that nobody has verified, so that its evidence has their flags."""
+    hand_in = worklog.story(studio, entry).hand_in
+    if hand_in and awaits_trials(studio, entry):
         trials.run(studio, entry, hand_in)
-    sight.of_entry(studio, entry, may_run=True)
+    if hand_in and not bubblewrap.why_not() and trials.apply_to(studio, entry, hand_in):
+        sight.of_entry(studio, entry, may_run=True)
+
+
+def obstacles(studio: Studio, actor: Actor, entry: Entry) -> list[Objection]:
+    """Why `accept` would be refused, as far as that is known before any check runs."""
+    try:
+        if not worklog.is_work(studio, entry):
+            approving.approval_changes(studio, actor, entry)
+        elif not _is_closed(studio, entry):
+            _require_closable(studio, entry, Terms())
+            refuse_if(requirements.as_claimed(studio, entry))
+            lacking = list(receipts.shortfalls(studio, entry))
+            if lacking and not independence.is_own(studio, actor, entry):
+                refuse_if(independence.objections(studio, actor, entry))
+                # Accepting writes one receipt, and load-bearing work needs several.
+                refuse_if(lacking[1:] if entry.fields.get("load_bearing") else ())
+    except TropoError as refusal:
+        return [Objection(refusal.message, refusal.fix)]
+    return []
 
 
 def accept(studio: Studio, actor: Actor, entry: Entry, terms: Terms) -> Accepted:

@@ -22,10 +22,8 @@ from store.events import Actor, Event
 from store.journal import Change
 
 
-def approve(
-    studio: Studio, actor: Actor, entry: Entry, key: str | None = None, despite: Sequence[Flag] = ()
-) -> Entry:
-    """`despite` are the flags that hold a run's work, which its decision's approval overrules."""
+def approval_changes(studio: Studio, actor: Actor, entry: Entry) -> tuple[list[Change], Entry]:
+    """What approving would make of the entry, if the gates allow it. It needs no lock."""
     rules = approvals.policy(studio, entry.type)
     fields: Fields = {}
     if rules.locks and not entry.locked:
@@ -33,7 +31,19 @@ def approve(
     if entry.status in rules.moves:
         fields["status"] = rules.moves[entry.status]
     with approvals.approving(studio, entry.uid):
-        changes, after = allowed_changes(studio, actor, entry, fields)
+        return allowed_changes(studio, actor, entry, fields)
+
+
+def may_be_rejected(studio: Studio, entry: Entry) -> bool:
+    has_way_back = entry.status in approvals.policy(studio, entry.type).rejects
+    return has_way_back or "approved" not in studio.capsule(entry.type).gates.get(entry.status, ())
+
+
+def approve(
+    studio: Studio, actor: Actor, entry: Entry, key: str | None = None, despite: Sequence[Flag] = ()
+) -> Entry:
+    """`despite` are the flags that hold a run's work, which its decision's approval overrules."""
+    changes, after = approval_changes(studio, actor, entry)
     if after.type == "decision" and after.status == "accepted":
         changes += decisions.supersessions(studio, after)
     if after.type == "capsule":
@@ -42,7 +52,7 @@ def approve(
         "content": approvals.content_digest(studio, after),
         "status": after.status,
     }
-    if rules.locks:
+    if approvals.policy(studio, entry.type).locks:
         data["locked_at"] = after.hash
     if hand_in := worklog.story(studio, entry).hand_in:
         data["hand_in_id"] = hand_in["id"]
@@ -70,7 +80,7 @@ def reject(
     if not reason.strip():
         raise BadInput("The reason is empty.", "Say what should be different next time.")
     target = approvals.policy(studio, entry.type).rejects.get(entry.status)
-    if not target and "approved" in studio.capsule(entry.type).gates.get(entry.status, ()):
+    if not may_be_rejected(studio, entry):
         create = Call("create", entry.type, "TITLE")
         fix = Fix("To take it back, make another that supersedes it: ", create, ".")
         raise Refused(f"{entry.label} is already {entry.status}.", fix)

@@ -11,7 +11,7 @@ from host import bubblewrap
 from ops import guarding
 from rules.authority import principals, signatures
 from rules.work import unattended
-from store import pins
+from store import app_files, pins
 from store.run_files import RUNS
 
 # Even a harness, which needs its own login, goes without these.
@@ -63,5 +63,5 @@ def _secrets(studio: Studio) -> list[Path]:
     named += signatures.trust(studio).pin.get("key_files", ())
     named += (os.environ.get(name) for name in ("TROPO_KEY", "SSH_AUTH_SOCK", "XDG_RUNTIME_DIR"))
     paths = [studio.root / os.path.expanduser(name) for name in named if name]
-    ours = [pins.folder(), saved_logins(), studio.root / RUNS, studio.root / guarding.SNAPSHOTS]
-    return [*paths, *ours]
+    ours = [pins.folder(), app_files.folder(), saved_logins()]
+    return [*paths, *ours, studio.root / RUNS, studio.root / guarding.SNAPSHOTS]

@@ -8,7 +8,7 @@ from typing import cast
 from common.commit import commit, first_records
 from common.studio import Studio
 from errors import Call, Fix, Refused
-from host import ssh
+from host import session, ssh
 from rules.authority import principals, signatures
 from rules.authority.signatures import LIST_KEYS, fingerprint, trust
 from store import pins
@@ -72,6 +72,15 @@ def commit_signed(
     return logged
 
 
+def prove_key(studio: Studio, actor: Actor) -> bool:
+    """Have a principal sign something of no use. False in a Studio that has no keys."""
+    trusted = trust(studio)
+    if trusted.is_signed:
+        public, file = _choose_key(actor, trusted.keys_of(actor.uid), os.environ.get("TROPO_KEY"))
+        ssh.sign(os.urandom(16).hex().encode(), "tropo-link", public, file)
+    return trusted.is_signed
+
+
 def _last_touches(studio: Studio, uids: set[str]) -> list[str]:
     return sorted(event["id"] for uid in uids for event in studio.log.history(uid))
 
@@ -82,6 +91,9 @@ def _choose_key(actor: Actor, usable: list[str], file: str | None) -> tuple[str,
         add = Call("keys", "add", actor.name, "--key", "FILE.pub")
         fix = Fix("Ask a principal who has one to run ", add, ".")
         raise Refused(f"This Studio is signed, and {actor.name} has no key.", fix)
+    if not session.may_sign():
+        message = f"This Studio is signed, and this link cannot sign for {actor.name}."
+        raise Refused(message, "Run the command in a terminal that has the key.", unsigned=True)
     if file:
         if (public := ssh.public_key_of(file)) not in usable:
             message = f"{file} ({fingerprint(public)}) is not a current key of {actor.name}."
@@ -94,6 +106,7 @@ def _choose_key(actor: Actor, usable: list[str], file: str | None) -> tuple[str,
     raise Refused(
         f"This Studio is signed, so this needs the signature of {actor.name}.",
         f"{actor.name} gives `--key FILE`, sets TROPO_KEY, or loads the key with `ssh-add`.",
+        unsigned=True,
     )
 
 

@@ -1,6 +1,7 @@
 """An argparse declaration as JSON Schema, and a JSON object as the command line that it means."""
 
 import argparse
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -111,6 +112,10 @@ class CommandLine:
                 if action.option_strings and given.get(name) is not None:
                     self._add_option(name, action, given[name])
             self.argv += command.words[depth : depth + 1]
+
+    def as_typed(self) -> list[str]:
+        """With the values in place, to show to a person."""
+        return [re.sub(r"\0\d+", lambda token: self.values[token[0]], word) for word in self.argv]
 
     def bind(self, parser: argparse.ArgumentParser) -> None:
         for action in parser._actions:

@@ -24,7 +24,7 @@ from formats.verbs.table import VERBS, Verb, by_group
 
 _EXTRA_PACKAGES = {
     "setup-ingest": ("-r", ".tropo/import/requirements.txt"),
-    "setup-mcp": ("mcp>=2.4,<3", "inotify-simple>=2"),
+    "setup-mcp": ("mcp>=2.4,<3",),
 }
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from common.answers import Answer
-from common.cli import Parser
+from common.resident import Resident
 from common.verbs import worded
 from crew.worker import Request, Worker
 from errors import BadInput
@@ -17,7 +17,7 @@ LIST_OFFERS = Request("", [])  # a client's arguments are never a list
 
 
 def work(root: Path) -> None:
-    worker = Worker(root, is_resident=True)
+    worker = Worker(Resident(root))
     if worker.resident and (warning := worker.resident.warning):
         print(f"{warning.message}\nFix: {worded(warning.fix)}", file=sys.stderr)
     offered = offers.by_name(root)
@@ -38,12 +38,7 @@ def work(root: Path) -> None:
 
 def _call(worker: Worker, offer: Offer, given: dict[str, Any]) -> Answer:
     line = CommandLine(offer.command, given)
-
-    def declare_bound(parser: Parser) -> None:
-        offer.tool.declare(parser)
-        line.bind(parser)
-
-    return worker.run(offer.tool._replace(declare=declare_bound), ["--json", *line.argv])
+    return worker.run(offer.bound_to(line), ["--json", *line.argv])
 
 
 def _call_for_page(worker: Worker, offer: Offer, given: dict[str, Any]) -> Answer:

@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
-from common.cli import Tool
+from common.cli import Parser, Tool
 from crew import toolbox
 from formats import frontmatter
 from serve import command_schema
-from serve.command_schema import Command
+from serve.command_schema import Command, CommandLine
 
 PAGE, MAX_PAGE = 50, 100
 
@@ -33,6 +33,15 @@ class Offer(NamedTuple):
     @property
     def is_paged(self) -> bool:
         return {"limit", "offset"} <= self.command.arguments.keys()
+
+    def bound_to(self, line: CommandLine) -> Tool:
+        """The tool, with a parser that puts this line's values in the place of their tokens."""
+
+        def declare(parser: Parser) -> None:
+            self.tool.declare(parser)
+            line.bind(parser)
+
+        return self.tool._replace(declare=declare)
 
     def listed(self) -> Listed:
         prose = (self.tool.doc or "").partition("\n---")[0].partition("\nExample")[0].strip()

@@ -27,6 +27,7 @@ HEADINGS = {
     "reply": "Replies you owe",
     "task": "Your tasks",
 }
+TO_JUDGE = ("check", "approve", "decide")
 
 
 class Need(NamedTuple):
@@ -40,9 +41,17 @@ class Need(NamedTuple):
 
 
 def needs(studio: Studio) -> list[Need]:
-    found = {
-        need.id: need for need in (*_own_tasks(studio), *_hand_edits(studio), *_approvals(studio))
-    }
+    found = {need.id: need for need in (*_own_tasks(studio), *_hand_edits(studio))}
+    for run in unattended.queued(studio).values():
+        found.pop(run["subject"], None)
+    found |= {need.id: need for need in (*to_judge(studio), *_interrupted(studio))}
+    ordered = [*found.values(), *_replies(studio, studio.actors.principals())]
+    return sorted(ordered, key=lambda need: list(HEADINGS).index(need.kind))
+
+
+def to_judge(studio: Studio) -> list[Need]:
+    """The needs of the kinds in TO_JUDGE."""
+    found = {need.id: need for need in _approvals(studio)}
     found |= {need.id: need for need in _to_check(studio)}  # accepting also approves
     for decision, run in unattended.queued(studio).items():  # the decision stands for its task
         found.pop(run["subject"], None)
@@ -53,9 +62,7 @@ def needs(studio: Studio) -> list[Need]:
             found[decision] = _about(entry, "decide", "approved, not landed", _accept(decision))
     for moot, _ in dispatching.overtaken(studio):
         found.pop(moot.uid, None)
-    found |= {need.id: need for need in _interrupted(studio)}
-    ordered = [*found.values(), *_replies(studio, studio.actors.principals())]
-    return sorted(ordered, key=lambda need: list(HEADINGS).index(need.kind))
+    return list(found.values())
 
 
 def needs_of(studio: Studio, person: Actor | None, everyones: list[Need]) -> list[Need]:

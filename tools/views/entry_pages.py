@@ -78,6 +78,13 @@ def title_row(snapshot: Snapshot, entry: Entry) -> TitleRow:
     return TitleRow(entry.uid, entry.type, entry.title, entry.status, state, int(has_error))
 
 
+def title_rows(studio: Studio, entries: list[Entry]) -> list[TitleRow]:
+    """Without a look at the whole vault, so without their errors."""
+    proofs = standing.proofs(studio, (entry for entry in entries if entry.area == VAULT))
+    states = {uid: proof.state for uid, proof in proofs.items()}
+    return [TitleRow(e.uid, e.type, e.title, e.status, states.get(e.uid, ""), 0) for e in entries]
+
+
 def page(snapshot: Snapshot, entry: Entry) -> EntryPage:
     """For a caller that wants every entry's page: it reads the whole vault once."""
     graph = snapshot.graph

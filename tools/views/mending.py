@@ -1,9 +1,11 @@
 """The Health screen: what is wrong, in the order in which to mend it."""
 
+from functools import cache
 from typing import TypedDict
 
 from common.studio import Studio
 from host import bubblewrap, git
+from rules import FileCheck
 from rules.authority import damage, integrity, signatures
 from store.events import LOG
 from views import advice, findings
@@ -23,6 +25,8 @@ class Advised(Finding):
     """Its `fix` runs as written from the Studio's root."""
 
     calls: list[Remedy]  # those that the fix names, in its order
+    title: str  # of the entry at its path, if there is one
+    is_of_one_file: bool  # it can be found without a look at any other
 
 
 class FindingGroup(TypedDict):
@@ -48,8 +52,19 @@ class Health(TypedDict):
 
 
 def advised(studio: Studio, finding: Finding) -> Advised:
-    fix = finding["fix"]
-    return {**finding, "fix": advice.text(studio, fix), "calls": advice.remedies(studio, fix)}
+    fix, entry = finding["fix"], studio.peek_path(finding["path"])
+    return {
+        **finding,
+        "fix": advice.text(studio, fix),
+        "calls": advice.remedies(studio, fix),
+        "title": entry.title if entry else "",
+        "is_of_one_file": finding["check"] in _file_checks(),
+    }
+
+
+@cache
+def _file_checks() -> set[str]:
+    return {check.id for check in findings.all_checks() if isinstance(check, FileCheck)}
 
 
 def health(studio: Studio, found: list[Finding]) -> Health:

@@ -1,17 +1,16 @@
-"""All that the dashboard's first page shows, and each part of it on its own."""
+"""What needs a person, as cards, and how the projects stand."""
 
 from collections import Counter
 from typing import TypedDict
 
 from common.studio import Studio
-from host import clock
 from ops.proof import sight
 from rules.agents import mail
 from rules.proof import standing
 from rules.work import feedback, worklog
 from rules.work.feedback import Rejection
 from store.entry import VAULT
-from views import activity, advice, attention, boards, evidence, mending, work_evidence
+from views import activity, advice, attention, boards, evidence, work_evidence
 from views.attention import Need
 from views.snapshot import Snapshot
 
@@ -48,33 +47,6 @@ class SavedBoard(TypedDict):
     title: str
 
 
-class Overview(TypedDict):
-    name: str
-    folder: str
-    generated: str
-    needs: list[NeedGroup]
-    needs_total: int
-    boards: list[boards.ProjectTally | SavedBoard]
-    done: dict[str, int]  # by the state of the proof
-    recent: list[activity.Told]
-    health: mending.Health
-
-
-def overview(snapshot: Snapshot) -> Overview:
-    studio, groups = snapshot.studio, needs(snapshot)
-    return {
-        "name": studio.settings["title"],
-        "folder": studio.root.name,
-        "generated": clock.timestamp(clock.now()),
-        "needs": groups,
-        "needs_total": sum(group["total"] for group in groups),
-        "boards": board_list(studio),
-        "done": done(studio),
-        "recent": activity.recent(studio, RECENT),
-        "health": mending.health(studio, snapshot.findings),
-    }
-
-
 def board_list(studio: Studio) -> list[boards.ProjectTally | SavedBoard]:
     saved = studio.index.matching(type="board", area=VAULT, state="active", order="title, uid")
     return [
@@ -89,11 +61,8 @@ def done(studio: Studio) -> dict[str, int]:
     return Counter(proof.state for proof in proofs.values())
 
 
-def needs(snapshot: Snapshot, principal: str = "") -> list[NeedGroup]:
-    """Naming a principal leaves out what is for another. No reply that is owed is left off."""
-    found = attention.needs(snapshot.studio)
-    if principal:
-        found = [need for need in found if need.principal in ("", principal)]
+def grouped(snapshot: Snapshot, found: list[Need]) -> list[NeedGroup]:
+    """No reply that is owed is left off."""
     groups: list[NeedGroup] = []
     for kind, heading in attention.HEADINGS.items():
         if of_kind := [need for need in found if need.kind == kind]:

@@ -69,7 +69,7 @@ def of_entry(studio: Studio, entry: Entry, worded: Callable[[str], str]) -> Evid
     found: Evidence = {
         "seen": shown.seen,
         "task": work.uid if is_work else None,
-        "risk": 0,
+        "risk": risk(studio, shown),
         "held": bool(flags.holding(shown.flags)),
         "flags": shown.flags,
         "notes": [*shown.notes, *_remarks(studio, shown)],
@@ -90,7 +90,6 @@ def of_entry(studio: Studio, entry: Entry, worded: Callable[[str], str]) -> Evid
     if len(found["diff"]) > LONGEST_DIFF:
         found["diff"] = found["diff"][:LONGEST_DIFF]
         found["notes"].append("The diff is cut at 8 MiB. `git show` of its snapshot has all of it.")
-    found["risk"] = _risk(studio, work, found) if is_work else 0
     return found
 
 
@@ -246,11 +245,23 @@ def _content(folder: Path, name: str, suites: Suites) -> str | None:
     return str(plain_text.inert(redacted(content.decode("utf-8-sig", "replace"))))
 
 
-def _risk(studio: Studio, task: Entry, found: Evidence) -> int:
-    """Held work first, then failed, then unchecked, then by how much it changes."""
-    story = worklog.story(studio, task)
-    has_failed = any(not ran["passed"] for ran in found["results"]) or bool(story.criticism)
-    concerns = (found["held"], has_failed, bool(story.vetoes), bool(found["flags"]))
-    lines = sum(file["added"] + file["removed"] for file in found["files"])
+def has_failed(studio: Studio, shown: Sight) -> bool:
+    is_criticised = bool(worklog.story(studio, shown.work).criticism)
+    return is_criticised or any(not ran["passed"] for ran in results(studio, shown))
+
+
+def changed_files(studio: Studio, task: Entry) -> list[ChangedFile]:
+    hand_in = worklog.story(studio, task).hand_in
+    return [*hand_in["files"], *hand_in["entries"]] if hand_in else []
+
+
+def risk(studio: Studio, shown: Sight) -> int:
+    """Held work first, by its flags; then failed, then unchecked, then by how much it changes."""
+    if not worklog.is_work(studio, shown.work):
+        return 0
+    was_vetoed = bool(worklog.story(studio, shown.work).vetoes)
+    concerns = (has_failed(studio, shown), was_vetoed, bool(shown.flags))
+    lines = sum(file["added"] + file["removed"] for file in changed_files(studio, shown.work))
     rank = sum(2**place for place, is_so in enumerate(reversed(concerns)) if is_so)
+    rank += 2 ** len(concerns) * len({each["id"] for each in flags.holding(shown.flags)})
     return rank * 10**6 + min(lines + 1, 10**6 - 1)

@@ -138,8 +138,29 @@ _LOOKING = (
         usage="[OF=project OWNER=name TARGET=v2]",
     ),
     Verb(
+        "app",
+        "Review the work and decide, in your browser",
+        "dashboard --serve [--port=$PORT] [--public-url=$URL] [--open?OPEN]",
+        usage="[PORT=8767] [URL=a tunnel's address] [OPEN=no]",
+    ),
+    Verb(
+        "link",
+        "Let a person or your phone into the app; alone, list the links",
+        "dashboard --link=$FOR",
+        "dashboard --revoke=$REVOKE",
+        "dashboard --links",
+        usage="[FOR=bob] [REVOKE=an id or a name]",
+    ),
+    Verb(
+        "notify",
+        "Be told when something needs you, while the app runs",
+        "dashboard --notify=$TO",
+        usage="TO=an Apprise URL, or off",
+        example="TO=ntfy://my-topic",
+    ),
+    Verb(
         "dashboard",
-        "Build the dashboard and open it in your browser",
+        "Build the app's pages as files, which need no server, and open them",
         "dashboard [--open?OPEN]",
         usage="[OPEN=no]",
     ),
@@ -411,7 +432,7 @@ GROUPS = {
     "Upkeep": _UPKEEP,
 }
 VERBS = {verb.name: verb for group in GROUPS.values() for verb in group}
-DAILY = ("todo", "task", "board", "accept", "reject", "show", "find", "note", "dashboard", "sync")
+DAILY = ("todo", "task", "board", "accept", "reject", "show", "find", "note", "app", "sync")
 
 
 def by_group() -> dict[str, list[Verb]]:

@@ -29,28 +29,36 @@ class Held(Refused):
     """A flag holds the work, and the principal has not been shown it."""
 
 
-def of_entry(studio: Studio, entry: Entry, may_run: bool = False) -> Sight:
-    """Call it without the lock."""
+def at_a_glance(studio: Studio, entry: Entry) -> Sight:
+    """From the log alone: no repository is asked what has become of the work. It has no `seen`."""
     run = unattended.queued(studio).get(entry.uid)
     work = studio.index.get(run["subject"]) if run else entry
-    last_event = _last_event(studio, work)
     if not worklog.is_work(studio, work):
-        return Sight(work, [], [], None, _hash([work.uid, work.hash]), last_event)
-    story = worklog.story(studio, work)
-    hand_in, tried = story.hand_in, None
+        return Sight(work, [], [], None, "", _last_event(studio, work))
+    hand_in, tried = worklog.story(studio, work).hand_in, None
     if hand_in and flags.of_trials(studio, work) is None:
         tried = trials.last_run(studio, work, hand_in)
-    moved = since.found(studio, work, may_run)
-    found = [*flags.recorded(studio, work, tried.flags if tried else None), *moved.flags]
-    found.sort(key=lambda each: not each["holds"])
+    found = flags.recorded(studio, work, tried.flags if tried else None)
+    notes = hand_in["notes"] if hand_in else []
+    return Sight(work, found, notes, tried, "", _last_event(studio, work))
+
+
+def of_entry(studio: Studio, entry: Entry, may_run: bool = False) -> Sight:
+    """Call it without the lock."""
+    glanced = at_a_glance(studio, entry)
+    work = glanced.work
+    if not worklog.is_work(studio, work):
+        return glanced._replace(seen=_hash([work.uid, work.hash]))
+    story, moved = worklog.story(studio, work), since.found(studio, work, may_run)
+    hand_in = story.hand_in
+    found = sorted([*glanced.flags, *moved.flags], key=lambda each: not each["holds"])
     facts = [
         [work.uid, work.hash, hand_in["id"] if hand_in else None, moved.state],
         [(each["id"], each["path"]) for each in flags.holding(found)],
         [event["id"] for event in story.vetoes],
         _delivered(studio, work),
     ]
-    notes = hand_in["notes"] + moved.notes if hand_in else moved.notes
-    return Sight(work, found, notes, tried, _hash(facts), last_event)
+    return glanced._replace(flags=found, notes=glanced.notes + moved.notes, seen=_hash(facts))
 
 
 def _last_event(studio: Studio, entry: Entry) -> str:

@@ -130,3 +130,9 @@ def quiet_since(index: Index, log: Log, time: str) -> list[QuietTask]:
         ) AS latest FROM entries WHERE type = 'task' AND area = 'vault' AND state = 'active'
         AND meta_status = 'In Progress' AND latest BETWEEN '1' AND ?"""
     return list(map(QuietTask._make, log.database.rows(sql, [time])))
+
+
+def has_any(index: Index) -> bool:
+    """Open or not."""
+    sql = "SELECT 1 FROM entries WHERE type = 'task' AND area = 'vault' LIMIT 1"
+    return bool(index.database.value(sql))

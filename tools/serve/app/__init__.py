@@ -1,0 +1,1 @@
+"""The app: the dashboard's pages, live, with buttons that run tools."""
