@@ -93,7 +93,7 @@ def test_other_files_merge_and_numbered_names_of_ones_own_are_left(studio):
     for path in (inbox, soul):
         studio.write(beside(path, " 2"), path.read_text() + "- From the phone\n")
     inbox.write_text(inbox.read_text() + "- From the desk\n")
-    for name in ("book/chapter.md", "book/chapter 2.md"):
+    for name in ("book/chapter.md", "book/chapter 2.md", "agents/builder/notes/Week 2.md"):
         studio.write(name, name)
     note = studio.create("note", "N")
     studio.write(
@@ -114,3 +114,13 @@ def test_a_copy_does_not_bring_back_what_was_recycled(studio):
     studio.write(beside(studio.file(task)), old)
     studio.run("groom", "--apply")
     assert list(studio.root.glob(f"vault/files/{task}*")) == []
+
+
+def test_copies_of_the_kernel_and_the_index_stop_nothing_and_are_cleared(studio):
+    for name in (".tropo/tools/rules/vault/graph.py", "vault/00-index.sqlite"):
+        studio.write(beside(studio.root / name), "another version")
+    said = studio.spawn("validate").stdout
+    assert "second version of .tropo/tools/rules/vault/graph.py" in said
+    studio.run("groom", "--apply")
+    assert studio.findings() == []
+    assert list(studio.root.glob("recycle/**/00-index*")) == []

@@ -47,7 +47,9 @@ def test_code_stays_on_this_machine_whether_changed_staged_or_committed(inside, 
     other.run("edit", first, "--append", "From afar")
     other.run("sync")
     studio.run("edit", first, "--set", "tags=here")
+    git(code.root, "add", "scratch.txt")
     assert studio.run("sync")["pushed"]
+    assert git(code.root, "status", "--short") == "A  scratch.txt"
     assert other.run("sync")["errors"] == 0
     assert other.fields(first)["tags"] == ["here"]
     assert "Not ready" not in git(hub, "log", "--all", "--format=%s")
@@ -62,7 +64,7 @@ def test_code_stays_on_this_machine_whether_changed_staged_or_committed(inside, 
     git(tmp_path / "other", "commit", "-qam", "Theirs")
     git(tmp_path / "other", "push", "-q")
     assert "git pull" in studio.refused("sync")
-    assert git(code.root, "status", "--short") == "?? scratch.txt"
+    assert git(code.root, "status", "--short") == "A  scratch.txt"
 
 
 def test_a_shared_folder_syncs_what_the_settings_list(studio):
@@ -138,3 +140,16 @@ def test_mirrors_are_current_in_a_clone_with_converted_line_ends(studio, tmp_pat
     clone.run("sync_harness", "--check")
     clone.write("vault/skills/tidy/list.txt", "one\r\nthree\r\n")
     clone.run("sync_harness", "--check", code=1)
+
+
+@pytest.mark.slow
+def test_a_new_studio_has_a_first_commit_and_knows_its_founder_by_git(tmp_path):
+    git(tmp_path, "config", "--global", "user.email", "ada@example.org")
+    code = StudioFolder(tmp_path / "shop")
+    code.write("app.py", "")
+    made = execute("new_studio", "--for", committed(code).root, "--principal=ada", "--harness=none")
+    assert made.code == 0, made.err
+    studio = StudioFolder(tmp_path / "shop-studio")
+    assert {"STUDIO.md", "vault/events/00-events.jsonl"} < tracked(studio.root)
+    assert studio.fields(studio.events()[0]["actor"])["emails"] == ["ada@example.org"]
+    assert studio.run("sync")["left_out"] == []

@@ -63,6 +63,11 @@ class Person:
     def reset(self):
         self.git("reset", "--hard")
 
+    def drop_a_commit(self):
+        self.write()
+        self.commit()
+        self.git("reset", "--hard", "HEAD~")
+
     def revert(self):
         self.write()
         self.commit()
@@ -105,7 +110,7 @@ class Person:
 ACTS = (
     *(Person.write, Person.add_to_the_shared_note, Person.finish_a_task, Person.edit_by_hand) * 2,
     *(Person.commit, Person.stash, Person.pop, Person.reset, Person.revert),
-    *(Person.put_back_an_old_log, Person.pull_and_push, Person.sync),
+    *(Person.put_back_an_old_log, Person.drop_a_commit, Person.pull_and_push, Person.sync),
 )
 
 

@@ -14,7 +14,8 @@ _NAMED = (
 # so this counts only for files whose names the Studio chooses.
 _NUMBERED = (
     r"(?P<stem>STUDIO|TODO|INBOX|AGENTS|vault/files/[0-9a-f]{8}|vault/events/00-events"
-    r"|vault/capsules/.+\.capsule|(?:agents|\.tropo)/.+?)"
+    r"|vault/capsules/.+\.capsule|\.tropo/.+?"
+    r"|agents/.+/(?:charter|soul|boot|[\w-]*memory[\w-]*|[\w-]+(?=[^/]*\.jsonl$)))"
     r"(?: (?:[2-9]|[1-9]\d)| ?\(\d{1,2}\)|-(?:DESKTOP|LAPTOP)-[A-Z0-9]+)"
     r"(?P<ending>\.(?:md|jsonl|json|py))"
 )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from host import git
 
 MOST_COMMITS = 1000
+_CLOCK_ERROR_SECONDS = 30 * 86_400
 
 
 class Version(NamedTuple):
@@ -45,12 +46,18 @@ def other_branches(folder: Path) -> list[str]:
     return [ref for _, ref, _, alias in rows if ref not in present and not alias]
 
 
-def replaced(folder: Path, path: str, revisions: str, shrunk: bool = False) -> Iterator[Version]:
-    """The versions that commits replaced, or only those that they shortened, by that commit."""
+def replaced(
+    folder: Path, path: str, revisions: str, shrunk: bool, made: float
+) -> Iterator[Version]:
+    """The versions that commits replaced, or only those that they shortened, by that commit.
+
+    A repository may be far older than the file, so the search ends well before it was `made`.
+    """
+    oldest = max(int(made) - _CLOCK_ERROR_SECONDS, 0)
     listed = git.run(
         *(folder, "log", "--raw", "--no-abbrev", "--no-renames", "--full-history", "-m"),
         *("--no-show-signature", "--format=%h", f"--max-count={MOST_COMMITS}"),
-        *(revisions, "--", path),
+        *(f"--max-age={oldest}", revisions, "--", path),
     )
     commit, steps = "", []
     for line in listed.text.splitlines():

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from host import files, git
 
+_SETTING = "merge.tropo-entry.driver"
 _ATTRIBUTE = b"**/vault/files/**/*.md merge=tropo-entry\n"
 
 
@@ -18,7 +19,8 @@ def install(root: Path, python: str = sys.executable) -> None:
     # Git's own merge marks a real conflict, and also serves if the Studio has since been moved.
     by_lines = "git merge-file -L ours -L base -L theirs %A %O %B"
     command = f"{ours} --merge-entry %O %A %B >/dev/null 2>&1 || {by_lines}"
-    git.output(root, "config", "merge.tropo-entry.driver", command)
+    if git.run(root, "config", _SETTING).text.strip() != command:
+        git.output(root, "config", _SETTING, command)
     attributes = root / found.text.rstrip("\n")
     present = files.contents(attributes) or b""
     if _ATTRIBUTE not in present:

@@ -78,4 +78,5 @@ def _module_names() -> list[str]:
     top = Path(__file__).parent
     files = (file for pattern in ("[a-z]*.py", "*/[a-z]*.py") for file in top.glob(pattern))
     paths = (file.relative_to(top.parent).with_suffix("") for file in files)
+    paths = (path for path in paths if path.name.isidentifier())  # not a sync program's copy
     return [".".join(path.parts) for path in sorted(paths, key=lambda path: path.name)]

@@ -28,6 +28,7 @@ from store.queries import versions_logged
 
 KIND = "conflict-copy"
 MOST_LINES_SHOWN = 40
+_DERIVED = ("vault/00-index.", "HEARTBEAT.md")
 _JOTTED_IN = ("INBOX.md", "TODO.md")
 
 
@@ -35,6 +36,9 @@ def merge_copies(job: Grooming) -> None:
     """Needs the lock. The log's come first, since it decides between the others."""
     studio = job.studio
     for copy in sorted(copies(studio), key=lambda copy: copy.original != LOG):
+        if copy.original.startswith(_DERIVED):
+            _discard(job, copy)
+            continue
         ours = files.contents(studio.root / copy.original)
         theirs = (studio.root / copy.path).read_bytes()
         try:
@@ -53,6 +57,13 @@ def merge_copies(job: Grooming) -> None:
             kept = _settle(studio, copy, Change(copy.original, ours, merged))
             facts = {**job.facts, "copy": copy.path, "into": copy.original, "kept": kept}
             commit(studio, [], Event("tropo.groom.merged", job.writer, data=facts))
+
+
+def _discard(job: Grooming, copy: Copy) -> None:
+    message = f"deleted, since {copy.original} is made anew from the files"
+    job.repaired.append(Repaired(uid="", path=copy.path, kind=KIND, message=message))
+    if job.writer:
+        (job.studio.root / copy.path).unlink()
 
 
 def _settle(studio: Studio, copy: Copy, change: Change) -> str:

@@ -26,7 +26,7 @@ _LITTER = re.compile(
       | ~\$[^/]* | \.~lock\.[^/]*\# | [^/]*\.(?:kate-swp|crswap|orig|rej)
       | \.DS_Store | \._[^/]* | Thumbs\.db | [Dd]esktop\.ini | \.[^/]*\.(?:tmp|icloud)
       | (?:\.stfolder|\.stversions|\.dropbox\.cache|\.trash|\.claude/worktrees)/.*
-      | \.dropbox | \.obsidian/workspace[^/]*\.json | \.claude/settings\.local\.json
+      | 00-index[^/]* | \.dropbox | \.obsidian/workspace[^/]*\.json | \.claude/settings\.local\.json
       | \.env(?:\.(?!example|sample|template)[^/]*)?
     )$"""
 )

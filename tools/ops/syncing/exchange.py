@@ -10,7 +10,7 @@ from host.files import contents
 from ops import restoring
 from ops.syncing import committing, pushing
 from ops.syncing.belongings import Belongings
-from ops.syncing.repository import Repository, failed
+from ops.syncing.repository import Repository, failed, unstaged
 from rules.authority import damage, losses
 from rules.vault.entry_files import conflict_line
 
@@ -106,23 +106,30 @@ class Exchange:
         with self.studio.locked():
             self._commit()
             ours = repo.commit_named("HEAD")
-            merged = repo.attempt("merge", "--no-edit", "--ff", theirs)
-            self.studio.refresh()
-            if merged.ok:
+            if not repo.attempt("merge-base", "--is-ancestor", theirs, ours).ok:
+                with unstaged(repo):
+                    self._take_in(theirs)
+            if not self.conflicts:
                 self._restore(losses.within(self.studio, f"{ours}...{theirs}"))
                 self._restore(losses.anywhere(self.studio))
                 self._commit()
-                return
-            unmerged = repo.unmerged()
-            if not unmerged:
-                raise failed("merge", merged)
-            if code := [path for path in unmerged if not self.own.owns(path)]:
-                repo.do("merge", "--abort")
-                raise Refused(
-                    f"Both sides changed {', '.join(code[:5])}, which is not the Studio's.",
-                    "The Studio is committed. Settle that with `git pull`, and sync again.",
-                )
-            self._note_conflicts(unmerged)
+
+    def _take_in(self, theirs: str) -> None:
+        merged = self.repo.attempt("merge", "--no-edit", "--ff", theirs)
+        self.studio.refresh()
+        self.own = Belongings(self.studio, self.repo)  # others may have added agents or projects
+        if merged.ok:
+            return
+        unmerged = self.repo.unmerged()
+        if not unmerged:
+            raise failed("merge", merged)
+        if code := [path for path in unmerged if not self.own.owns(path)]:
+            self.repo.do("merge", "--abort")
+            raise Refused(
+                f"Both sides changed {', '.join(code[:5])}, which is not the Studio's.",
+                "The Studio is committed. Settle that with `git pull`, and sync again.",
+            )
+        self._note_conflicts(unmerged)
 
     def _require_no_credentials(self, commit: str) -> None:
         if not self.allow_credentials:

@@ -1,6 +1,7 @@
 """The git repository that a Studio lies in."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from common.studio import Studio
@@ -74,6 +75,24 @@ class Repository:
     def pending(self) -> list[Pending]:
         rows = self.listed("status", "--porcelain", "--untracked-files=all", "--no-renames")
         return [Pending(row[3:], row[0] in "?A", row[0] not in "? ") for row in rows]
+
+
+@contextmanager
+def unstaged(repo: Repository) -> Iterator[None]:
+    """Git merges nothing while anything is staged. Only the mark is taken off, and put back after.
+
+    A file that is staged in part stays so, since the index has the only copy of that version.
+    """
+    rows = repo.listed("status", "--porcelain", "--untracked-files=no", "--no-renames")
+    paths = [row[3:] for row in rows if row[1] == " "]
+    if paths:
+        only = as_input(f":(literal){path}" for path in paths)
+        repo.do("reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", given=only)
+    try:
+        yield
+    finally:
+        if paths and not repo.commit_named("MERGE_HEAD"):  # or they would join that merge
+            repo.do("update-index", "--add", "--remove", "-z", "--stdin", given=as_input(paths))
 
 
 def as_input(items: Iterable[str]) -> bytes:

@@ -50,7 +50,7 @@ def anywhere(studio: Studio) -> list[Lost]:
 
     studio.log.keep_dropped()  # so that the file read below is up to date
     root, in_git = studio.root, file_history.is_in_repository(studio.root)
-    found = _missing(studio, chained(_conflict_copies(root), _committed(root) if in_git else ()))
+    found = _missing(studio, chained(_conflict_copies(root), _committed(studio) if in_git else ()))
     cause = "an older log was put in its place, as `git reset`, `git restore` or a backup does"
     seen = _missing(studio, [Source(files.contents(root / DROPPED) or b"", cause)])
     end = studio.log.count() + 1
@@ -78,7 +78,7 @@ def since(studio: Studio, revision: str) -> list[Lost]:
 
 def within(studio: Studio, revisions: str) -> list[Lost]:
     """What any of these commits took out, even one that added more than it took."""
-    return _belonging(studio, _missing(studio, _cut_by_commits(studio.root, revisions, False)))
+    return _belonging(studio, _missing(studio, _cut_by_commits(studio, revisions, shrunk=False)))
 
 
 def in_copy(studio: Studio, path: str) -> list[Lost]:
@@ -110,18 +110,20 @@ def _stashed(root: Path) -> Iterator[Source]:
         yield Source(file_history.content(root, blob), f"`git stash` put it away in {name}", fix)
 
 
-def _committed(root: Path) -> Iterator[Source]:
+def _committed(studio: Studio) -> Iterator[Source]:
     from host import file_history
 
+    root = studio.root
     for name, blob in file_history.at(root, LOG, ["HEAD"]):
         yield Source(file_history.content(root, blob), f"the log is older than the one in {name}")
-    yield from _cut_by_commits(root, "HEAD", True)
+    yield from _cut_by_commits(studio, "HEAD", shrunk=True)
 
 
-def _cut_by_commits(root: Path, revisions: str, shrunk: bool) -> Iterator[Source]:
+def _cut_by_commits(studio: Studio, revisions: str, shrunk: bool) -> Iterator[Source]:
     from host import file_history
 
-    for commit, blob in file_history.replaced(root, LOG, revisions, shrunk):
+    root, founded = studio.root, chain.founded(studio.log)
+    for commit, blob in file_history.replaced(root, LOG, revisions, shrunk, founded):
         cause = f"the commit {commit} took it out, as `git revert` does"
         yield Source(file_history.content(root, blob), cause)
 

@@ -58,6 +58,12 @@ def mentions(log: Log, digest: str) -> bool:
     return bool(log.database.value(sql, [digest]))
 
 
+def founded(log: Log) -> int:
+    """When the first event was written, in seconds of Unix time. 0 for an empty log."""
+    sql = "SELECT strftime('%s', time) FROM events ORDER BY clock, time, id LIMIT 1"
+    return int(log.database.value(sql) or 0)
+
+
 def clock_of(log: Log, digest: str) -> int:
     """0 if the log has no such event."""
     return int(log.database.value("SELECT clock FROM events WHERE digest = ?", [digest]) or 0)
