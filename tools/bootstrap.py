@@ -1,8 +1,8 @@
 """Set up an organisation from six questions: in the terminal, from a file, or from a web form.
 
 Writes SOUL.md, IDENTITY.md, USER.md, MASTERPLAN.md, TOOLS.md, MEMORY.md and federation.yaml, and an
-entry for each member, project, channel and source. It is a principal's act. Run again, it adds
-what is new and never overwrites what a person wrote.
+entry for each member, project, channel and source. It is a principal's act. Run again, it takes
+what is new or corrected, and never overwrites what a person wrote.
 
 Example:
     bootstrap
@@ -17,7 +17,6 @@ hub: governance
 """
 
 import json
-import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -29,14 +28,15 @@ from common.cli import Arguments, Parser, Result, Tool
 from common.studio import Studio
 from errors import BadInput
 from formats import editing, frontmatter
-from formats.markdown_text import escaped
+from formats.interviews import Answers, Part, Question, as_answers_file, tidied
+from formats.plain_text import inert
 from host.files import replace_file
 from ops import signing
 from rules import writes
 from rules.authority import principals
 from rules.vault import federation
-from store.entry import Fields, content_hash
-from store.events import Actor, Event
+from store.entry import Entry, Fields, content_hash
+from store.events import Actor, Event, as_recorded
 from store.journal import Change
 
 BOOTSTRAPPED = "tropo.org.bootstrapped"
@@ -49,15 +49,7 @@ STARTUP = [
     "TOOLS.md",
     federation.FILE,
 ]
-# answer -> (the type of entry, the field that follows the title on a line)
-LISTS = {
-    "members": ("member", "role"),
-    "projects": ("project", "description"),
-    "channels": ("channel", "platform"),
-    "sources": ("source", "location"),
-}
-
-Answers = dict[str, Any]
+TYPES = {"members": "member", "projects": "project", "channels": "channel", "sources": "source"}
 
 
 def declare(parser: Parser) -> None:
@@ -84,12 +76,14 @@ def run(studio: Studio, args: Arguments) -> Result:
         given = _from_json(args.data, "--data")
     else:
         given = _read(args.answers.expanduser()) if args.answers else _ask(interview)
-    answers = _tidied(given, interview)
+    answers = tidied(given, interview)
     with studio.locked():
         pages = list(_pages(studio, actor, answers))
         ours = [change for change in pages if _is_ours(studio, change)]
-        entries = list(_entries(studio, actor, answers))
-        changes = [*ours, *entries, *_settings(studio)]
+        filing = _Filing(studio, actor)
+        for key, kind in TYPES.items():
+            filing.file(kind, answers[key])
+        changes = [*ours, *filing.created, *filing.corrected, *_settings(studio, answers["name"])]
         if any(change.before != change.after for change in changes):
             signing.commit_act(studio, changes, Event(BOOTSTRAPPED, actor), key=args.key)
     from views.rendering import render
@@ -99,7 +93,9 @@ def run(studio: Studio, args: Arguments) -> Result:
         "name": answers["name"],
         "written": [change.path for change in ours if change.before != change.after],
         "kept": [change.path for change in pages if change not in ours],
-        "created": [Path(change.path).stem for change in entries],
+        "created": [Path(change.path).stem for change in filing.created],
+        "corrected": [Path(change.path).stem for change in filing.corrected],
+        "unused": filing.unused,
     }
 
 
@@ -119,66 +115,32 @@ def _from_json(text: str | bytes, source: str) -> Answers:
         raise BadInput(message, "Save it from the form again.") from None
 
 
-def _ask(interview: list[dict[str, Any]]) -> Answers:
-    def answer(prompt: str) -> str:
-        print(prompt, end="", file=sys.stderr, flush=True)
-        return sys.stdin.readline().strip()
+def _answer(prompt: str) -> str:
+    print(f"   {prompt}", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip()
 
+
+def _ask(interview: list[Question]) -> Answers:
     answers: Answers = {}
     for number, question in enumerate(interview, 1):
         print(f"\n{number}. {question['ask']}", file=sys.stderr)
         for part in question["parts"]:
-            if part.get("list"):
+            if "columns" in part and sys.stdin.isatty():  # a script gives a row as one line
+                answers[part["key"]] = list(_ask_rows(part))
+            elif part.get("list"):
                 print(
                     f"   {part['label']}; one a line, and an empty line to go on", file=sys.stderr
                 )
-                answers[part["key"]] = list(iter(lambda: answer("   - "), ""))
+                answers[part["key"]] = list(iter(lambda: _answer("- "), ""))
             else:
-                answers[part["key"]] = answer(f"   {part['label']}: ")
+                answers[part["key"]] = _answer(f"{part['label']}: ")
     return answers
 
 
-def _tidied(given: Answers, interview: list[dict[str, Any]]) -> Answers:
-    given = {frontmatter.field_name(key): value for key, value in given.items()}
-    parts = {part["key"]: part for question in interview for part in question["parts"]}
-    if unknown := given.keys() - parts.keys():
-        raise BadInput(f"No question has the answer `{min(unknown)}`.", f"Use {', '.join(parts)}.")
-    answers: Answers = {}
-    for key, part in parts.items():
-        items = _items(given.get(key))
-        if key in LISTS:
-            answers[key] = [_row(item, LISTS[key][1]) for item in items]
-        elif part.get("list"):
-            answers[key] = list(map(_words, items))
-        else:
-            answers[key] = " ".join(map(_words, items))
-    if not answers["name"]:
-        raise BadInput("The organisation has no name.", "Answer the first question: `name: …`.")
-    return answers
-
-
-def _items(answer: Any) -> list[Any]:
-    if isinstance(answer, str):
-        answer = answer.splitlines()
-    elif not isinstance(answer, list):
-        answer = [answer]
-    return [item for item in answer if item and str(item).strip()]
-
-
-def _words(item: Any) -> str:
-    if isinstance(item, dict):
-        item = "; ".join(f"{key}: {value or ''}" for key, value in item.items())
-    return " ".join(str(item).split())
-
-
-def _row(item: Any, detail: str) -> Fields:
-    """From `Ada, baker`, `Ada: baker` or a map with a name."""
-    if isinstance(item, dict):
-        fields = {frontmatter.field_name(key): value for key, value in item.items()}
-        if title := fields.pop("name", None) or fields.pop("title", None):
-            return {**fields, "title": _words(title)}
-    title, *rest = re.split(r",|: | [-–—] ", _words(item), maxsplit=1)
-    return {"title": title.strip(), detail: "".join(rest).strip() or None}
+def _ask_rows(part: Part) -> Iterator[dict[str, str]]:
+    first, *rest = part["columns"]
+    while name := _answer(f"- {first['label']} (Enter to go on): "):
+        yield {first["key"]: name} | {each["key"]: _answer(f"  {each['label']}: ") for each in rest}
 
 
 def _templates(studio: Studio, **options: Any) -> Any:
@@ -189,7 +151,7 @@ def _templates(studio: Studio, **options: Any) -> Any:
 
 
 def _pages(studio: Studio, actor: Actor, answers: Answers) -> Iterator[Change]:
-    templates = _templates(studio, finalize=escaped)
+    templates = _templates(studio, finalize=inert)  # the owner's own words in the owner's own files
     for name in PAGES:
         yield written(
             studio, name, templates.get_template(f"{name}.j2").render(answers, principal=actor.name)
@@ -216,40 +178,83 @@ def _is_ours(studio: Studio, change: Change) -> bool:
     return change.before is None or content_hash(change.before) in left
 
 
-def _entries(studio: Studio, actor: Actor, answers: Answers) -> Iterator[Change]:
-    """One that was made before and has been renamed or recycled since does not come back."""
-    made = (
-        c.get("set", {})
-        for event in studio.log.of_type(BOOTSTRAPPED)
-        for c in event["data"].get("changes", ())
-    )
-    known = {(fields.get("type"), str(fields.get("title")).casefold()) for fields in made}
-    for key, (kind, _) in LISTS.items():
-        known |= {(kind, entry.title.casefold()) for entry in studio.index.entries(kind)}
-        for row in answers[key]:
-            if (kind, row["title"].casefold()) in known:
-                continue
-            known.add((kind, row["title"].casefold()))
-            # An agent may have drafted the answers, so they carry no grant.
-            barred = {"title", "uid", "type", *principals.authority_fields(studio, kind)}
+class _Filing:
+    """Entries for the rows. What a person has since changed, renamed or recycled stays so."""
+
+    def __init__(self, studio: Studio, actor: Actor) -> None:
+        self.studio, self.actor = studio, actor
+        self.created: list[Change] = []
+        self.corrected: list[Change] = []
+        self.unused: list[str] = []  # answers that were not taken, each with its reason
+
+    def file(self, kind: str, rows: list[Fields]) -> None:
+        made = (
+            change.get("set", {})
+            for event in self.studio.log.of_type(BOOTSTRAPPED)
+            for change in event["data"].get("changes", ())
+        )
+        once_made = {str(each.get("title")).casefold() for each in made if each.get("type") == kind}
+        present = {entry.title.casefold(): entry for entry in self.studio.index.entries(kind)}
+        # An agent may have drafted the answers, so they carry no grant.
+        barred = {"title", "uid", "type", *principals.authority_fields(self.studio, kind)}
+        for row in rows:
+            title = row["title"]
             fields = {name: value for name, value in row.items() if name not in barred}
-            writes.require_settable(studio, kind, fields)
-            if kind == "source":
-                fields["status"] = "paused"  # until someone ingests it
-            change = new_entry(studio, actor, kind, row["title"], fields)
-            writes.allow(studio, actor, None, change)
-            yield change
+            for name in sorted(row.keys() & barred - {"title"}):
+                self.unused.append(f"{title}: `{name}` is not set from answers")
+            writes.require_settable(self.studio, kind, fields)
+            if entry := present.get(title.casefold()):
+                self._correct(entry, fields)
+            elif title.casefold() in once_made:
+                self.unused.append(f"{title}: it has been renamed or recycled")
+            else:
+                self._create(kind, title, fields)
+
+    def _create(self, kind: str, title: str, fields: Fields) -> None:
+        if kind == "source":
+            fields["status"] = "paused"  # until someone ingests it
+        change = new_entry(self.studio, self.actor, kind, title, fields)
+        writes.allow(self.studio, self.actor, None, change)
+        self.created.append(change)
+
+    def _correct(self, entry: Entry, fields: Fields) -> None:
+        updates = {}
+        for name, given in fields.items():
+            value = self.studio.capsule(entry.type).typed(name, frontmatter.as_read(given))
+            if value == entry.fields.get(name):
+                continue
+            if name != "status" and _is_untouched(self.studio, entry, name):
+                updates[name] = value
+            else:
+                self.unused.append(f"{entry.title}: its `{name}` stays; `edit` changes it")
+        if updates:
+            change = edited(self.studio, entry, updates)
+            writes.allow(self.studio, self.actor, entry, change)
+            self.corrected.append(change)
 
 
-def _settings(studio: Studio) -> Iterator[Change]:
-    """Only the first time, so that what the owner takes out stays out."""
-    entry = studio.peek_path("STUDIO.md")
-    if entry and not studio.log.of_type(BOOTSTRAPPED):
-        fields = {}
-        for name, wanted in (("protected", PROTECTED), ("boot_reads", STARTUP)):
-            present = studio.settings[name] or []
+def _is_untouched(studio: Studio, entry: Entry, name: str) -> bool:
+    """Never set, or as the founding or an earlier run left it."""
+    value, recorded = entry.fields.get(name), studio.log.recorded(entry.uid).get(name)
+    if recorded is None:
+        return value is None
+    is_ours = recorded.event["type"] in (BOOTSTRAPPED, "tropo.studio.created")
+    return is_ours and recorded.value == as_recorded(value)
+
+
+def _settings(studio: Studio, name: str) -> Iterator[Change]:
+    """The lists only the first time, so that what the owner takes out stays out."""
+    if not (entry := studio.peek_path("STUDIO.md")):
+        return
+    fields: Fields = {}
+    if entry.title != name and _is_untouched(studio, entry, "title"):
+        fields["title"] = name
+    if not studio.log.of_type(BOOTSTRAPPED):
+        for key, wanted in (("protected", PROTECTED), ("boot_reads", STARTUP)):
+            present = studio.settings[key] or []
             present = present if isinstance(present, list) else [present]
-            fields[name] = [*present, *(item for item in wanted if item not in present)]
+            fields[key] = [*present, *(item for item in wanted if item not in present)]
+    if fields:
         yield edited(studio, entry, fields)
 
 
@@ -257,18 +262,15 @@ def describe(result: Result) -> str:
     if "form" in result:
         return f"Open {result['form']} in a browser, or send it to whoever will answer."
     if "questions" in result:
-        lines = []
-        for question in result["questions"]:
-            lines.append(f"# {question['ask']}")
-            for part in question["parts"]:
-                lead = "\n  - " if part.get("list") else " "
-                lines.append(f"{part['key']}:{lead}{part['example']}")
-        return "\n".join(lines)
+        return as_answers_file(result["questions"])
     lines = []
     if result["written"]:
         lines.append(f"Wrote {', '.join(result['written'])}.")
     if result["kept"]:
         lines.append(f"Kept your {', '.join(result['kept'])}.")
+    lines += (f"Not used: {reason}." for reason in result["unused"])
+    if result["corrected"]:
+        lines.append(f"Corrected entries: {len(result['corrected'])}.")
     lines.append(f"New entries: {len(result['created'])}. Next, make MASTERPLAN.md your own.")
     return "\n".join(lines)
 

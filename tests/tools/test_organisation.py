@@ -69,6 +69,57 @@ def test_a_second_run_never_overwrites_what_a_person_wrote(org):
     assert [file.read_text() for file in mine] == ["# Mine\n"] * 3
 
 
+def answer(studio, **answers):
+    return studio.run("bootstrap", "--data", json.dumps({"name": "Four", **answers}))
+
+
+def test_answers_arrive_as_typed(studio):
+    titles = ["Phase 2: le four, doubler", "Phase 2: la boutique"]
+    projects = [{"name": title, "description": ""} for title in (*titles, " ")]
+    mission = "Pain <5 € & *bon* [ici], ~/four_2"
+    made = answer(studio, mission=mission, projects=projects)["created"]
+    assert [studio.fields(uid)["title"] for uid in made] == titles
+    assert mission in (studio.root / "SOUL.md").read_text()
+    assert "title: Four" in (studio.root / "STUDIO.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        (["M. L. King, Jr., trésorier"], "where the name"),
+        ([{"Phase 2": "le four, doubler"}], "where the name"),
+        (["Ann: cook", "ann: host"], "two different rows"),
+        ([{"name": "", "role": "cook"}], "has no name"),
+    ],
+)
+def test_a_row_that_could_be_misread_is_refused(studio, rows, cause):
+    data = json.dumps({"name": "Four", "members": rows})
+    assert cause in studio.refused("bootstrap", "--data", data, code=2)
+    assert not (studio.root / "SOUL.md").exists()
+
+
+def test_a_second_run_corrects_its_own_answers_and_names_those_it_leaves(studio):
+    first = answer(studio, members=["Ann, cok", "Bo, host", "Cy"], sources=["Recipes, ~/old"])
+    studio.hand_edit(first["created"][1], "host", "owner")
+    rows = ["Ann, cook", "Bo, waiter", "Cy, porter"]
+    again = answer(studio, name="Oven", members=rows, sources=["Recipes, ~/new"])
+    assert members(studio) == {"Ann": "cook", "Bo": "owner", "Cy": "porter"}
+    assert studio.fields(first["created"][3])["location"] == "~/new"
+    assert again["unused"] == ["Bo: its `role` stays; `edit` changes it"]
+    settings = studio.root / "STUDIO.md"
+    settings.write_text(settings.read_text().replace("title: Oven", "title: Mine"))
+    answer(studio, name="Other")
+    assert "title: Mine" in settings.read_text()
+
+
+def test_a_terminal_asks_for_each_part_of_a_row(studio, monkeypatch):
+    keyboard = io.StringIO("Acme\n\n\n\nKing, Jr.\nsales: north\n\n")
+    keyboard.isatty = lambda: True
+    monkeypatch.setattr("sys.stdin", keyboard)
+    studio.run("bootstrap")
+    assert members(studio) == {"King, Jr.": "sales: north"}
+
+
 def test_the_interview_in_a_terminal_and_its_refusals(studio, monkeypatch):
     assert "principal" in studio.refused("bootstrap", by="builder")
     for text, cause in (("nmae: X", "nmae"), ("type: x", "no name"), ("name: [", "answers.yaml:1")):
@@ -93,13 +144,19 @@ def test_the_web_form_saves_an_answers_file(studio, tmp_path):
         page.on("pageerror", lambda error: errors.append(error))
         page.goto("file://" + studio.run("bootstrap", "--form")["form"])
         page.fill("[name=name]", 'Café "Ω" 😀')
-        page.fill("[name=members]", "Ann, cook\nBo, host\n")
+        downloads = []
+        page.on("download", lambda download: downloads.append(download))
+        page.press("[name=name]", "Enter")
+        assert page.evaluate("document.activeElement.name") == "type"
+        page.focus("[data-rows=members] input")
+        page.keyboard.type("King, Jr.\ncook: nights\nBo\nhost\n")
         with page.expect_download() as saved:
             page.click("button")
         saved.value.save_as(tmp_path / "answers.json")
         browser.close()
     assert studio.run("bootstrap", "--answers", tmp_path / "answers.json")["name"] == 'Café "Ω" 😀'
-    assert members(studio) == {"Ann": "cook", "Bo": "host"}
+    assert members(studio) == {"King, Jr.": "cook: nights", "Bo": "host"}
+    assert len(downloads) == 1
     assert errors == []
 
 
