@@ -1,13 +1,27 @@
-// Search and browse. Words are split and placed as in tools/formats/word_index.py.
+// Search and browse. Words are folded as in tools/formats/search_text.py, and placed as in word_index.py.
 "use strict";
 
 const WORD_PARTS = 64, LONGEST_WORD = 32, RESULTS = 100, PASSAGES = 20;
 const COMMON_TYPES = ["task", "note", "decision", "project", "document", "knowledge"];
 const UNSPACED = /[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]/g;
+const UNTYPED = /[\xad\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06dc\u06df-\u06e8\u06ea-\u06ed]/g;
+const TYPED_AS = {
+  ł: "l", ø: "o", đ: "d", ð: "d", ħ: "h", ŧ: "t", ı: "i", ß: "ss", æ: "ae", œ: "oe", þ: "th", ς: "σ",
+  "\u0671": "\u0627", "\u0629": "\u0647", "\u06a9": "\u0643", "\u0649": "\u064a", "\u06cc": "\u064a",
+};
+
+function foldedCharacter(character) {
+  const apart = /[\p{L}\p{N}]/u.test(character) ? character.normalize("NFKD").toLowerCase() : character;
+  const typed = [...apart.replace(UNTYPED, "")].map((each) => TYPED_AS[each] ?? each).join("");
+  return typed.normalize("NFC").replace(UNSPACED, "\u200b$&\u200b");
+}
+
+function folded(text) {
+  return text.normalize("NFC").replace(/[^\0-\x7f]/gu, foldedCharacter).toLowerCase();
+}
 
 function wordsOf(text) {
-  const folded = text.replace(UNSPACED, " $& ").normalize("NFKD").replace(/[\u0300-\u036f]/g, "");
-  return folded.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+  return folded(text).match(/[\p{L}\p{N}]+/gu) ?? [];
 }
 
 async function holders(word) {

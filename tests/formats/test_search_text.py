@@ -1,6 +1,9 @@
 """Text is found as people type it, and shown as it was written."""
 
+import shutil
 import unicodedata
+
+import pytest
 
 from formats.search_text import folded
 
@@ -45,3 +48,28 @@ def test_an_excerpt_from_deep_in_a_text_is_as_written(studio):
 def test_marks_that_are_spelling_stay():
     for one, other in (("か", "が"), ("कल", "कुल"), ("Tropo™", "tropotm")):
         assert folded(one) != folded(other)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+def test_the_pages_fold_every_character_alike_and_find_the_plain_spelling(studio):
+    from playwright.sync_api import sync_playwright
+
+    uid = studio.create("note", "Sample", body=" ".join(TYPED))
+    every = map(chr, range(1, 0x20000))
+    texts = [*TYPED, *(each for each in every if unicodedata.category(each)[0] != "C")]
+    with sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page()
+        page.goto("file://" + studio.run("dashboard")["path"])
+        theirs = page.evaluate(
+            "(text) => text.split('\\n').map(folded).join('\\n')", "\n".join(texts)
+        )
+        page.evaluate(
+            "(words) => { location.hash = `#/search/${words}`; }", " ".join(TYPED.values())
+        )
+        page.wait_for_selector("h1:has-text('Search for')")
+        page.wait_for_selector(f"a[href*='{uid}']")
+        browser.close()
+    pairs = zip(texts, theirs.split("\n"), strict=True)
+    assert [text for text, in_page in pairs if folded(text) != in_page] == []

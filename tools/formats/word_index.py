@@ -4,17 +4,15 @@
 """
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 
-from formats.search_text import searchable
+from formats.search_text import folded
 
 PARTS = 64
 LONGEST_WORD = 32
 
 _WORD = re.compile(r"[^\W_]+")
-_ACCENT = re.compile("[\u0300-\u036f]")
 
 
 class WordIndex:
@@ -22,9 +20,7 @@ class WordIndex:
         self._places: defaultdict[str, list[int]] = defaultdict(list)
 
     def add(self, number: int, text: str) -> None:
-        if not text.isascii():
-            text = _ACCENT.sub("", unicodedata.normalize("NFKD", searchable(text)))
-        for word in set(_WORD.findall(text.lower())):
+        for word in set(_WORD.findall(folded(text))):
             self._places[word].append(number)
 
     def parts(self) -> Iterator[list[tuple[str, list[int]]]]:
