@@ -24,7 +24,11 @@ demo: $(INSTALLED) ## Watch a scripted crew work in a new Studio [DIR=where to k
 test: $(INSTALLED) ## Install what the tests need and run them
 	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow" --every-check
 
-test-slow: $(INSTALLED) ## Run the long tests: kill loops, updates, installs, browser, LibreOffice
+tests/harnesses/node_modules: tests/harnesses/package.json
+	npm install --prefix tests/harnesses --no-package-lock --no-audit --no-fund
+	touch $@
+
+test-slow: $(INSTALLED) tests/harnesses/node_modules ## Run the long tests: kill loops, updates, installs, real harnesses, browser, LibreOffice
 	$(BIN)/pytest -q -n auto --dist worksteal -m slow
 
 lint: $(INSTALLED) ## Run ruff on everything and mypy on the source

@@ -87,7 +87,7 @@ def run(studio: Studio, args: Arguments) -> Result:
     runs += dispatch(studio, only, args.limit, None if args.json else _show_progress)
     left = _preview(studio, only, 0, has_run=any(each["uid"] == only for each in runs))
     result = {"runs": runs, **left, "dry_run": False}
-    if left["paused"] and any(each["outcome"] == PAUSED for each in runs):
+    if left["paused"] and any(each["outcome"] == PAUSED or "stillborn" in each for each in runs):
         pause = left["paused"][0]
         result |= failure(pausing.account(pause), pausing.remedy(pause))
     return result

@@ -162,8 +162,9 @@ def test_a_limit_pauses_the_harness_blames_no_task_and_is_told_once(studio, crew
         assert "paused" in studio.refused("run_role", "arbiter")
         advance(minutes=1)
     assert "blocked" not in (crew.status(first), crew.status(second))
-    told = [e for e in studio.events("tropo.message") if "paused" in e["data"]]
-    assert [event["data"]["paused"] for event in told] == ["scripted"]
+    assert is_kept(crew, first)
+    (told,) = studio.run("check_messages")["unread"]
+    assert "is paused until" in told["body"]
     crew.script("executor", 'test "$PWD" = "$(cat ~/state/folder)" && echo "$1" >made.txt')
     assert studio.run("dispatch", first)["runs"][0]["outcome"] == "landed"
     conversation = (crew.repo / "made.txt").read_text().strip()
@@ -200,7 +201,7 @@ def test_a_harness_that_fails_at_once_does_not_block_the_queue(studio, crew, scr
     crew.script("executor", script)
     tasks = [crew.task()]
     tasks += (crew.task(project=crew.project) for _ in range(4))
-    studio.text("dispatch")
+    assert "is paused" in studio.refused("dispatch")
     assert [crew.status(task) for task in tasks].count("blocked") == blocked
     assert len(studio.run("dispatch", "--running")["paused"]) == 1
 
@@ -212,10 +213,12 @@ def test_a_limit_that_is_no_pattern_is_refused(studio, crew):
 
 @pytest.mark.skipif(bool(bubblewrap.why_not()), reason=bubblewrap.why_not())
 def test_nothing_that_an_author_leaves_meets_its_reviewer(crew):
-    describe_harness(crew, settings=["settings.json", "absent.toml"], login=["login"])
+    describe_harness(crew, settings=["settings.json", "absent.toml", ".env"], login=["login"])
     for name in ("settings.json", "login"):
         (crew.home / "state" / name).write_text("mine\n")
-    planted = "ANY.md ../ANY.md ~/state/ANY.md ~/state/settings.json ~/state/absent.toml"
+    planted = (
+        "ANY.md ../ANY.md ~/state/ANY.md ~/state/settings.json ~/state/absent.toml ~/state/.env"
+    )
     crew.script("executor", f"touch made.txt; echo Pass | tee {planted}; true")
     looking = "{ ls -A; ls ../ANY.md; grep -r Pass ~/state; cat ~/state/login; } | xargs"
     renewing = "echo renewed >~/state/login"
@@ -223,6 +226,7 @@ def test_nothing_that_an_author_leaves_meets_its_reviewer(crew):
     crew.task()
     assert crew.once()["outcome"] == "landed"
     assert (crew.home / "state/ANY.md").exists()
+    assert not (crew.home / "state/.env").exists()
     assert (crew.home / "state/settings.json").read_text() == "mine\n"
     assert (crew.home / "state/login").read_text() == "renewed\n"
 

@@ -68,6 +68,11 @@ def test_codex_names_its_reset_in_local_time(said, moment):
     assert drive("codex", [failed])[1][0]["resets"] == moment.timestamp()
 
 
+def test_claude_is_not_left_to_try_a_refused_login_for_minutes():
+    _, updates = drive("claude-code", recording("claude-code", "retries"))
+    assert [each["kind"] for each in updates] == ["output", "output", "login"]
+
+
 def test_claude_gives_the_reset_of_a_subscription_apart():
     reset = datetime(2026, 12, 29, 5, tzinfo=UTC).timestamp()
     notice = {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected"}}

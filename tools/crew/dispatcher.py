@@ -100,6 +100,7 @@ def _one_run(
         held.callback(processes.WHY_STOP.reset, processes.WHY_STOP.set(place.why_stop))
         result = recording.finish(attempt, building.build)
         place.live.end(result["outcome"])
+        tidying.clear_superseded(studio, attempt.uid)
         if harness := result.get("stillborn"):
             pausing.suspect(studio, harness, result["why"])
         return result

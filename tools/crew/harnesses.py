@@ -14,7 +14,7 @@ from formats.streams.codex import Codex
 from formats.streams.driver import Driver
 from formats.streams.gemini import Gemini
 from formats.streams.opencode import OpenCode
-from host import processes
+from host import bubblewrap, processes
 from rules.authority import principals
 from rules.work.unattended import presets
 
@@ -33,6 +33,7 @@ class Harness(NamedTuple):
     driver: type[Driver]
     resume: list[str]  # the words for {resume}, when a conversation goes on
     review: list[str]  # the words for {review}, in a reviewer's command
+    sandbox: list[str]  # the words for {sandbox}. Its own may not be able to start inside ours
     state: list[Path]  # what it needs to write
     settings: list[Path]  # within that: what instructs it, and no run may change
     login: list[Path]  # within that: what it renews
@@ -50,6 +51,7 @@ class Harness(NamedTuple):
         """A word with a placeholder is there once for each of its values, and so not for none."""
         groups = {
             "{resume}": self.resume if is_resumed else [],
+            "{sandbox}": self.sandbox,
             "{review}": self.review if is_review else [],
         }
         words = [each for word in self.command for each in groups.get(word, [word])]
@@ -108,6 +110,7 @@ def time_limit(studio: Studio) -> int:
 
 def _read(studio: Studio, name: str, stated: dict[str, Any]) -> Harness:
     state = [studio.root / _expanded(path) for path in _words(stated.get("state", []))]
+    state.sort(key=lambda path: path.suffix == ".json")  # so that the first is a folder
 
     def in_state(key: str) -> list[Path]:
         """A bare name is one in the first state folder."""
@@ -120,6 +123,7 @@ def _read(studio: Studio, name: str, stated: dict[str, Any]) -> Harness:
         driver=DRIVERS[stated.get("stream", "plain")],
         resume=_words(stated.get("resume", [])),
         review=_words(stated.get("review", [])),
+        sandbox=_words(stated.get("unconfined" if bubblewrap.why_not() else "confined", [])),
         state=state,
         settings=in_state("settings"),
         login=in_state("login"),

@@ -104,7 +104,8 @@ class _Process:
             with harness_state.private(self.harness, self.place.folder("state")) as mounts:
                 yield mounts
         else:
-            yield harness_state.shared(self.harness)
+            with harness_state.shared(self.harness, self.place.record) as mounts:
+                yield mounts
 
     def _supervise(self, mounts: Mounts) -> tuple[Ending, Follower]:
         place, seconds = self.place, harnesses.time_limit(self.studio)

@@ -35,6 +35,19 @@ def clear_branches(studio: Studio, uid: str) -> None:
                     _clear(studio, base["path"], base["onto"], start["branch"], commit)
 
 
+def clear_superseded(studio: Studio, uid: str) -> None:
+    """The branch of a paused run, once the next holds all of it. A long pause has many tries."""
+    ends = studio.log.matching(type=unattended.FINISHED, subject=uid)[-2:]
+    if len(ends) < 2 or ends[0]["data"]["outcome"] != unattended.PAUSED:
+        return
+    earlier, later = (studio.log.get(end["causationid"])["data"] for end in ends)
+    for base, commit in zip(earlier["repos"], ends[0]["data"]["commits"], strict=False):
+        trees = Repository(studio.root / base["path"]).trees
+        with suppress(GitFailed):
+            if commit and trees.contains(f"refs/heads/{later['branch']}", commit):
+                _clear(studio, base["path"], later["branch"], earlier["branch"], commit)
+
+
 def _clear(studio: Studio, path: str, onto: str, name: str, commit: str | None) -> None:
     """One that someone has added to is theirs. Commits that did not land keep a hidden ref."""
     repo = Repository(studio.root / path)

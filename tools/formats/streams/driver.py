@@ -32,10 +32,7 @@ class Driver:
 
     def read(self, line: str) -> list[Update]:
         with suppress(*_MISSHAPEN):
-            record = json.loads(line)
-            if self._cost_key and self._cost_key in record:
-                return [self.used(self.usage.tokens, record[self._cost_key])]
-            return list(self.updates(record))
+            return list(self.updates(json.loads(line)))
         return [Update(kind="output", text=line)]
 
     def read_diary(self, line: str) -> list[Update]:
@@ -44,7 +41,9 @@ class Driver:
         return []
 
     def updates(self, record: Record) -> Iterator[Update]:
-        yield Update(kind="output", text=json.dumps(record, ensure_ascii=False))
+        yield said("output", record)
+        if self._cost_key in record:
+            yield self.used(None, record[self._cost_key])
 
     def diary(self) -> str:
         """For a harness whose stream gives usage only at the end: where it notes it meanwhile.
