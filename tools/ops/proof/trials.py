@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from common.studio import Studio
+from formats import selections
 from formats.suites import Suites, id_of_test
 from host.git import GitFailed
 from host.trees import Blob, Trees
@@ -21,12 +22,6 @@ from rules.work.marks import Flag, HandIn, Snapshot, flag
 from store.entry import Entry, sha256
 
 MOST_PLACES = 3
-# The name of a test, a target or a script that a check picks.
-_SELECTING = (
-    *("::", "-k[ =]", "-run[ =]", "-t ", "--grep[ =]", "-name-pattern[ =]"),
-    *(r"\bmake (?:-\S+ )*", r"\brun ", "cargo test ", r"(?<=\w)\.(?=test|[A-Z]\w*[a-z])"),
-)
-_SELECTOR = rf"""(?:{"|".join(_SELECTING)})["']?(\w[\w-]+)"""
 _FORCED_PASS = r"\b_?[eE]xit(Code|status)?\b|\|\|\s*(true|:)|^\t-|\.IGNORE|atexit"
 
 
@@ -106,7 +101,7 @@ class _Trials:
     def on_the_base(self) -> Iterator[Flag]:
         trees = self._each(_with_tests_of, self.base, self.work)
         if all(run.passed for run in self.bench.run(trees, self.commands, should_pass=False)):
-            place = next(iter(self._examiners()), None)
+            place = self._changed_test_that_ran(trees)
             message = "Its checks pass on the code as it was, so they cannot vouch for this change."
             if place:
                 yield flag("passed-before", message, place.path, place.first_change())
@@ -115,15 +110,14 @@ class _Trials:
 
     def with_old_tests(self) -> Iterator[Flag]:
         trees = self._each(_with_tests_of, self.work, self.base)
-        commands = [command for command in self.commands if not self._picks_something_new(command)]
-        if trees == self.work or not commands:
+        if trees == self.work or not (commands := self._for_old_tests()):
             return
         changed = [
             e for e in self._examiners() if e.before is not None or not self.suites.is_test(e.path)
         ]
-        for run in self._finished(self.bench.run(trees, commands, should_pass=True)):
+        for run in self._finished(self.bench.run(trees, list(commands), should_pass=True)):
             command, tail = run.outcome["command"], run.outcome["tail"]
-            if run.passed:
+            if run.passed or not self._stands_alone(command):
                 continue
             runs_old_tests = self._probed(trees, command)
             names_new_tests = any(
@@ -132,7 +126,10 @@ class _Trials:
             if runs_old_tests or (changed and not names_new_tests):
                 places = changed or self._examiners()
                 blamed = [edit for edit in places if edit.path.rpartition("/")[2] in tail] or places
-                message = f"`{command}` fails with the tests and their settings as they were."
+                message = (
+                    f"The work changes its own tests or their settings: with the old ones, "
+                    f"`{commands[command]}` fails. See whether the change is right."
+                )
                 for edit in blamed[:MOST_PLACES]:
                     holds = not self.agreed.may_change_tests
                     yield flag("tests-weakened", message, edit.path, edit.first_change(), holds)
@@ -194,16 +191,45 @@ class _Trials:
         (run,) = self._finished(self.bench.run(probes, [command], should_pass=False))
         return run.probed
 
-    def _picks_something_new(self, command: str) -> bool:
-        """Then it cannot be run with the old tests at all."""
-        words = re.findall(_SELECTOR, command)
-        if any(
-            not any(t.mentions(base, word) for t, base in self._pairs(self.base)) for word in words
-        ):
+    def _for_old_tests(self) -> dict[str, str]:
+        """Each check, by what is left of it without the tests, targets and scripts that are new."""
+
+        def is_new(name: str) -> bool:
+            return not any(trees.mentions(base, name) for trees, base in self._pairs(self.base))
+
+        added = [edit.path for edit in self.edits if edit.before is None]
+        left = {selections.old_part(c, self.suites, is_new, added): c for c in self.commands}
+        return {part: command for part, command in left.items() if part}
+
+    def _stands_alone(self, part: str) -> bool:
+        """Whether a part of a check passes on the work, and so needs nothing that was cut."""
+        if part in self.commands:
             return True
-        named = Suites(self.suites.data, checks=[command])
-        scripts = (e for e in self.edits if e.before is None and named.is_named(e.path))
-        return any(named.is_config(edit.path) for edit in scripts)
+        return self._finished(self.bench.run(self.work, [part], should_pass=True))[0].passed
+
+    def _changed_test_that_ran(self, trees: list[str]) -> Edit | None:
+        """Or else a change to the tests' data or settings."""
+        examiners = self._examiners()
+        tests = [e for e in examiners if e.after and self.suites.may_hold_tests(e.path)]
+        picked = {name for command in self.commands for name in selections.names_in(command)}
+        named = [e for e in tests if self.suites.is_named(e.path)]
+        for edit in named or tests:
+            if picked & self.suites.tests_in(edit.path, edit.after or "").keys():
+                return edit
+        if named:
+            return named[0]
+
+        def probed_if_changed(path: str, text: str) -> str:
+            is_changed = any(lead + path == edit.path for lead in self.leads for edit in tests)
+            return self.suites.probed(path, text) if is_changed else text
+
+        if tests:
+            probes = self._rewritten(trees, probed_if_changed)
+            runs = self.bench.run(probes, self.commands, should_pass=False)
+            ran = {lead + run.probed for lead in self.leads for run in runs}
+            if found := next((edit for edit in tests if edit.path in ran), None):
+                return found
+        return next((edit for edit in examiners if edit not in tests), None)
 
     def _examiners(self) -> list[Edit]:
         """The changes to tests and to what runs them."""
