@@ -13,7 +13,7 @@ from pathlib import Path
 from crew.branches import Branch, Repository, identity
 from errors import Refused, TropoError, explain
 from formats.suites import matches
-from host import clones, lfs, processes
+from host import clones, git, lfs
 from host.git import GitFailed
 from host.git_settings import Settings
 from host.processes import Finished
@@ -55,19 +55,10 @@ class UsedClone:
         return [line for line in self.git("ls-files", "-z", *arguments).split("\0") if line]
 
     def _git(self, arguments: Sequence[str]) -> Finished:
-        command = [*self.wrapper, "git", "-C", str(self.folder), *arguments]
-        environment = {**os.environ, **identity(EXECUTOR)}
-        with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as said:
-            tree = processes.Tree(command, self.folder, environment, stdout=out, stderr=said)
-            try:
-                is_late = not tree.ends_within(_SECONDS)
-            finally:
-                exit_code = tree.kill()
-            if is_late:
-                raise GitFailed(f"`git {arguments[0]}` timed out.", f"Look at {self.folder}.")
-            out.seek(0)
-            said.seek(0)
-            return Finished(exit_code, out.read(), said.read(4000))
+        author = identity(EXECUTOR)
+        return git.run_confined(
+            self.folder, *arguments, wrapper=self.wrapper, environment=author, timeout=_SECONDS
+        )
 
 
 def require_working_filters(branch: Branch, work: Path, wrapper: Wrapper) -> None:

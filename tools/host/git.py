@@ -1,7 +1,7 @@
 """The one place that runs git."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from errors import BadInput, Refused
@@ -41,8 +41,7 @@ def run(
     command, inherited = ["git", "-C", str(folder)], dict(os.environ)
     if not as_user:
         command += [word for setting in _INERT for word in ("-c", setting)]
-        inherited = {name: value for name, value in inherited.items() if name not in _REDIRECTING}
-        inherited["GIT_TERMINAL_PROMPT"] = "0"
+        inherited = _unattended_environment()
     try:
         return processes.run(
             [*command, *map(str, arguments)],
@@ -53,6 +52,36 @@ def run(
         )
     except FileNotFoundError:
         return Finished(127, b"", b"git is not installed")
+
+
+def run_confined(
+    folder: Path,
+    *arguments: str,
+    wrapper: Sequence[str],
+    environment: Mapping[str, str],
+    timeout: float,
+) -> Finished:
+    """Under the `wrapper`, with the repository's own hooks and filters. None outlives it."""
+    from tempfile import TemporaryFile
+
+    command = [*wrapper, "git", "-C", str(folder), *arguments]
+    whole = {**_unattended_environment(), **environment}
+    with TemporaryFile() as out, TemporaryFile() as said:
+        tree = processes.Tree(command, folder, whole, stdout=out, stderr=said)
+        try:
+            is_late = not tree.ends_within(timeout)
+        finally:
+            exit_code = tree.kill()
+        if is_late:
+            raise GitFailed(f"`git {arguments[0]}` timed out.", f"Look at {folder}.")
+        out.seek(0)
+        said.seek(0)
+        return Finished(exit_code, out.read(), said.read(4000))
+
+
+def _unattended_environment() -> dict[str, str]:
+    kept = {name: value for name, value in os.environ.items() if name not in _REDIRECTING}
+    return {**kept, "GIT_TERMINAL_PROMPT": "0"}
 
 
 def output(
