@@ -108,7 +108,9 @@ def explain(error: Exception) -> TropoError:
     if isinstance(error, TropoError):
         return error
     if isinstance(error, ModuleNotFoundError):
-        return BadInput(f"The Python package {error.name} is missing.", SETUP_FIX)
+        return BadInput(
+            f"The Python package {error.name} is missing.", SETUP_FIX, package=error.name
+        )
     if isinstance(error, UnicodeError):
         return BadInput("Some of the input is not UTF-8 text.", "Save or pass it as UTF-8.")
     if isinstance(error, RuntimeError) and "home directory" in str(error):  # from `expanduser`

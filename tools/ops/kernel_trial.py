@@ -6,9 +6,10 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from common.answers import Result
 from errors import Refused
 from formats import editing, frontmatter
 from host import files, locks, processes
@@ -22,6 +23,23 @@ TRIAL_SECONDS = 600
 
 _TOOL_PATH = r"\.tropo/tools/\w+\.py"
 _REPORT_IT = "Use another source, or report this to the kernel's maintainers."
+# Imports the modules or runs the script that it is given, and fails as a tool does with --json.
+_REPORTER = """
+import contextlib, importlib, json, os, runpy, sys
+try:
+    with contextlib.redirect_stdout(sys.stderr):
+        for name in sys.argv[1:]:
+            if name.endswith(".py"):
+                sys.argv, sys.path[0] = [name], os.path.abspath(os.path.dirname(name))
+                runpy.run_path(os.path.abspath(name), run_name="__main__")
+            else:
+                importlib.import_module(name)
+except Exception as error:
+    package = error.name if isinstance(error, ModuleNotFoundError) else None
+    message = f"{type(error).__name__}: {error}"
+    print(json.dumps({"error": {"message": message}, "package": package}))
+    raise
+"""
 
 
 def owned_files(root: Path) -> dict[str, bytes]:
@@ -48,9 +66,9 @@ def try_out(
         for path, content in {"STUDIO.md": settings, **owned, **source.files}.items():
             files.replace_file(trial / path, content, durable=False)
         tools = [Path(path).stem for path in source.files if re.fullmatch(_TOOL_PATH, path)]
-        _run_in(trial, source, "The new kernel does not start", "-c", f"import {', '.join(tools)}")
+        _run_in(trial, source, "The new kernel does not start", "-c", _REPORTER, *tools)
         for number, script in enumerate(migrations, source.format - len(migrations) + 1):
-            _run_in(trial, source, f"The migration {script} failed", script)
+            _run_in(trial, source, f"The migration {script} failed", "-c", _REPORTER, script)
             _set_format(trial / "STUDIO.md", number)
         _require_readable(trial, source)
         migrated = owned_files(trial) if migrations else {}
@@ -80,8 +98,8 @@ def _set_format(settings: Path, number: int) -> None:
 
 def _require_readable(trial: Path, source: Kernel) -> None:
     """A capsule that cannot be read takes the gates of its type with it."""
-    _run_in(trial, source, "The new validate fails", ".tropo/tools/validate.py", "--list")
-    query = ".tropo/tools/query.py"
+    validate, query = ".tropo/tools/validate.py", ".tropo/tools/query.py"
+    _run_in(trial, source, "The new validate fails", validate, "--list", "--json")
     answer = _run_in(trial, source, "The new query fails", query, "--limit=1", "--json")
     for broken in json.loads(answer)["unreadable"]:
         if (path := broken["path"]) in source.files:
@@ -95,17 +113,21 @@ def _run_in(trial: Path, source: Kernel, failure: str, *arguments: str) -> str:
     done = processes.run(command, trial, os.environ | places, timeout=TRIAL_SECONDS)
     if done.ok:
         return done.text
-    cause, fix = _cause(done), _REPORT_IT
-    if "ModuleNotFoundError" in cause or "Python package" in cause:
+    report, fix = _report(done), _REPORT_IT
+    if report.get("package"):
         wanted = kernel_files(source.folder).get(REQUIREMENTS)
         fix = f"If it needs a new package: `{sys.executable} -m pip install -r {wanted}`."
-    raise Refused(f"{failure}, so nothing was updated: {cause}", fix)
+    raise Refused(f"{failure}, so nothing was updated: {report['error']['message']}", fix)
 
 
-def _cause(done: processes.Finished) -> str:
+def _report(done: processes.Finished) -> Result:
+    """As --json gives it. What ended without one has only its last words."""
+    with suppress(ValueError):
+        if isinstance(report := json.loads(done.text), dict) and "error" in report:
+            return report
     if done.timed_out:
-        return f"it took over {TRIAL_SECONDS} seconds"
-    for line in reversed(done.stderr.decode(errors="replace").splitlines()):
-        if line and not line.startswith("Fix:"):
-            return line
-    return done.text[-300:].strip() or f"exit code {done.exit_code}"
+        cause = f"it took over {TRIAL_SECONDS} seconds"
+    else:
+        said = done.stderr.decode(errors="replace").strip() or done.text[-300:].strip()
+        cause = said.rpartition("\n")[2] or f"exit code {done.exit_code}"
+    return {"error": {"message": cause}}
