@@ -18,36 +18,17 @@ hub: governance
 ---
 """
 
-import json
-from collections.abc import Iterator
-from functools import partial
-
 from common import terminal
-from common.changes import edited
 from common.cli import Arguments, Parser, Result, Tool, declare_key
 from common.studio import Studio
 from common.verbs import worded
-from errors import BadInput, Call, Fix, Refused, TropoError
-from formats import frontmatter
-from formats.credentials import find_credentials
-from ops.assignments import typed_fields
-from ops.entries import create
-from ops.grooming import conflict_merging, migrations, tidying, undoing
+from errors import BadInput
+from ops.grooming import conflict_merging, filing, migrations, ratcheting, tidying, undoing
 from ops.grooming.batches import Grooming
-from ops.signing import commit_act
-from rules import ERROR, writes
-from rules.authority import principals
-from rules.vault import contracts
-from rules.vault.canon import Repair
-from store.entry import VAULT, Entry, sha256
-from store.events import Event
-from store.queries import upkeep
 from views import findings
-from views.findings import Finding
 
 MIGRATIONS = ("rename", "split", "backfill")
 FINAL = ("uid", "ratchet", "undo", conflict_merging.KIND)  # kinds of fix that --undo leaves
-LISTED_IN_TASK = 30
 
 
 def declare(parser: Parser) -> None:
@@ -72,12 +53,12 @@ def run(studio: Studio, args: Arguments) -> Result:
     job, tasks = Grooming(studio, actor, args.apply, args.key), []
     if migration:
         with studio.locked():
-            _migrate(job, args.type.lower(), migration, getattr(args, migration), args.at)
+            migrations.migrate(job, args.type.lower(), migration, getattr(args, migration), args.at)
     elif args.undo is not None:
         with studio.locked():
             undoing.undo(job, args.undo)
     elif args.ratchet is not None:
-        _ratchet(job, args.ratchet)
+        ratcheting.ratchet(job, args.ratchet, findings.all_checks(), findings.all_findings)
     else:
         tasks = _groom(job)
     page = slice(args.offset, args.offset + args.limit)
@@ -92,7 +73,7 @@ def run(studio: Studio, args: Arguments) -> Result:
     }
 
 
-def _groom(job: Grooming) -> list[Result]:
+def _groom(job: Grooming) -> list[filing.Filed]:
     """Mend what can be proved, and return the tasks that are filed for the rest."""
     studio = job.studio
     with studio.locked():
@@ -108,126 +89,7 @@ def _groom(job: Grooming) -> list[Result]:
         found = [f for f in found if (f["check"], f["path"]) not in cleared]
     with studio.locked():
         tidying.end_trials(job, found)
-        return list(_file_tasks(job, found))
-
-
-def _file_tasks(job: Grooming, all_found: list[Finding]) -> Iterator[Result]:
-    """One task a check."""
-    filed = upkeep.groom_tasks(job.studio.index)
-    own_paths = {task.path for task in filed}
-    for check in findings.all_checks():
-        found = [f for f in all_found if f["check"] == check.id and f["path"] not in own_paths]
-        digest = sha256(json.dumps(sorted({f["path"] for f in found})).encode())[:12]
-        if not found or any(_stands_for(task, check.id, digest) for task in filed):
-            continue
-        title, uid = f"Groom: {check.summary}", None
-        if job.writer:
-            fields = {
-                "priority": "high" if found[0]["severity"] == ERROR else "low",
-                "tags": ["groom"],
-                "acceptance_criteria": [f"`validate --check {check.id}` finds nothing."],
-                "groom_check": check.id,
-                "groom_digest": digest,
-            }
-            try:
-                uid = create(job.studio, job.writer, "task", title, fields, _brief(found)).uid
-            except TropoError as error:
-                job.skip(f"a task for {check.id}", error)
-                continue
-        yield {"check": check.id, "title": title, "findings": len(found), "uid": uid}
-
-
-def _stands_for(task: Entry, check: str, digest: str) -> bool:
-    """Whether it is open for this check, or was cancelled over the very same files."""
-    if task.text("groom_check") != check or task.area != VAULT or task.status == "done":
-        return False
-    return task.meta_status != "Done" or task.text("groom_digest") == digest
-
-
-def _brief(found: list[Finding]) -> str:
-    check = found[0]["check"]
-    lines = [
-        f"This needs judgment, so `groom` left it. `validate --check {check}` lists it all.",
-        "",
-    ]
-    if check != "hygiene.personal-name":
-        lines += map(_quoted, found[:LISTED_IN_TASK])
-    return "\n".join(lines)
-
-
-def _quoted(finding: Finding) -> str:
-    """Indented as code, and with no brackets, so that nothing quoted becomes a link."""
-    place = f"{finding['path']}:{finding['line']}"
-    line = f"{place}: {finding['message']}. {worded(finding['fix'])}"
-    if any(find_credentials(line)):
-        line = place
-    return "    " + " ".join(line.split()).replace("[", "(").replace("]", ")")
-
-
-def _ratchet(job: Grooming, check: str) -> None:
-    studio = job.studio
-    if check not in {known.id for known in findings.all_checks()}:
-        raise BadInput(
-            f"There is no check {check!r}.", Fix("See ", Call("validate", "--list"), ".")
-        )
-    if not check.startswith(contracts.STEADY):
-        fix = f"Choose one that begins {', '.join(contracts.STEADY)}."
-        raise Refused(f"{check} cannot be made an error: time alone must turn nothing red.", fix)
-    if job.actor:
-        principals.require_principal(job.actor, "ratchet a check")
-    if found := [finding for finding in findings.all_findings(studio) if finding["check"] == check]:
-        message = f"{check} is not clean yet: it has {terminal.count(len(found), 'finding')}."
-        raise Refused(message, Fix("Mend what ", Call("validate", "--check", check), " lists."))
-    with studio.locked():
-        settings = studio.index.get(studio.settings["uid"])
-        if check in settings.texts("errors"):
-            return
-        job.report(settings, Repair("ratchet", f"{check} now gives errors"))
-        if job.writer:
-            if not principals.is_authorised(studio, settings, "errors"):
-                fix = Fix("Run ", Call("adopt", by_person=True), ".")
-                raise Refused("`errors` in STUDIO.md was edited by hand.", fix)
-            change = edited(studio, settings, {"errors": [*settings.texts("errors"), check]})
-            event = Event("tropo.groom.ratcheted", job.writer, settings.uid, {"check": check})
-            commit_act(studio, [change], event, key=job.key)
-
-
-def _migrate(job: Grooming, kind: str, migration: str, given: str, at: str) -> None:
-    studio = job.studio
-    entries = studio.index.entries(kind)
-    if not entries and kind not in studio.capsules:
-        fix = Fix("See ", Call("query", "--type", "capsule"), ".")
-        raise BadInput(f"There is no type {kind!r}.", fix)
-    field, *targets = _fields_named(migration, given, at)
-    names = {frontmatter.field_name(each) for each in (field, *targets)}
-    if fixed := names & {"uid", "type", "status"}:
-        raise Refused(f"`{min(fixed)}` cannot be migrated.", "Use `transition` for a status.")
-    writes.require_settable(studio, kind, names)
-    job.facts |= {"migration": f"{migration} {given}", "type": kind}
-    if migration == "rename":
-        job.repair_each(entries, partial(migrations.rename, studio, field, targets[0]))
-    elif migration == "split":
-        job.repair_each(entries, partial(migrations.split, studio, field, targets, at))
-    else:
-        name, value = typed_fields(studio, studio.capsule(kind), [given]).popitem()
-        job.repair_each(entries, partial(migrations.backfill, studio, name, value))
-
-
-def _fields_named(migration: str, given: str, at: str) -> list[str]:
-    """The field that is migrated, and then those that it becomes."""
-    field, _, value = given.partition("=")
-    targets = [part.strip() for part in value.split(",")]
-    if migration == "backfill":
-        targets, is_shaped = [], bool(value)
-    elif migration == "rename":
-        is_shaped = len(targets) == 1
-    else:
-        is_shaped = bool(at) and len(set(targets)) == len(targets) > 1
-    names = [field.strip(), *targets]
-    if not is_shaped or not all(names):
-        fix = Fix("See ", Call("groom", "--help"), ".")
-        raise BadInput(f"--{migration} cannot take {given!r}.", fix)
-    return names
+        return list(filing.file_tasks(job, findings.all_checks(), found))
 
 
 def describe(result: Result) -> str:

@@ -1,15 +1,56 @@
-"""Rename, split or fill in a field. Each proposes the change to one entry, if it needs one."""
+"""Rename, split or fill in a field, in each entry of a type that needs it."""
 
 import json
+from functools import partial
 
 from common.changes import edited
 from common.studio import Studio
-from errors import Refused
+from errors import BadInput, Call, Fix, Refused
 from formats import editing, frontmatter
-from ops.grooming.batches import Proposal
+from ops.assignments import typed_fields
+from ops.grooming.batches import Grooming, Proposal
+from rules import writes
 from rules.vault.canon import Repair
 from store.entry import Entry
 from store.journal import Change
+
+
+def migrate(job: Grooming, kind: str, migration: str, given: str, at: str) -> None:
+    studio = job.studio
+    entries = studio.index.entries(kind)
+    if not entries and kind not in studio.capsules:
+        fix = Fix("See ", Call("query", "--type", "capsule"), ".")
+        raise BadInput(f"There is no type {kind!r}.", fix)
+    field, *targets = _fields_named(migration, given, at)
+    names = {frontmatter.field_name(each) for each in (field, *targets)}
+    if fixed := names & {"uid", "type", "status"}:
+        raise Refused(f"`{min(fixed)}` cannot be migrated.", "Use `transition` for a status.")
+    writes.require_settable(studio, kind, names)
+    job.facts |= {"migration": f"{migration} {given}", "type": kind}
+    if migration == "rename":
+        job.repair_each(entries, partial(rename, studio, field, targets[0]))
+    elif migration == "split":
+        job.repair_each(entries, partial(split, studio, field, targets, at))
+    else:
+        name, value = typed_fields(studio, studio.capsule(kind), [given]).popitem()
+        job.repair_each(entries, partial(backfill, studio, name, value))
+
+
+def _fields_named(migration: str, given: str, at: str) -> list[str]:
+    """The field that is migrated, and then those that it becomes."""
+    field, _, value = given.partition("=")
+    targets = [part.strip() for part in value.split(",")]
+    if migration == "backfill":
+        targets, is_shaped = [], bool(value)
+    elif migration == "rename":
+        is_shaped = len(targets) == 1
+    else:
+        is_shaped = bool(at) and len(set(targets)) == len(targets) > 1
+    names = [field.strip(), *targets]
+    if not is_shaped or not all(names):
+        fix = Fix("See ", Call("groom", "--help"), ".")
+        raise BadInput(f"--{migration} cannot take {given!r}.", fix)
+    return names
 
 
 def rename(studio: Studio, old: str, new: str, entry: Entry) -> Proposal | None:
