@@ -123,7 +123,7 @@ def recover(studio: Studio) -> Iterator[RunResult]:
             attempt = Attempt(place, studio.log.get(ended["causationid"]))
             if result := recording.complete(attempt, ended):
                 yield result
-        for started in unattended.unfinished(studio):
+        for started in unattended.unended(studio):
             if started["data"]["run"] == place.run:
                 yield recording.finish(Attempt(place, started), building.salvage)
 
@@ -168,7 +168,7 @@ def settle(studio: Studio, only: str | None = None) -> list[RunResult]:
     return results
 
 
-def _carry_out(attempt: Attempt, finished: Logged, answer: dispatching.Answer) -> RunResult:
+def _carry_out(attempt: Attempt, finished: Logged, answer: dispatching.Ruling) -> RunResult:
     if answer.is_yes and finished["data"]["outcome"] == unattended.QUEUED:
         return recording.finish(attempt, landing.land)
     return recording.settle_unlanded(attempt, finished, answer)

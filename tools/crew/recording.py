@@ -13,7 +13,7 @@ from crew.branches import Obstructed
 from errors import Refused, TropoError, explain
 from formats.credentials import redacted
 from ops import moves
-from rules.work.dispatching import Answer, Conclusion
+from rules.work.dispatching import Conclusion, Ruling
 from rules.work.unattended import EXECUTOR, FAILED, FINISHED, LANDED, QUEUED, SETTLED
 from rules.work.worklog import CLAIMED
 from store.entry import Entry
@@ -144,7 +144,7 @@ def _move(attempt: Attempt, task: Entry, statuses: list[str], note: str) -> None
             return
 
 
-def settle_unlanded(attempt: Attempt, finished: Logged, answer: Answer) -> RunResult:
+def settle_unlanded(attempt: Attempt, finished: Logged, answer: Ruling) -> RunResult:
     """Carry out an answer that lands nothing: the task is to be done again, or stays blocked."""
     studio = attempt.studio
     is_to_run_again = answer.is_yes or finished["data"]["outcome"] == QUEUED

@@ -16,7 +16,7 @@ from rules.vault import evolution
 from rules.work import dispatching, unattended, worklog
 from store.entry import OWN, VAULT, Entry
 from store.events import Actor
-from store.queries import open_tasks
+from store.queries import done_work, open_tasks
 from views import live_runs
 
 HEADINGS = {
@@ -101,7 +101,12 @@ def _about(entry: Entry, kind: str, detail: str, command: Call) -> Need:
 
 
 def _to_check(studio: Studio) -> Iterator[Need]:
-    tasks = [task for task in worklog.in_status(studio, "review", "done") if task.state == "active"]
+    candidates = (
+        *worklog.in_status(studio, "review"),
+        *worklog.irregularly_done(studio),
+        *done_work.from_worktrees(studio.index, worklog.types(studio)),
+    )
+    tasks = list({task.path: task for task in candidates if task.state == "active"}.values())
     worklog.stories(studio, tasks)
     proofs = standing.proofs(studio, (task for task in tasks if task.status == "review"))
     for task in sorted(tasks, key=lambda task: (task.title, task.uid)):

@@ -51,7 +51,7 @@ def pending(studio: Studio) -> list[HandEdit]:
 
 
 def _of_work(studio: Studio) -> Iterator[HandEdit]:
-    tasks = worklog.in_status(studio, "done", *worklog.HELD)
+    tasks = [*worklog.irregularly_done(studio), *worklog.in_status(studio, *worklog.HELD)]
     stories = worklog.stories(studio, tasks)
     for task in tasks:
         names = requirements.changed_by_hand(studio, task)

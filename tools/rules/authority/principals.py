@@ -36,9 +36,17 @@ def is_genuine(studio: Studio, event: Logged) -> bool:
     return not (actor and actor.principal) or stands(studio, event)
 
 
+def _history(studio: Studio, uid: str) -> list[Logged]:
+    """Remembered, as it is asked for once a field."""
+    if (_history, uid) not in studio.answers:
+        studio.answers[_history, uid] = studio.log.history(uid)
+    events: list[Logged] = studio.answers[_history, uid]
+    return events
+
+
 def last_act(studio: Studio, uid: str, *types: str) -> Logged | None:
     """The latest principal's act of one of these types about the entry."""
-    acts = (e for e in reversed(studio.log.history(uid)) if e["type"] in types)
+    acts = (e for e in reversed(_history(studio, uid)) if e["type"] in types)
     return next((e for e in acts if e.get("subject") == uid and stands(studio, e)), None)
 
 
@@ -46,7 +54,7 @@ def settings_of(studio: Studio, uid: str, field: str) -> list[tuple[Any, Logged]
     """Each value that an event gave to the field, oldest first."""
     return [
         (change["set"][field], event)
-        for event in studio.log.history(uid)
+        for event in _history(studio, uid)
         for change in event["data"].get("changes", ())
         if change.get("uid") == uid and field in change.get("set", ())
     ]

@@ -52,7 +52,7 @@ def left_project(studio: Studio, task: Entry) -> str:
         if event["clock"] > story.began_at and principals.stands(studio, event):
             meant = _project(studio, task._replace(fields={"member_of": value}))
             return meant if meant != now else ""
-        if event["actor"] not in worklog.agents(studio, story.workers - {story.creator or ""}):
+        if event["actor"] not in worklog.non_people(studio, story.workers - {story.creator or ""}):
             meant = _project(studio, task._replace(fields={"member_of": value}))
             if meant and meant != now:
                 return meant
@@ -66,7 +66,7 @@ def dodges(studio: Studio) -> Iterator[tuple[Entry, str]]:
     held = worklog.in_status(studio, *worklog.HELD)
     stories = worklog.stories(studio, held)
     for task in held:
-        if not worklog.agents(studio, stories[task.uid].workers):
+        if not worklog.non_people(studio, stories[task.uid].workers):
             continue
         if task.state == "archived" and not _is_recorded_as_archived(studio, task):
             yield task, "state"

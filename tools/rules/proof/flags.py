@@ -58,7 +58,7 @@ def _current_receipts(studio: Studio, task: Entry) -> list[Logged]:
 
 def _of_requirements(studio: Studio, task: Entry) -> Iterator[Flag]:
     story = worklog.story(studio, task)
-    hands = worklog.agents(studio, story.workers)
+    hands = worklog.non_people(studio, story.workers)
     if not hands or story.is_from_before_marks:
         return
 
@@ -83,6 +83,10 @@ def _of_requirements(studio: Studio, task: Entry) -> Iterator[Flag]:
 
 def holding(found: Iterable[Flag]) -> list[Flag]:
     return [each for each in found if each["holds"]]
+
+
+def ids(found: Iterable[Flag]) -> list[str]:
+    return list(dict.fromkeys(each["id"] for each in found))
 
 
 def beyond(found: Iterable[Flag], shown: Iterable[Flag]) -> list[Flag]:

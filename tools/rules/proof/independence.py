@@ -42,7 +42,7 @@ def executors(studio: Studio, entry: Entry) -> set[str]:
     if not worklog.is_work(studio, entry):
         return set(story.authors)
     owners = (worklog.named(studio, name) for name in {*story.owners, entry.text("owner")})
-    return story.workers | worklog.agents(studio, (owner.uid for owner in owners if owner))
+    return story.workers | worklog.non_people(studio, (owner.uid for owner in owners if owner))
 
 
 def objections(studio: Studio, actor: Actor, entry: Entry) -> Iterator[Objection]:
@@ -115,7 +115,9 @@ def _identities(studio: Studio, actor: Actor) -> set[str]:
         found.add(uid)
         if uid not in commissioners(studio):
             waiting.append(_successors(studio).get(uid, ""))
-            waiting += worklog.agents(studio, [studio.actors.registered[uid].registered_by or ""])
+            waiting += worklog.non_people(
+                studio, [studio.actors.registered[uid].registered_by or ""]
+            )
     return found
 
 
@@ -138,7 +140,7 @@ def is_own(studio: Studio, actor: Actor, task: Entry) -> bool:
     story = worklog.story(studio, task)
     owner = worklog.named(studio, task.text("owner"))
     doers = story.workers | ({owner.uid} if owner else set())
-    if task.fields.get("load_bearing") or worklog.agents(studio, {actor.uid, *doers}):
+    if task.fields.get("load_bearing") or worklog.non_people(studio, {actor.uid, *doers}):
         return False
     if actor.principal:
         return True

@@ -46,7 +46,7 @@ class Conclusion(NamedTuple):
         return ["review"] if self.outcome in unattended.COMPLETED else ["blocked"]
 
 
-class Answer(NamedTuple):
+class Ruling(NamedTuple):
     is_yes: bool
     reason: str
 
@@ -188,14 +188,14 @@ def _why_a_draft(grant: Grant, branch: str, touched: list[str]) -> Fix:
     return why
 
 
-def answer(studio: Studio, uid: str) -> Answer | None:
+def answer(studio: Studio, uid: str) -> Ruling | None:
     """A principal's word on a decision that still waits to be carried out."""
     act = principals.last_act(studio, uid, principals.APPROVED, principals.REJECTED)
     if act is None or uid not in unattended.queued(studio):
         return None
     if act["type"] == principals.REJECTED:
-        return Answer(False, act["data"]["reason"])
-    return Answer(True, "") if approvals.approval(studio, studio.index.get(uid)) else None
+        return Ruling(False, act["data"]["reason"])
+    return Ruling(True, "") if approvals.approval(studio, studio.index.get(uid)) else None
 
 
 def overtaken(studio: Studio) -> Iterator[tuple[Entry, Logged]]:

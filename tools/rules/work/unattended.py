@@ -42,7 +42,7 @@ def presets(studio: Studio) -> Presets:
     return stated
 
 
-def unfinished(studio: Studio) -> list[Logged]:
+def unended(studio: Studio) -> list[Logged]:
     """The start of each run that has no end."""
     return unmatched(studio.log, STARTED, FINISHED)
 

@@ -9,6 +9,7 @@ from host import clock
 from rules.authority import principals
 from store.entry import VAULT, Entry, Fields
 from store.events import Actor, Logged, as_recorded
+from store.queries import done_work
 from store.queries.work import histories
 
 if TYPE_CHECKING:
@@ -148,9 +149,9 @@ class Story:
             if status != "blocked":  # `create --set status=active` takes the work up too
                 owner = named(studio, str(given.get("owner") or ""))
                 self._claimed(studio, event, owner.uid if owner else event["actor"], None)
-                self.workers.update(agents(studio, [event["actor"]]))
+                self.workers.update(non_people(studio, [event["actor"]]))
         elif status == "review" and stated:
-            self.workers.update(agents(studio, [event["actor"]]))
+            self.workers.update(non_people(studio, [event["actor"]]))
 
     def _claimed(self, studio: Studio, event: Logged, holder: str, replaces: str | None) -> None:
         self.workers.add(holder)
@@ -209,6 +210,12 @@ def in_status(studio: Studio, *statuses: str) -> list[Entry]:
     return studio.index.matching(type=types(studio), area=VAULT, status=statuses)
 
 
+@remembered
+def irregularly_done(studio: Studio) -> list[Entry]:
+    """All done work that may be typed, disputed or changed by hand, and little else."""
+    return done_work.irregular(studio.index, studio.log, types(studio), REQUIREMENTS)
+
+
 def named(studio: Studio, reference: str) -> Actor | None:
     """The one actor that some free text, such as an `owner`, means."""
     known: dict[str, Actor | None] = studio.answers.setdefault(named, {"": None})
@@ -232,7 +239,7 @@ def is_person(studio: Studio, uid: str | None) -> bool:
     return False
 
 
-def agents(studio: Studio, uids: Iterable[str]) -> set[str]:
+def non_people(studio: Studio, uids: Iterable[str]) -> set[str]:
     return {uid for uid in uids if not is_person(studio, uid)}
 
 

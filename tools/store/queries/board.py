@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from store.entry import Entry
 from store.index import Index
 from store.log import Log
+from store.queries.done_work import IS_IN_A_FORK
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
@@ -79,15 +80,11 @@ class Selection:
             AND +event IN (SELECT number FROM events WHERE type = ?)"""
         as_closed = """(SELECT left_status = 'done' AND left_hash = task.hash FROM touched
             WHERE uid = task.uid AND left_hash NOTNULL ORDER BY event DESC LIMIT 1) IS 1"""
-        # Of two events that knew nothing of each other, the earlier shares its clock with another.
-        has_forked = "(SELECT count(*) FROM events) > (SELECT max(clock) FROM events)"
-        in_a_fork = """uid IN (SELECT uid FROM touched WHERE event IN (SELECT number FROM events
-            WHERE clock IN (SELECT clock FROM events GROUP BY clock HAVING count(*) > 1)))"""
         condition, values = self._within(done)
         sql = f"""SELECT id FROM entries AS task
             WHERE uid IN (SELECT uid FROM entries WHERE {condition}) AND area = 'vault'
             AND (NOT ({as_closed} AND ({sound_receipts}) = ({written}))
-                OR ({has_forked} AND {in_a_fork}))"""
+                OR {IS_IN_A_FORK})"""
         found = self._log.database.rows(sql, [*values, receipt_event])
         return [id for (id,) in found]
 

@@ -9,7 +9,9 @@ from store.log import Log
 
 
 def without_stated_uid(index: Index) -> list[Entry]:
-    return index.select("area = 'vault' AND json_extract(fields, '$.uid') IS NOT uid")
+    unstated = """SELECT id FROM entries INDEXED BY entries_without_uid
+        WHERE json_extract(fields, '$.uid') IS NOT uid"""
+    return index.select(f"id IN ({unstated}) AND +area = 'vault'")
 
 
 def marked_locked(index: Index) -> list[Entry]:
@@ -26,8 +28,9 @@ def lock_events(log: Log, locked: str, unlocked: str, approved: str) -> list[Log
 def logged_contracts(log: Log, types: Sequence[str]) -> set[str]:
     """The subjects of those events of these types that give the type `contract`."""
     among = ", ".join("?" * len(types))
-    sql = f"SELECT DISTINCT subject FROM events WHERE type IN ({among}) AND instr(line, ?)"
-    return {uid for (uid,) in log.database.rows(sql, [*types, '"type":"contract"']) if uid}
+    sql = f"""SELECT DISTINCT subject FROM events INDEXED BY events_of_contracts
+        WHERE type IN ({among}) AND instr(line, '"type":"contract"')"""
+    return {uid for (uid,) in log.database.rows(sql, types) if uid}
 
 
 def events_after(log: Log, clock: int) -> list[Logged]:
