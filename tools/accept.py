@@ -17,6 +17,7 @@ hub: work
 ---
 """
 
+import sys
 from typing import NamedTuple
 
 from common import terminal
@@ -29,13 +30,15 @@ from ops import accepting, approving
 from ops.accepting import Accepted, Terms
 from ops.proof import sight
 from rules.authority import approvals, principals
-from rules.proof import independence
+from rules.proof import flags, independence
 from rules.work import unattended, worklog
 from store.entry import Entry
 from store.events import Actor
 from views import attention, evidence_text, work_evidence
 
 DIFF_LINES = 200  # of each item, until the whole is asked for
+ACCEPT, REJECT, SKIP, QUIT = "accept", "reject", "skip", "quit"
+NO_REASON = "Skipped, as a rejection needs a reason."
 
 
 class Item(NamedTuple):
@@ -96,7 +99,11 @@ def _waiting(studio: Studio) -> list[Entry]:
 
 
 def _riskiest_first(studio: Studio, entries: list[Entry]) -> list[Item]:
-    for entry in entries:
+    for number, entry in enumerate(entries, 1):
+        if sys.stderr.isatty():
+            doing = "Running the trials of" if accepting.awaits_trials(studio, entry) else "Reading"
+            progress = f"[{number}/{len(entries)}] {doing} {entry.label}"
+            print(terminal.shorten(plain_text.inert(progress), 79), file=sys.stderr)
         accepting.try_ahead(studio, entry)
     return sorted((_item(studio, entry) for entry in entries), key=lambda item: -item.facts["risk"])
 
@@ -125,31 +132,42 @@ def _walk(studio: Studio, actor: Actor, terms: Terms) -> list[Accepted]:
     items, settled = _riskiest_first(studio, _waiting(studio)), []
     for number, item in enumerate(items, 1):
         print(f"\n{terminal.style(f'── {number} of {len(items)} ' + '─' * 40, 'dim')}")
-        while (answer := _ask_about(item)) in ("a", "r"):
+        while (answer := _ask_about(item)) in (ACCEPT, REJECT):
             try:
-                seen = terms._replace(seen=item.facts["seen"])
-                if answer == "a":
-                    settled.append(_accept(studio, actor, item.entry, seen))
-                elif rejected := _reject(studio, actor, item.entry, seen):
-                    settled.append(rejected)
+                decide = _accept if answer == ACCEPT else _reject
+                decided = decide(studio, actor, item.entry, terms._replace(seen=item.facts["seen"]))
+                if decided:
+                    settled.append(decided)
+                print(plain_text.inert(_settled_line(decided)) if decided else NO_REASON)
                 break
             except Refused as refusal:
                 print(plain_text.inert(f"{refusal.message}\nFix: {worded(refusal.fix)}\n"))
                 studio.refresh()
                 item = _item(studio, studio.index.get(item.entry.uid))
-        if answer == "q":
+        if answer == QUIT:
             break
+        if answer == SKIP:
+            print("Skipped.")
+    if settled:
+        print(f"\n{terminal.style('── Summary ' + '─' * 40, 'dim')}")
     return settled
 
 
 def _ask_about(item: Item) -> str:
+    """Held work takes another key than the rest, so that habit cannot accept it."""
     facts = plain_text.inert(item.facts)
-    print(evidence_text.as_text(facts, DIFF_LINES))
+    print(evidence_text.as_text({**facts, "seen": ""}, DIFF_LINES))  # the walk passes that itself
+    held = ", ".join(flags.ids(flags.holding(facts["flags"])))
+    key, accept = ("o", f"HELD by {held}: [o]verrule and accept") if held else ("a", "[a]ccept")
     is_cut = facts["diff"].count("\n") > DIFF_LINES
-    choices = f"[a]ccept, [r]eject, {'whole [d]iff, ' if is_cut else ''}[s]kip or [q]uit?"
-    while (answer := terminal.ask(choices)) == "d":
-        print(evidence_text.coloured(facts["diff"]))
-    return answer
+    choices = f"{accept}, [r]eject, {'whole [d]iff, ' if is_cut else ''}[s]kip or [q]uit?"
+    answers = {key: ACCEPT, "r": REJECT, "s": SKIP, "": SKIP, "q": QUIT}
+    while (answer := terminal.ask(choices)) not in answers:
+        if answer == "d":
+            print(evidence_text.coloured(facts["diff"]))
+        elif answer == "a":
+            print("It is held. To accept it all the same, answer o.")
+    return answers[answer]
 
 
 def _reject(studio: Studio, actor: Actor, entry: Entry, terms: Terms) -> Accepted | None:
@@ -189,6 +207,7 @@ def _decide(studio: Studio, actor: Actor, decision: Entry, terms: Terms) -> Acce
     shown = sight.of_entry(studio, decision)
     sight.require_current(shown, terms.seen)
     refuse_if(independence.borrowed_name(studio, actor, shown.work))
+    despite = []
     with sight.locked_as_shown(studio, decision, shown):
         if not approvals.approval(studio, decision):
             despite = sight.overruled_by_decision(studio, decision, shown, terms.seen, "accept")
@@ -198,11 +217,14 @@ def _decide(studio: Studio, actor: Actor, decision: Entry, terms: Terms) -> Acce
         again = Call("accept", shown.work.uid, by_person=True)
         fix = Fix("See ", Call("todo", by_person=True), ", then run ", again, ".")
         raise Refused(f"It is approved, and did not land: {stuck[0]}", fix)
-    return accepting.result(decision, ["approved", *(each["outcome"] for each in results)])
+    accepted = accepting.result(decision, ["approved", *(each["outcome"] for each in results)])
+    return {**accepted, "despite": flags.ids(despite)}
 
 
 def describe(result: Result) -> str:
     lines = [_settled_line(item) for item in result["settled"]]
+    if len(lines) > 1:
+        lines.append(_totals(result["settled"]))
     lines += (f"{evidence_text.as_text(facts, DIFF_LINES)}\n" for facts in result["waiting"])
     if result["total"]:
         one, every = typed("accept", ID="…"), typed("accept", ALL="yes")
@@ -212,12 +234,19 @@ def describe(result: Result) -> str:
     return "\n".join(lines) or "Nothing waits for you."
 
 
+def _totals(settled: list[Accepted]) -> str:
+    accepted = [item for item in settled if "rejected" not in item["acts"]]
+    held = sum(bool(item["despite"] or item["answered"]) for item in accepted)
+    despite = f" ({held:,} despite flags)" if held else ""
+    return f"{len(accepted):,} accepted{despite}, {len(settled) - len(accepted):,} rejected."
+
+
 def _settled_line(item: Accepted) -> str:
     acts = ["judged" if act == "verified" and item["on_your_word"] else act for act in item["acts"]]
     line = f'{", ".join(acts).capitalize()}: {item["uid"]} "{item["title"]}"'
-    if item["despite"]:
-        line += f", despite {', '.join(item['despite'])}"
-    elif item["on_your_word"]:
+    if held_by := [*item["despite"], *item["answered"]]:
+        line += f", despite {', '.join(held_by)}"
+    if item["on_your_word"]:
         line += ", on your word alone: it has no checks"
     if item["commit"]:
         line += f", in the commit {item['commit'][:10]}"

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from code_project import PYTHON, Project, needs_sandbox
+from code_project import PYTEST, PYTHON, Project, needs_sandbox
 from harness import git
 from ops import checks
 
@@ -169,3 +169,49 @@ def test_a_project_may_name_its_own_tests(project, studio):
     assert "tests-weakened" in project.holds(
         project.done_by_agent({"expected/sum.txt": "0\n"}, check)
     )
+
+
+def test_a_checks_make_is_no_part_of_ours(project, studio, monkeypatch):
+    monkeypatch.setenv("MAKELEVEL", "1")
+    (ran,) = project.evidence(project.done_by_agent(FIX))["results"]
+    assert ran["output"] == "sh test_calc.sh"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("expected", "holds"), [("== 4", set()), ("== 0", {"tests-weakened"})])
+def test_a_new_test_in_a_check_does_not_shield_the_old_one(
+    studio, home, monkeypatch, expected, holds
+):
+    project, file = Project(studio, home, monkeypatch, PYTHON), "tests/test_calc.py"
+    tests = PYTHON[file].replace("== 4", expected)
+    tests += "\n\ndef test_half():\n    from calc import half\n\n    assert half(4) == 2\n"
+    code = PYTHON["calc.py"] if holds else PYTHON["calc.py"].replace("-", "+")
+    change = {file: tests, "calc.py": code + "\n\ndef half(a):\n    return a / 2\n"}
+    task = project.done_by_agent(change, f"{PYTEST} {file}::test_half {file}::test_add")
+    assert project.holds(task) == holds
+
+
+def test_a_check_that_needs_its_new_target_is_not_blamed_on_the_old_tests(project):
+    change = {**FIX, "Makefile": ("test:", "prepare:\n\ttouch local_x\n\ntest:")}
+    task = project.done_by_agent(change, "make prepare && test -f local_x && make test")
+    assert project.holds(task) == set()
+
+
+@pytest.mark.parametrize("check", ["sh test_zero.sh", "for t in test_z*.sh; do sh $t; done"])
+def test_passed_before_points_at_a_test_that_the_check_ran(project, check):
+    task = project.done_by_agent({"test_a.sh": ADDS_ZERO, "test_zero.sh": ADDS_ZERO}, check)
+    places = {each["id"]: each["path"] for each in project.evidence(task)["flags"]}
+    assert places["passed-before"] == "test_zero.sh"
+
+
+def test_a_later_task_is_named_only_if_it_rewrote_this_works_lines(project):
+    def remarks():
+        return [note for note in project.evidence(task)["notes"] if "since" in note]
+
+    task = project.done_by_agent(FIX)
+    later = project.claim(title="Tidy")
+    project.change({"calc.sh": ("}\n", "}\none() { echo 1; }\n")})
+    assert remarks() == []
+    project.change({"calc.sh": ("$1 + $2", "$2 + $1")})
+    project.hand_in(later)
+    assert remarks() == [f"""{later} "Tidy" has since rewritten this work's lines in calc.sh."""]

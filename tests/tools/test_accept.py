@@ -7,6 +7,8 @@ import subprocess
 
 import pytest
 
+from code_project import Project, needs_sandbox
+
 
 def handed_in(studio, title="Prices", **fields):
     uid = studio.create("task", title, **fields)
@@ -236,3 +238,30 @@ def test_a_locked_entry_that_was_deleted_can_be_unlocked(studio):
 def test_accepting_work_that_nothing_checked_says_so(studio):
     handed_in(studio)
     assert "on your word alone" in studio.make("accept", "ALL=yes").stdout
+
+
+def test_the_walk_shows_progress_confirms_each_decision_and_counts_them(studio):
+    first, second, _ = (handed_in(studio, title) for title in "ABC")
+    shown = at_a_terminal(studio, "accept", "a\nr\nToo dear\ns\n")
+    before, after_first, after_second, last = shown.split(" of 3 ")
+    assert "[3/3] Reading" in before
+    assert f'closed: {first} "A"' in after_first
+    assert f'Rejected: {second} "B"' in after_second
+    assert "Skipped." in last
+    assert "1 accepted, 1 rejected." in last
+    assert "Seen:" not in shown
+
+
+@needs_sandbox
+def test_held_work_takes_its_own_key_in_the_walk(studio, home, monkeypatch):
+    project = Project(studio, home, monkeypatch)
+    task = project.claim()
+    project.change({"test_calc.sh": "exit 0\n"})
+    project.hand_in(task)
+    shown = at_a_terminal(studio, "accept", "a\ns\n")
+    assert "[1/1] Running the trials of" in shown
+    assert "HELD by tests-weakened, passed-before: [o]verrule" in shown
+    assert "Receipt:" not in shown
+    assert studio.fields(task)["status"] == "review"
+    assert "despite tests-weakened, passed-before" in at_a_terminal(studio, "accept", "o\n")
+    assert studio.fields(task)["status"] == "done"

@@ -8,7 +8,7 @@ from crew.branches import Candidate, Obstructed
 from formats.credentials import redacted
 from host.git import GitFailed
 from host.git_settings import Settings
-from ops import checks
+from ops import checks, confinement
 from rules.authority import principals
 from rules.work import dispatching, grants
 from rules.work.dispatching import Conclusion
@@ -118,9 +118,8 @@ def _deploy_preview(attempt: Attempt, project: Entry, candidates: list[Candidate
 
 
 def _preview_environment() -> dict[str, str]:
-    kept = {
-        k: v for k, v in os.environ.items() if k not in ("TROPO_KEY", "SSH_AUTH_SOCK", "MAKEFLAGS")
-    }
+    withheld = ("TROPO_KEY", "SSH_AUTH_SOCK", *confinement.OF_OUR_MAKE)
+    kept = {name: value for name, value in os.environ.items() if name not in withheld}
     return {**kept, "TROPO_ACTOR": "a-preview-cannot-act"}
 
 

@@ -42,6 +42,7 @@ class Accepted(TypedDict):
     acts: list[str]
     on_your_word: bool
     despite: list[str]  # the ids of the flags that were overruled
+    answered: list[str]  # and of those that held it until the principal judged its criteria
     commit: str | None  # by which its work was merged from a worktree
     worktree: str | None  # one that was kept, as it holds more than was handed in
 
@@ -52,6 +53,7 @@ def result(entry: Entry, acts: list[str]) -> Accepted:
         "acts": acts,
         "on_your_word": False,
         "despite": [],
+        "answered": [],
         "commit": None,
         "worktree": None,
     }
@@ -105,10 +107,11 @@ def accept(studio: Studio, actor: Actor, entry: Entry, terms: Terms) -> Accepted
             landed = merging.carry_out(studio, entry, merge)
         return _with_merge(studio, entry, result(entry, []), merge, landed)
     _require_closable(studio, entry, terms)
-    acts, overruled = [], list[Flag]()
+    acts, overruled, held_by = [], list[Flag](), list[str]()
     if independence.is_own(studio, actor, entry):
         _require_passing_checks(studio, entry)
     else:
+        held_by = flags.ids(flags.holding(shown.flags))
         overruled = flags.holding(shown.flags) if terms.seen else []
         if _needs_a_receipt(studio, shown, terms):
             _verify(studio, actor, entry, terms, overruled)
@@ -130,7 +133,8 @@ def accept(studio: Studio, actor: Actor, entry: Entry, terms: Terms) -> Accepted
     accepted: Accepted = {
         **result(move.after, [*acts, "closed"]),
         "on_your_word": "verified" in acts and not entry.fields.get("checks"),
-        "despite": list(dict.fromkeys(each["id"] for each in overruled)),
+        "despite": flags.ids(overruled),
+        "answered": [id for id in held_by if id not in flags.ids(overruled)],
     }
     return _with_merge(studio, entry, accepted, merge, landed) if merge else accepted
 

@@ -14,10 +14,12 @@ from rules.work import unattended
 from store import app_files, pins
 from store.run_files import RUNS
 
+# With these, a make that we start takes itself for a part of the one that started us.
+OF_OUR_MAKE = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEOVERRIDES", "MAKE_TERMOUT", "MAKE_TERMERR")
 # Even a harness, which needs its own login, goes without these.
 WITHHELD = (
     *("TROPO_KEY", "SSH_AUTH_SOCK", "SSH_AGENT_PID", "GPG_AGENT_INFO", "GH_TOKEN", "GITHUB_TOKEN"),
-    *("DBUS_SESSION_BUS_ADDRESS", "MAKEFLAGS"),
+    *("DBUS_SESSION_BUS_ADDRESS", *OF_OUR_MAKE),
 )
 _SECRET_NAME = (
     r"(?i)(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|APIKEY|AUTH|PAT)(_|$)|_KEY(_ID)?$|TOKEN$"

@@ -31,6 +31,9 @@ class Point(NamedTuple):
     text: str  # it may be a `Fix`, which names what a person can run
 
 
+NO_RECEIPT = Point("Receipt", "none yet, as nobody has verified it")
+
+
 def of_entry(studio: Studio, entry: Entry) -> list[Point]:
     story, points = worklog.story(studio, entry), []
     if makers := story.workers or story.authors:
@@ -47,7 +50,7 @@ def of_entry(studio: Studio, entry: Entry) -> list[Point]:
     if entry.type == "release":
         points += _of_release(studio, entry)
     if worklog.is_work(studio, entry) and not story.receipts:
-        points.append(Point("Receipt", "none yet"))
+        points.append(NO_RECEIPT)
     if prediction := unattended.prediction(studio, entry.uid):
         guess = prediction["data"]
         points.append(Point("Ghost", f"would {guess['call']}. {guess.get('body', '')}"))

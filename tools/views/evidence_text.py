@@ -38,7 +38,8 @@ def _rows(facts: Mapping[str, Any], most_lines: int | None) -> Iterator[tuple[st
         yield label, flags.as_text(found), colour
     shown_otherwise = {evidence.FLAG, "Ran"} | ({"Says", "Also"} if facts["text"] else set())
     for label, text in facts["evidence"]:
-        if label not in shown_otherwise:
+        belies_results = facts["results"] and (label, text) == evidence.NO_RECEIPT
+        if label not in shown_otherwise and not belies_results:
             yield label, text, ""
     if facts["text"]:
         yield "Says", facts["text"], ""
@@ -64,7 +65,12 @@ def _rows(facts: Mapping[str, Any], most_lines: int | None) -> Iterator[tuple[st
     if facts["files"]:
         changed = (f"{file['path']} +{file['added']} -{file['removed']}" for file in facts["files"])
         yield "Files", "\n".join(changed), ""
-    yield "Seen", facts["seen"], "dim"
+    if facts["seen"]:
+        yield (
+            "Seen",
+            f"{facts['seen']} (accept with this as SEEN to take just what is shown)",
+            "dim",
+        )
 
 
 def _cut(text: str, most_lines: int | None, uid: str) -> str:

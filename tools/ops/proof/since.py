@@ -41,7 +41,8 @@ def found(studio: Studio, task: Entry, may_run: bool = False) -> Since:
             since.flags.append(flag(ID, "Its change here was undone.", entry["path"], 1))
         elif since.state[-1] != entry["after"]:
             since.notes.append(f"{entry['path']} has been edited again since the hand-in.")
-    explained, is_busy = _of_other_tasks(studio, task, hand_in)
+    handed_in, at_work = _of_other_tasks(studio, task, hand_in)
+    rewritten: dict[str, list[str]] = {}
     trees_now, is_unexplained = [], False
     for number, snapshot in enumerate(hand_in["snapshots"]):
         trees = snapshots.repository_of(studio, snapshot)
@@ -51,9 +52,14 @@ def found(studio: Studio, task: Entry, may_run: bool = False) -> Since:
         trees_now.append(now_tree)
         lead = hand_ins.path_lead(hand_in["snapshots"], number)
         moved = {lead + path for path in trees.changes(snapshot["tree"], now_tree)}
-        is_unexplained |= not is_busy and bool(moved - explained)
+        is_unexplained |= not at_work and bool(moved - handed_in.keys())
+        authors = {path: [*handed_in.get(path, ()), *at_work] for path in moved}
         if moved:
-            _compare(since, trees, snapshot, now_tree, lead, moved if is_busy else explained)
+            explained = {path for path in moved if authors[path]}
+            paths = _compare(since, trees, snapshot, now_tree, lead, explained)
+            rewritten |= {path: authors[path] for path in paths}
+    if rewritten:
+        since.notes.append(_rewriting_note(studio, rewritten))
     if is_unexplained and not since.flags:
         since.flags.extend(_failing_now(studio, task, hand_in, trees_now, may_run))
     return since._replace(flags=[hand_ins.storable(each) for each in since.flags[:MOST_PLACES]])
@@ -61,11 +67,13 @@ def found(studio: Studio, task: Entry, may_run: bool = False) -> Since:
 
 def _compare(
     since: Since, trees: Trees, snapshot: Snapshot, now: str, lead: str, explained: set[str]
-) -> None:
+) -> list[str]:
+    """Returns the `explained` files that have lost lines which this work wrote."""
     own = trees.changes(snapshot["base"], snapshot["tree"])
     moved = {p: sides for p, sides in trees.changes(snapshot["tree"], now).items() if p in own}
     if not moved:
-        return
+        return []
+    rewritten = []
     undone = trees.changes(now, trees.replayed(now, snapshot["base"], snapshot["tree"]))
     for edit, (path, (_, blob)) in zip(
         hand_ins.edits_in(trees, moved, lead), moved.items(), strict=True
@@ -75,26 +83,50 @@ def _compare(
             message = "Its change here is no longer in the repository."
             since.flags.append(flag(ID, message, edit.path, edit.first_change()))
         elif edit.path in explained:
-            since.notes.append(f"Another task has worked on {edit.path} since the hand-in.")
+            (written,) = hand_ins.edits_in(trees, {path: own[path]})
+            lines = {line.strip() for _, line in written.new_lines()} - {""}
+            if lines - {line.strip() for line in (edit.after or "").splitlines()}:
+                rewritten.append(edit.path)
         else:
             message = "This was changed after the hand-in, so nobody has seen it as it is now."
             since.flags.append(flag(ID, message, edit.path, edit.first_change()))
+    return rewritten
 
 
-def _of_other_tasks(studio: Studio, task: Entry, hand_in: HandIn) -> tuple[set[str], bool]:
-    """The paths that were handed in since, and whether someone is at work in the same folder.
+def _rewriting_note(studio: Studio, rewritten: dict[str, list[str]]) -> str:
+    first, *others = dict.fromkeys(uid for uids in rewritten.values() for uid in uids)
+    task = studio.index.find(first)
+    who = task.label if task else first
+    if others:
+        who += f" or {others[0]}" if len(others) == 1 else f" or one of {len(others)} later tasks"
+    path, *more = rewritten
+    where = f"{path} and {len(more)} more" if more else path
+    return hand_ins.storable_text(f"{who} has since rewritten this work's lines in {where}.")
+
+
+def _of_other_tasks(
+    studio: Studio, task: Entry, hand_in: HandIn
+) -> tuple[dict[str, list[str]], list[str]]:
+    """By path, the tasks that have handed it in since; and those at work in the same folder.
 
     Those changes are judged with their own tasks.
     """
     later = after(studio.log, worklog.story(studio, task).marked_at)
-    theirs = (event["data"]["hand_in"] for event in later if event["subject"] != task.uid)
-    paths = {file["path"] for other in theirs for file in other["files"]}
+    handed_in: dict[str, list[str]] = {}
+    for event in later:
+        if event["subject"] != task.uid:
+            for file in event["data"]["hand_in"]["files"]:
+                handed_in.setdefault(file["path"], []).append(event["subject"])
     places = {snapshots.checkout_of(studio, each) for each in hand_in["snapshots"]}
     active = [other for other in worklog.in_status(studio, "active") if other.uid != task.uid]
     stories = worklog.stories(studio, active)
-    marks = filter(None, (stories[other.uid].mark for other in active))
-    busy = {snapshots.checkout_of(studio, each) for mark in marks for each in mark["snapshots"]}
-    return paths, bool(places & busy)
+    at_work = [
+        other.uid
+        for other in active
+        if (mark := stories[other.uid].mark)
+        and places & {snapshots.checkout_of(studio, each) for each in mark["snapshots"]}
+    ]
+    return handed_in, at_work
 
 
 def _tree_now(studio: Studio, task: Entry, trees: Trees, snapshot: Snapshot) -> str:
