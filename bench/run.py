@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from bench import first_page, stopwatch
+from bench import app, first_page, stopwatch
 from bench.generate import Generator
 from bench.jobs import Job, jobs
 from common import terminal
@@ -97,7 +97,22 @@ def report(studios: dict[int, Path], runs: int, only: str) -> bool:
         for entries, root in studios.items():
             print(f"The dashboard in Chromium, at {entries:,} entries:")
             first_page.report(root, runs=5)
+    if only in "the app":
+        rows += report_on_app(studios, runs)
     return not any(cell.endswith("MISSED") for row in rows for cell in row)
+
+
+def report_on_app(studios: dict[int, Path], runs: int) -> list[list[str]]:
+    rows = [["The app", "Entries", "ms", "Ratio"]]
+    for entries, root in studios.items():
+        bare = median(measure(root, "-c", "pass")[0] for _ in range(runs))
+        figures, megabytes = app.measure(root, runs)
+        for name, seconds, target in figures:
+            ratio = against(seconds / bare, target)
+            rows.append([name, f"{entries:,}", f"{seconds * 1000:,.0f}", ratio])
+        rows.append(["MB, with its workers", f"{entries:,}", "", against(megabytes, app.MEGABYTES)])
+    print(terminal.table(rows))
+    return rows
 
 
 def main() -> int:

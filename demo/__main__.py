@@ -12,7 +12,7 @@ from demo import build
 from errors import TropoError, explain
 
 _NEXT = {
-    "dashboard": "all of it on one page, for your browser",
+    "app": "all of it in your browser, with buttons",
     "todo": "what waits for ada",
     "accept": "be ada: go through it, with the evidence",
 }

@@ -30,15 +30,15 @@ async function pageAt(address) {
 }
 
 async function draw() {
-  const drawing = ++drawings;
+  const drawing = ++drawings, address = location.hash;
   let page;
   try {
-    page = await pageAt(location.hash);
+    page = await pageAt(address);
   } catch (error) {
     if (!arrival && error.status === 0) return; // what is shown stays while the connection is lost
     page = { name: "error", content: [heading(error.status === 401 ? "You need a link" : "This page cannot be shown"), h("div.alert.plain", explained(error))] };
   }
-  if (drawing !== drawings) return; // a later one has overtaken it
+  if (drawing !== drawings || address !== location.hash) return; // a later one has overtaken it
   if (page.frame) drawFrame(page.frame, UNDER[page.name] ?? page.name);
   if (page.address) history.replaceState(history.state, "", page.address);
   if (arrival && document.activeElement !== searchField) searchField.value = page.name === "search" ? page.rest[0] ?? "" : "";

@@ -161,7 +161,7 @@ def test_a_click_through(studio, visit):
     follow(page, "Activity", "Activity")
     assert "Navy." in page.inner_text("article:has-text('Which blue?')")
     health = follow(page, "Health", "Health")
-    assert "`done` was typed by hand" in health
+    assert "done was typed by hand" in health
     assert "Intact" in health
     assert "Recorded" in health
 
@@ -180,7 +180,7 @@ def test_what_was_only_typed_or_cannot_be_read_does_not_look_well(studio, visit)
     release = studio.hand_entry("type: release\ntitle: Typed\nversion: '1'\nstatus: shipped")
     studio.write("vault/files/0badf11e.md", "---\ntitle: [\n---\n")
     page = visit(f"#/entry/{release}")
-    assert "`shipped` was typed by hand" in page.inner_text("main")
+    assert "shipped was typed by hand" in page.inner_text("main")
     assert page.locator(".badge.good").count() == 0
     follow(page, "Entries", "Entries")
     assert "has errors" in page.inner_text(".rows a:has-text('Typed')")

@@ -10,10 +10,12 @@ from common.answers import Answer
 from crew.runner import Runner, worker_command
 from crew.worker import Request
 from host import session
+from store import links
 from store.app_files import Link
 from store.events import Actor
 
 READ_SECONDS, ACT_SECONDS = 120, 3600  # an act may run a project's checks
+READS_AT_ONCE = 2  # a page asks for several pieces, and each further worker costs memory
 _KEYS = ("SSH_AUTH_SOCK", "SSH_AGENT_PID", "GPG_AGENT_INFO", "TROPO_KEY")
 
 
@@ -21,6 +23,7 @@ class Calls:
     def __init__(self, root: Path, starter: Actor) -> None:
         self._root, self._starter = root, starter
         self._runners: dict[tuple[str, bool], Runner] = {}
+        self._reading = asyncio.Semaphore(READS_AT_ONCE)
         self._whole_vault = asyncio.Lock()
 
     async def call(self, link: Link, name: str, arguments: dict[str, Any]) -> Answer:
@@ -30,8 +33,16 @@ class Calls:
         who = (link["person"], link["is_proven"])
         if who not in self._runners:
             self._runners[who] = self._new_runner(*who)
-        seconds = READ_SECONDS if name == "dashboard" else ACT_SECONDS
-        return await self._runners[who].call_async(request, seconds)
+        if "piece" not in arguments:
+            return await self._runners[who].call_async(request, ACT_SECONDS)
+        async with self._reading:
+            return await self._runners[who].call_async(request, READ_SECONDS)
+
+    async def warm_up(self) -> None:
+        """So that the starter's first page does not wait for a process to start."""
+        own = [link for link in links.current(self._root) if link["person"] == self._starter.uid]
+        if own:
+            await self.call(own[-1], "dashboard", {"piece": "queue"})
 
     async def announce(self) -> Answer:
         with closing(Runner(self._root, self._starter)) as runner:

@@ -65,7 +65,8 @@ def serve(
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
-        jobs = list(map(asyncio.create_task, [news.watch(), news.announce(calls, batch_seconds)]))
+        work = (news.watch(), calls.warm_up(), news.announce(calls, batch_seconds))
+        jobs = list(map(asyncio.create_task, work))
         await asyncio.sleep(0.05)  # the watches are set before anyone is told to come
         when_ready()
         yield
