@@ -2,6 +2,8 @@
 
 import pytest
 
+from common.studio import Studio
+from crew import prompts
 from formats import frontmatter
 
 
@@ -70,3 +72,16 @@ def test_a_claim_and_a_refusal_are_bounded(studio):
     studio.create("task", "T", acceptance_criteria=[f"{n} {'x' * 999}" for n in range(100)])
     assert len(studio.text("next_task", "--claim", by="builder").out) < 5000
     assert len(studio.text("create", "note", "N", "--set", "x" * 100_000).err) < 17_000
+
+
+def test_a_runs_query_is_bounded_and_ends_with_the_latest_word(studio):
+    uid = studio.create("task", "T")
+    for status in ("active", "review"):
+        studio.run("transition", uid, status, by="builder")
+    studio.run("approve", uid, "--reject", "no " * 50_000 + "Use the blue one.")
+    opened = Studio(studio.root)
+    query = prompts.author_query(opened, opened.index.get(uid), "x" * 10**6, [], "", "", False)
+    opened.close()
+    assert len(query) < 72_000
+    assert query.count("characters left out") == 2
+    assert query.endswith("Use the blue one.")

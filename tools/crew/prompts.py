@@ -6,6 +6,7 @@ from pathlib import Path
 from textwrap import indent
 
 from common.studio import Studio
+from formats.plain_text import within
 from ops.checks import Outcome, ending, has_failed
 from ops.proof.examining import Examination
 from rules.agents import commissions, memories
@@ -14,6 +15,7 @@ from rules.work import feedback, grants, unattended
 from store.entry import Entry
 
 MAX_TASK = 50_000  # characters of a task in its author's query
+MAX_FEEDBACK = 20_000  # characters of a review, or of all that was said on sending it back
 MAX_DIFF = 300_000  # characters in a reviewer's prompt; it can read the rest with git
 
 _FACTS = {"start": "It starts with", "tracker": "Its tracker, to read only, is"}
@@ -41,7 +43,7 @@ def author_query(
     findings: str,
     is_redo: bool,
 ) -> str:
-    parts = [task_text(studio, task, body)[:MAX_TASK]]
+    parts = [within(task_text(studio, task, body), MAX_TASK, f"`show {task.uid}` has them")]
     if folders:
         parts.append(f"Work in {', '.join(map(str, folders))}, on the branch {branch}.")
     else:
@@ -55,7 +57,9 @@ def author_query(
             "The earlier work is on your branch, unless it no longer merged. Go on from it."
         )
     if findings:
-        parts.append(f"Your work so far is in place. Mend this:\n\n{findings}")
+        parts.append(
+            f"Your work so far is in place. Mend this:\n\n{within(findings, MAX_FEEDBACK)}"
+        )
     return "\n\n".join(parts)
 
 
@@ -70,7 +74,7 @@ def review_prompt(
         name=name,
         role=studio.body(commissions.role(studio, unattended.REVIEWER)),
         memory=memories.within_bounds(memories.endorsed(studio, learned)) or "Nothing yet.",
-        task=task,
+        task=within(task, MAX_TASK),
         checks=checks or "It lists no checks.",
         diff=f"{fence}\n{diff or 'Nothing was changed.'}\n{fence}",
         folders=", ".join(map(str, folders)),
@@ -104,6 +108,9 @@ def findings_account(studio: Studio, task: Entry, found: Examination) -> str:
 
 
 def _sent_back(studio: Studio, task: Entry) -> Iterator[str]:
-    for each in feedback.rejections(studio, task):
-        said = feedback.with_comments(each["reason"], each["comments"])
-        yield f"{each['by']} sent it back: {said}"
+    said = "\n\n".join(
+        f"{each['by']} sent it back: {feedback.with_comments(each['reason'], each['comments'])}"
+        for each in feedback.rejections(studio, task)
+    )
+    if said:
+        yield within(said, MAX_FEEDBACK, f"`query_events --entry {task.uid} --json` has them")
