@@ -248,6 +248,8 @@ def _settled_line(item: Accepted) -> str:
         line += f", despite {', '.join(held_by)}"
     if item["on_your_word"]:
         line += ", on your word alone: it has no checks"
+    if item["tasks"]:
+        line += f", which created {terminal.count(len(item['tasks']), 'task')}"
     if item["commit"]:
         line += f", in the commit {item['commit'][:10]}"
     if item["worktree"]:

@@ -30,6 +30,7 @@ from ops.signing import commit_act
 from rules.authority import adoption, locks, principals, signatures
 from rules.proof import independence
 from rules.vault import evolution
+from rules.work import plans
 from rules.work.feedback import Comment
 from store.entry import OWN, VAULT, Entry, Fields
 from store.events import Actor, Event
@@ -96,7 +97,8 @@ def run(studio: Studio, args: Arguments) -> Result:
             despite = sight.overruled_by_decision(studio, entry, shown, args.seen, "approve")
             act, after = "approved", approve(studio, actor, entry, args.key, despite)
         signed = signatures.trust(studio).is_signed
-    return {**after.summary(), "act": act, "locked": after.locked, "signed": signed}
+    facts = {"act": act, "locked": after.locked, "signed": signed}
+    return {**after.summary(), **facts, "tasks": plans.made(studio, after)}
 
 
 def _waiting(studio: Studio) -> list[tuple[Entry, str, list[str]]]:
@@ -143,6 +145,8 @@ def describe(result: Result) -> str:
     facts = [result["status"], *(word for word in ("locked", "signed") if result[word])]
     state = ", ".join(dict.fromkeys(filter(None, facts)))
     line = f'{result["act"].capitalize()} {result["uid"]} "{result["title"]}"'
+    if result.get("tasks") and result["act"] == "approved":
+        line += f", which created {terminal.count(len(result['tasks']), 'task')}"
     return f"{line} ({state})" if state else line
 
 

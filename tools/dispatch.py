@@ -4,11 +4,13 @@ Each run has a private clone and a branch. At most three run at once, and one in
 work stays a draft, gated work waits for a decision, and open work lands. Whatever goes wrong queues
 a decision and keeps the branch. It first carries out the decisions that have been made since.
 A usage limit or a failed login pauses the harness, and the work goes on at a later dispatch.
+With --plan it builds nothing: the planner drafts tasks, which wait for a principal's approval.
 
 Example:
     dispatch --dry-run
     dispatch
     dispatch 3fa9
+    dispatch --plan "Keep baskets across restarts" --project 7c1e
     dispatch --smoke
     dispatch --running 3fa9
     dispatch --stop 3fa9
@@ -25,10 +27,10 @@ from contextlib import suppress
 from datetime import datetime
 
 from common import terminal
-from common.cli import Arguments, Parser, Result, Tool, failure, natural
+from common.cli import Arguments, Parser, Result, Tool, failure, natural, text_or_stdin
 from common.studio import Studio
 from common.verbs import worded
-from crew import dispatcher, harnesses, pausing, places, reviews, roles, sessions
+from crew import dispatcher, drafting, harnesses, pausing, places, reviews, roles, sessions
 from crew.branches import Repository
 from crew.dispatcher import Planned, dispatch, plan, recover
 from errors import BadInput, Call, Fix, Refused
@@ -36,13 +38,14 @@ from formats import plain_text
 from formats.streams.updates import Update
 from host import bubblewrap
 from host.spool import read_untrusted
-from ops import commissioning
+from ops import commissioning, here, planning
 from rules.authority import principals
 from rules.work import grants
 from rules.work.unattended import EXECUTOR, FAILED, PAUSED
 from store import run_files
 from store.events import Actor
 from store.run_files import Status
+from views import evidence_text, work_evidence
 from views.live_runs import live_runs
 
 _SMOKE = "Create the file hello.txt, holding the one word hello. Then respond."
@@ -58,12 +61,22 @@ def declare(parser: Parser) -> None:
     )
     mode.add_argument("--stop", metavar="TASK", help="end its run now, and keep the work")
     mode.add_argument("--unpause", action="store_true", help="try paused harnesses again now")
+    mode.add_argument(
+        "--plan", type=text_or_stdin, metavar="TEXT", help="have the planner draft tasks for this"
+    )
+    parser.add_argument(
+        "--project", metavar="UID", help="with --plan; by default, that of this repository"
+    )
     parser.add_argument(
         "--limit", type=natural, default=10, metavar="N", help="start at most N runs (default 10)"
     )
 
 
 def run(studio: Studio, args: Arguments) -> Result:
+    if args.plan is not None:
+        return _draft(studio, args)
+    if args.project:
+        raise BadInput("--project goes with --plan.", 'Add `--plan "WHAT YOU WANT"`.')
     if args.running:
         return {**live_runs(studio, _task_or_run(studio, args.task) if args.task else None)}
     if args.stop is not None:
@@ -93,6 +106,26 @@ def run(studio: Studio, args: Arguments) -> Result:
     return result
 
 
+def _draft(studio: Studio, args: Arguments) -> Result:
+    if args.task or not args.plan.strip():
+        raise BadInput("--plan takes one text.", "Say in quotes what you want built.")
+    caller = studio.actors.acting(args.actor)
+    principals.require_principal(caller, "start a run that spends")
+    project = here.named_project(studio, args.project)
+    harnesses.chosen(studio)
+    roles.enlist(studio, caller)
+    ran, drafted = drafting.draft(studio, project, args.plan, None if args.json else _show_progress)
+    if not drafted:
+        cause = (
+            f"The run failed: {ran['fault']}." if ran["fault"] else f"It says: {ran['response']}"
+        )
+        fix = f"Try again, saying more if it asks. Its transcript is {ran['transcript']}."
+        raise Refused(f"The planner handed in no plan. {cause}", fix, run=ran)
+    newest = drafted[-1]
+    planning.rehearse(studio, newest)
+    return {**newest.summary(), **work_evidence.of_entry(studio, newest, worded), "run": ran}
+
+
 def _task_or_run(studio: Studio, reference: str) -> str:
     """A role's run has no task, and goes by its own name."""
     is_run = reference.isalnum() and run_files.status(studio.root, reference)
@@ -117,7 +150,7 @@ def _stop(studio: Studio, caller: Actor, wanted: str) -> Result:
 def _show_progress(status: Status, update: Update) -> None:
     if line := _update_line(plain_text.inert(update), width=100):
         with suppress(OSError):  # a run must outlive its reader
-            sys.stderr.write(f"{status['task']}  {line}\n")
+            sys.stderr.write(f"{status['task'] or status['agent']}  {line}\n")
 
 
 def _preview(studio: Studio, only: str | None, limit: int, has_run: bool = False) -> Result:
@@ -216,6 +249,11 @@ def _describe_running(result: Result) -> str:
 
 
 def describe(result: Result) -> str:
+    if "seen" in result:
+        accept = worded(Call("accept", result["uid"], "--seen", result["seen"], by_person=True))
+        said = result["run"]["response"] or f"nothing, as {result['run']['fault']}."
+        lines = [evidence_text.as_text(result), "", f"The planner says: {said}"]
+        return "\n".join([*lines, f"Nothing runs until you approve it: {accept}"])
     if "running" in result:
         return _describe_running(result)
     if "stopped" in result:

@@ -4,6 +4,7 @@ Writes the file and one event. A change of status passes the same gates as `tran
 
 Example:
     edit 3fa9 --set priority=high --add tags=launch --append "Agreed with the client."
+    edit 91a2 --task 2 --set "checks=pytest tests/test_cart.py" --set depends_on=1
 
 ---
 uid: "05fd1ef9"
@@ -18,6 +19,7 @@ from common import cli
 from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
 from common.studio import Studio
 from errors import BadInput, Call, Fix, Refused
+from ops import plan_edits
 from ops.assignments import typed_fields
 from ops.entries import edit
 from rules import Write, writes
@@ -35,11 +37,17 @@ def declare(parser: Parser) -> None:
     parser.add_argument("--append", type=text_or_stdin, metavar="TEXT", help="add a paragraph")
     parser.add_argument("--body", type=text_or_stdin, metavar="TEXT", help="replace the body")
     parser.add_argument("--seen", metavar="HASH", help="refuse unless `show` still gives this hash")
+    parser.add_argument("--task", metavar="N", help="of a work-plan: change or add its task N")
+    parser.add_argument("--drop", action="store_true", help="with --task: take it out of the plan")
     cli.declare_key(parser)
 
 
 def run(studio: Studio, args: Arguments) -> Result:
-    if not (args.set or args.add or args.remove or args.append or args.body is not None):
+    if args.drop and args.task is None:
+        raise BadInput("--drop takes a task out of a plan.", "Say which, with `--task N`.")
+    if not (
+        args.set or args.add or args.remove or args.append or args.drop or args.body is not None
+    ):
         raise BadInput("Nothing to change.", "Give --set, --add, --remove, --append or --body.")
     with studio.locked():
         actor = studio.actors.acting(args.actor)
@@ -47,11 +55,18 @@ def run(studio: Studio, args: Arguments) -> Result:
         if args.seen is not None and args.seen != entry.hash:
             fix = Fix("Read it again with ", Call("show", entry.uid), ".")
             raise Refused(f"{entry.label} changed after it was shown.", fix, stale=True)
-        fields = _requested_fields(studio, entry, args)
+        if args.task is None:
+            fields, body, append = _requested_fields(studio, entry, args), args.body, args.append
+        else:
+            asked = plan_edits.Edits(
+                args.set, args.add, args.remove, args.body, args.append, args.drop
+            )
+            fields, body, append = {}, plan_edits.applied(studio, entry, args.task, asked), None
         writes.require_settable(studio, entry.type, fields)
-        after = edit(studio, actor, entry, fields, body=args.body, append=args.append, key=args.key)
+        after = edit(studio, actor, entry, fields, body=body, append=append, key=args.key)
     changed = Write(actor, entry, after).changed_fields()
-    return {**after.summary(), "changed": after.hash != entry.hash, "changed_fields": changed}
+    facts = {"changed": after.hash != entry.hash, "changed_fields": changed, "hash": after.hash}
+    return {**after.summary(), **facts}
 
 
 def _requested_fields(studio: Studio, entry: Entry, args: Arguments) -> Fields:

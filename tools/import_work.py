@@ -1,11 +1,13 @@
 """Bring in work from Tropo, Backlog.md, beads, org-os or a folder of markdown.
 
 Only reads the source. Each record becomes an entry or is listed with its reason. Run it again to
-resume, or to take in new records; what is already here is left alone.
+resume, or to take in new records; what is already here is left alone. With --plan, one markdown
+file becomes a work-plan, whose tasks are created when a principal approves it.
 
 Example:
     import_work ~/code/shop/backlog --dry-run
     import_work ~/code/shop/.beads/issues.jsonl --into 3fa9
+    import_work plan.md --plan --into 3fa9
 
 ---
 uid: "6d1c84e2"
@@ -26,16 +28,19 @@ from common.cli import Arguments, Parser, Result, Tool
 from common.commit import commit
 from common.studio import Studio
 from common.verbs import worded
-from errors import BadInput
-from formats import records
+from errors import BadInput, Call
+from formats import frontmatter, plans, records
 from formats.records import Keepsake, Record, Skip
 from formats.trackers import READERS, tropo
+from ops import here, planning
+from ops.entries import create
 from ops.import_plan import ImportPlan
 from ops.importing import commit_planned
 from rules.agents import memories
 from rules.vault import inboxes
-from store.events import Event
-from views import skips
+from rules.work.plans import PLAN
+from store.events import Actor, Event
+from views import evidence_text, skips, work_evidence
 
 
 def declare(parser: Parser) -> None:
@@ -43,11 +48,14 @@ def declare(parser: Parser) -> None:
     parser.add_argument("--format", choices=list(READERS), help="when it is not told rightly")
     parser.add_argument("--into", metavar="PROJECT", help="the project for records with no parent")
     parser.add_argument("--dry-run", action="store_true", help="report, and write nothing")
+    parser.add_argument("--plan", action="store_true", help="the path is a plan, in markdown")
     parser.add_limit(10_000)
 
 
 def run(studio: Studio, args: Arguments) -> Result:
     actor = studio.actors.acting(args.actor)
+    if args.plan:
+        return _take_in_plan(studio, actor, args)
     format_, root = _locate(studio, args.path, args.format)
     plan = ImportPlan(studio, actor, format_, root)
     found = list(READERS[format_].read(root, plan.map))
@@ -84,6 +92,21 @@ def run(studio: Studio, args: Arguments) -> Result:
         "skipped_total": len(skipped),
         "set_aside": dict((+plan.translator.set_aside).most_common()),
     }
+
+
+def _take_in_plan(studio: Studio, actor: Actor, args: Arguments) -> Result:
+    if args.format or args.dry_run:
+        fix = "Leave them out. A plan creates no task until it is approved."
+        raise BadInput("--plan goes with neither --format nor --dry-run.", fix)
+    project = here.named_project(studio, args.into)
+    text = records.read_text(args.path.expanduser()).replace("\r\n", "\n")
+    document = frontmatter.split(text)[1]
+    plans.tasks_in(plans.on_its_lines(text))
+    title, body = plans.titled(document)
+    title = title or str(frontmatter.parse(text).fields.get("title") or args.path.stem)
+    plan = create(studio, actor, PLAN, title, {"member_of": [project.uid]}, body)
+    planning.rehearse(studio, plan)
+    return {**plan.summary(), **work_evidence.of_entry(studio, plan, worded)}
 
 
 def _locate(studio: Studio, given: Path, format_: str | None) -> tuple[str, Path]:
@@ -136,6 +159,9 @@ def _recollections(path: Path) -> Iterator[tuple[str, str]]:
 
 
 def describe(result: Result) -> str:
+    if "seen" in result:
+        accept = worded(Call("accept", result["uid"], "--seen", result["seen"], by_person=True))
+        return f"{evidence_text.as_text(result)}\n\nIt waits for a principal: {accept}"
     verb = "Would import" if result["dry_run"] else "Imported"
     types = ", ".join(f"{kind} {number:,}" for kind, number in result["types"].items())
     entries = terminal.count(result["imported"], "entry", "entries")

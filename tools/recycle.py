@@ -27,7 +27,7 @@ from rules import Write, writes
 from rules.authority import principals, protection
 from rules.proof import dodging
 from rules.vault import entry_files
-from rules.work import claims
+from rules.work import claims, plans
 from store.entry import RECYCLED, VAULT, Entry, is_uid
 from store.events import Actor, Event
 from store.journal import Change
@@ -136,6 +136,7 @@ def _objections(studio: Studio, entry: Entry) -> Iterator[Objection]:
 def _not_theirs(studio: Studio, actor: Actor, entry: Entry) -> Iterator[Objection]:
     """What an agent may not change or cancel, it may not remove either."""
     yield from protection.protected_entries(studio, Write(actor, entry, entry))
+    yield from plans.planners_only_plan(studio, Write(actor, entry, entry))
     yield from dodging.puts_away(studio, actor, entry, "recycle")
     held = None if actor.principal else claims.hold(studio, entry)
     if held and held.holder != actor.uid and not held.lapsed:

@@ -6,7 +6,7 @@ const MENU = [["review", "Review"], ["needs", "Needs you"], isLive && ["inbox", 
   isLive && ["running", "Running"], ["runs", "Pipelines"], ["crew", "Crew"],
   ["activity", "Activity"], ["search", "Entries"], ["health", "Health"], isLive && ["people", "People"]].filter(Boolean);
 const UNDER = { entry: "search", edit: "search", new: "board", memory: "crew", thread: "activity", setup: "people" };
-const ONLY_LIVE = ["inbox", "running", "people", "new", "edit", "setup"];
+const ONLY_LIVE = ["inbox", "running", "people", "new", "edit", "setup", "plan"];
 const main = document.querySelector("main"), searchField = document.querySelector("#find input");
 let shownPage = {}, drawings = 0, arrival = null, redrawing = null, isRedrawDue = false;
 
@@ -17,7 +17,7 @@ function drawFrame(frame, current) {
     h("a", { key: name, href: `#/${name}`, "aria-current": name === current && "page" }, title, marks[name] && h(`span.count.of-${name}`, number(marks[name]))))));
   const isOld = Date.now() - new Date(frame.generated) > 24 * 3600 * 1000;
   update(document.querySelector("#standing"), [frame.me ? h("span.who", avatar(frame.me.name), frame.me.name) : h(isOld ? "span.badge.warn" : "span", "Generated ", when(frame.generated))]);
-  update(document.querySelector("#shortcuts"), isLive ? [button("", ["Note", h("kbd", "c")], capture), linkButton("#/new", ["Task", h("kbd", "n")])] : []);
+  update(document.querySelector("#shortcuts"), isLive ? [button("", ["Note", h("kbd", "c")], capture), linkButton("#/new", ["Task", h("kbd", "n")]), frame.me?.principal && linkButton("#/plan", "Plan an idea")].filter(Boolean) : []);
   document.querySelector("#name").textContent = frame.name;
 }
 

@@ -1,15 +1,15 @@
-// The two drawings: an entry among its neighbours, and a pipeline run.
+// The two drawings: an entry among its neighbours, and steps that follow one another.
 "use strict";
 
 const BOX = { width: 204, height: 48 };
 
-function box(x, y, { title, note, tone, href }) {
+function box(x, y, { title, note, tone, href, onclick }) {
   const shape = svg(`g.box.${tone}`, { transform: `translate(${x} ${y})` },
     svg("title", `${title} (${note})`),
     svg("rect", { ...BOX, rx: 9 }),
     svg("text", { x: 12, y: 20 }, clipped(title, 26)),
     svg("text.note", { x: 12, y: 37 }, clipped(note, 32)));
-  return href ? svg("a", { href }, shape) : shape;
+  return href ? svg("a", { href, onclick }, shape) : shape;
 }
 
 function drawing(label, width, height, ...parts) {
@@ -46,24 +46,25 @@ function neighbourhood(entry, page, byUid) {
   return [picture, sides.some((all) => all.length > MOST) && h("p.more", `Only the first ${MOST} on each side are drawn.`)];
 }
 
-function pipelineDiagram(run) {
+// Boxes in rows, each below all that lead to it. `nodes` have an `id` and what `box` takes, and `links` are [from, to].
+function layered(label, nodes, links) {
   const GAP = 16, STEP = 70;
   const depths = new Map();
   const depthOf = (id) => {
     if (!depths.has(id)) {
-      const before = run.edges.filter(([, to]) => to === id).map(([from]) => depthOf(from) + 1);
+      const before = links.filter(([, to]) => to === id).map(([from]) => depthOf(from) + 1);
       depths.set(id, Math.max(0, ...before));
     }
     return depths.get(id);
   };
   const rows = [];
-  for (const step of run.steps) (rows[depthOf(step.id)] ??= []).push(step);
+  for (const node of nodes) (rows[depthOf(node.id)] ??= []).push(node);
   const span = (row) => row.length * (BOX.width + GAP) - GAP;
-  const passesRows = run.edges.some(([from, to]) => depthOf(to) - depthOf(from) > 1);
+  const passesRows = links.some(([from, to]) => depthOf(to) - depthOf(from) > 1);
   const width = Math.max(...rows.map(span)) + (passesRows ? 80 : 0);
-  const places = new Map(rows.flatMap((row, depth) => row.map((step, at) => (
-    [step.id, [(width - span(row)) / 2 + at * (BOX.width + GAP), depth * STEP]]))));
-  const edges = run.edges.map(([from, to]) => {
+  const places = new Map(rows.flatMap((row, depth) => row.map((node, at) => (
+    [node.id, [(width - span(row)) / 2 + at * (BOX.width + GAP), depth * STEP]]))));
+  const edges = links.map(([from, to]) => {
     const [[x1, y1], [x2, y2]] = [places.get(from), places.get(to)];
     const half = BOX.width / 2, drop = STEP - BOX.height, mid = BOX.height / 2;
     // An edge that passes rows goes round the side, where no box can hide it.
@@ -72,11 +73,17 @@ function pipelineDiagram(run) {
       : `M${x1 + half} ${y1 + BOX.height} c0 ${drop * 0.7} ${x2 - x1} 0 ${x2 - x1} ${drop} m-4 -6 l4 6 l4 -6`;
     return svg("path.edge", { d });
   });
-  const boxes = run.steps.map((step) => box(...places.get(step.id), {
+  const boxes = nodes.map((node) => box(...places.get(node.id), node));
+  return drawing(label, width, rows.length * STEP - (STEP - BOX.height), edges, boxes);
+}
+
+function pipelineDiagram(run) {
+  const nodes = run.steps.map((step) => ({
+    id: step.id,
     title: step.id,
     note: step.by ? step.label : `${step.kind}, ${step.label}`,
     tone: ["waiting", "cancelled"].includes(step.standing) ? "idle" : toneOf(step.standing),
     href: step.entry && entryAddress(step.entry),
   }));
-  return drawing(`The steps of ${run.title}`, width, rows.length * STEP - (STEP - BOX.height), edges, boxes);
+  return layered(`The steps of ${run.title}`, nodes, run.edges);
 }

@@ -23,7 +23,7 @@ function evidenceView(item, mayRemark) {
   const sum = (name) => diff.files.reduce((total, file) => total + file[name], 0);
   return [
     h("div.alerts", evidence.flags.map((flag) => flagView(flag, paths))),
-    item.decision_html && h("div.card", rendered("div.prose", item.decision_html)),
+    evidence.plan ? planView(item, mayRemark) : item.decision_html && h("div.card", rendered("div.prose", item.decision_html)),
     h("div.grounds",
       points("Must").length && section("It must", h("ul.criteria", points("Must").map((text) => h("li", text)))),
       (evidence.results.length || unrun.length) && section("Checks", evidence.results.map(checkResult),

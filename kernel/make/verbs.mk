@@ -35,6 +35,7 @@ tropo_verbs := \
 	messages \
 	note \
 	notify \
+	plan \
 	project \
 	promote \
 	ratify \

@@ -369,3 +369,49 @@ def test_a_run_is_watched_and_stopped(studio, serve, visit, home, monkeypatch):
             running.terminate()
     shows(page, "stopped", "article h3")
     assert crew.status(task) != "done"
+
+
+def test_an_idea_is_planned_edited_and_approved(studio, serve, visit, home, monkeypatch):
+    crew = Crew(studio, home, monkeypatch)
+    project = studio.create("project", "Site", autonomy="gated", repo=crew.repo)
+    (home / "plan.md").write_text(
+        f"{HOSTILE}\n\n## 1. Store baskets\n- must: They last.\n- check: `test -f store.py`\n"
+        f"## 2. Expire them\n- must: {HOSTILE}\n- check: `test -f README`\n- after: 1\n"
+        "## 3. Count them\n- must: They are counted.\n- after: 1\n"
+        "## 4. Drop the old store\n- must: It is gone.\n- check: `test -f gone`\n- after: 2, 3\n"
+    )
+    hand_in = f"tool create work-plan Baskets --set member_of={project} --body - <~/plan.md"
+    crew.script("planner", f"{hand_in}; tool commission respond Done")
+    page = visit(serve().url)
+    page.get_by_role("link", name="Plan an idea").click()
+    page.get_by_label("What do you want built?").fill("Keep baskets")
+    page.get_by_label("Project").select_option(project)
+    press(page, "Draft a plan")
+    expect(page.locator(".plan .box")).to_have_count(4)
+    expect(page.locator(".plan .edge")).to_have_count(4)
+    shows(page, HOSTILE, "#planned-2")
+    page.locator("#planned-4").get_by_role("button", name="Edit").click()
+    page.get_by_label("A check", exact=True).fill("test ! -e `echo old`")
+    page.get_by_label("It is meant to change or remove tests").check()
+    press(page, "Save")
+    shows(page, "may change tests", "#planned-4")
+    page.wait_for_timeout(2500)
+    page.locator("#planned-3").get_by_role("button", name="Drop").click()
+    press(page, "Drop it")
+    expect(page.locator(".plan .box")).to_have_count(3)
+    press(page, "Add a task")
+    page.get_by_label("Title").fill("Document it")
+    page.get_by_label("A criterion").fill("The README says so.")
+    page.get_by_label("A task that it waits for").select_option("4")
+    press(page, "Save")
+    shows(page, "after 4", "#planned-5")
+    assert studio.run("query", "--type=task")["entries"] == []
+    page.get_by_role("button", name="Approve, and create 4 tasks").click()
+    shows(page, "Nothing to review")
+    (approval,) = studio.events("tropo.approval.granted")
+    made = approval["data"]["tasks"]
+    dropping = studio.fields(made["4"])
+    assert dropping["checks"] == ["test ! -e `echo old`"]
+    assert dropping["depends_on"] == [made["2"], made["1"]]
+    assert dropping["may_change_tests"] == "yes"
+    assert page.evaluate("window.hit") is None

@@ -10,6 +10,7 @@ from crew import toolbox
 from crew.runner import Runner
 from crew.worker import Request
 from errors import Refused, TropoError
+from host.session import BY_LINK
 from host.spool import PATIENCE_SECONDS, Question, Reply
 from ops.confinement import WITHHELD
 from rules.work import unattended
@@ -29,6 +30,7 @@ class Relay:
         self._studio, self._actor, self._may_act = studio, actor, may_act
         self._deadline = time.monotonic() + seconds
         environment = {name: value for name, value in os.environ.items() if name not in WITHHELD}
+        environment.pop(BY_LINK, None)  # a run that the app started is no guest of the app
         environment["NO_COLOR"] = "1"  # the worker may share the dispatcher's terminal
         self._runner = Runner(studio.root, actor, environment)
 

@@ -1,13 +1,17 @@
 """Run one role unattended."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import TypedDict
 
 from common.commit import commit
 from common.studio import Studio
 from crew import harnesses, pausing, sessions
-from crew.places import place_for
+from crew.live import Listener
+from crew.places import Place, place_for
 from errors import Refused
-from host import bubblewrap
+from host import bubblewrap, clones
+from host.trees import Trees, top_of
 from ops import commissioning
 from ops.registering import registration
 from rules.agents import commissions
@@ -41,20 +45,44 @@ def enlist(studio: Studio, principal: Actor) -> None:
                 commit(studio, changes, event)
 
 
-def run_role(studio: Studio, role: str, query: str) -> RoleRun:
+def _copies(place: Place, repos: Sequence[Path]) -> list[Path]:
+    """Of their last commits. A folder that has none is read where it is."""
+    found = []
+    for repo in repos:
+        if not repo.is_dir():
+            fix = "Clone it there, or correct the project's `repo`."
+            raise Refused(f"{repo} is not on this machine.", fix)
+        if (top := top_of(repo)) and (head := Trees(top).resolve("HEAD")):
+            copy = place.folder(top.name)
+            clones.make(Trees(top), head, copy)
+            place.context = [*place.context, top]  # whose objects the copy borrows
+            found.append(copy / repo.resolve().relative_to(top))
+            found[-1].mkdir(parents=True, exist_ok=True)
+    return found
+
+
+def run_role(
+    studio: Studio,
+    role: str,
+    query: str,
+    repos: Sequence[Path] = (),
+    listener: Listener | None = None,
+) -> RoleRun:
+    """It gets a throwaway copy of each of the `repos`, and starts in the first."""
     # These refuse before anything is started.
     harness = harnesses.chosen(studio, reviewing=role == unattended.REVIEWER).name
     commissions.role(studio, role)
     if pause := pausing.in_force(studio, harness):
         raise Refused(pausing.account(pause), pausing.remedy(pause))
-    with place_for(studio) as place:
+    with place_for(studio, listener) as place:
         projects = studio.index.entries("project")
         granted = (p for p in projects if principals.is_authorised(studio, p, "repo"))
         place.context = [repo for project in granted for repo in grants.repos_of(studio, project)]
+        folders = _copies(place, repos) or [place.folder("work")]
         actor = place.commission(unattended.DISPATCHER, role, query)
         place.live.begin(None, query.partition("\n")[0][:200], role, harness)
         prompt = commissioning.prompt(studio, actor)
-        session = sessions.converse(place, actor, prompt, [place.folder("work")])
+        session = sessions.converse(place, actor, prompt, folders)
         fault = session.fault
         if not (fault or session.response):
             fault = "it ended without a response"

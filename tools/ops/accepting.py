@@ -6,7 +6,7 @@ from common.commit import commit
 from common.studio import Studio
 from errors import Call, Fix, Objection, Refused, TropoError, refuse_if
 from host import bubblewrap
-from ops import approving, checks, moves, transitions, verifying
+from ops import approving, checks, moves, planning, transitions, verifying
 from ops.proof import examining, merging, sight, trials
 from ops.proof.examining import Examination
 from ops.proof.hand_ins import Handing
@@ -15,7 +15,7 @@ from ops.proof.sight import Sight
 from rules.authority import approvals
 from rules.proof import flags, independence, receipts, requirements, standing
 from rules.proof.flags import Overruling
-from rules.work import unattended, worklog
+from rules.work import plans, unattended, worklog
 from rules.work.marks import Flag
 from store.entry import Entry
 from store.events import Actor, Event
@@ -45,6 +45,7 @@ class Accepted(TypedDict):
     answered: list[str]  # and of those that held it until the principal judged its criteria
     commit: str | None  # by which its work was merged from a worktree
     worktree: str | None  # one that was kept, as it holds more than was handed in
+    tasks: dict[str, str]  # the uids of those that approving a plan created, by number
 
 
 def result(entry: Entry, acts: list[str]) -> Accepted:
@@ -56,11 +57,14 @@ def result(entry: Entry, acts: list[str]) -> Accepted:
         "answered": [],
         "commit": None,
         "worktree": None,
+        "tasks": {},
     }
 
 
 def awaits_trials(studio: Studio, entry: Entry) -> bool:
     """They run ahead only in a sandbox, since the principal has not yet read the checks."""
+    if entry.type == plans.PLAN:
+        return planning.awaits_rehearsal(studio, entry)
     hand_in = worklog.story(studio, entry).hand_in
     if hand_in is None or bubblewrap.why_not() or not trials.apply_to(studio, entry, hand_in):
         return False
@@ -69,6 +73,7 @@ def awaits_trials(studio: Studio, entry: Entry) -> bool:
 
 def try_ahead(studio: Studio, entry: Entry) -> None:
     """Run the trials of work that nobody has verified, so that its evidence has their flags."""
+    planning.rehearse(studio, entry)
     hand_in = worklog.story(studio, entry).hand_in
     if hand_in and awaits_trials(studio, entry):
         trials.run(studio, entry, hand_in)
@@ -81,6 +86,8 @@ def obstacles(studio: Studio, actor: Actor, entry: Entry) -> list[Objection]:
     try:
         if not worklog.is_work(studio, entry):
             approving.approval_changes(studio, actor, entry)
+            if entry.type == plans.PLAN:
+                planning.enactment(studio, actor, entry)
         elif not _is_closed(studio, entry):
             _require_closable(studio, entry, Terms())
             refuse_if(requirements.as_claimed(studio, entry))
@@ -101,7 +108,8 @@ def accept(studio: Studio, actor: Actor, entry: Entry, terms: Terms) -> Accepted
     refuse_if(independence.borrowed_name(studio, actor, entry))
     if not worklog.is_work(studio, entry):
         with sight.locked_as_shown(studio, entry, shown):
-            return result(approving.approve(studio, actor, entry, terms.key), ["approved"])
+            approved = approving.approve(studio, actor, entry, terms.key)
+            return {**result(approved, ["approved"]), "tasks": plans.made(studio, approved)}
     if _is_closed(studio, entry) and (merge := merging.prepare(studio, entry)):
         with sight.locked_as_shown(studio, entry, shown):
             landed = merging.carry_out(studio, entry, merge)

@@ -7,14 +7,14 @@ from common import terminal
 from common.changes import edited
 from common.studio import Studio
 from errors import BadInput, Call, Fix, Refused
-from ops import remembering
+from ops import planning, remembering
 from ops.signing import commit_act
 from rules import writes
 from rules.agents import mail, memories
 from rules.authority import approvals, principals
 from rules.proof import independence
 from rules.vault import decisions, evolution
-from rules.work import feedback, unattended, worklog
+from rules.work import feedback, plans, unattended, worklog
 from rules.work.feedback import Comment
 from rules.work.marks import Flag
 from store.entry import Entry, Fields
@@ -54,6 +54,9 @@ def approve(
     }
     if approvals.policy(studio, entry.type).locks:
         data["locked_at"] = after.hash
+    if entry.type == plans.PLAN:
+        data["tasks"], tasks = planning.enactment(studio, actor, entry)
+        changes += tasks
     if hand_in := worklog.story(studio, entry).hand_in:
         data["hand_in_id"] = hand_in["id"]
     if despite:

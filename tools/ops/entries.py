@@ -7,9 +7,10 @@ from common.changes import edited, new_entry
 from common.commit import commit
 from common.studio import Studio
 from errors import BadInput, Refused
+from formats import frontmatter
 from ops import moves, signing
 from rules import Write, writes
-from rules.work import worklog
+from rules.work import plans, worklog
 from store.capsules import Capsule
 from store.entry import Entry
 from store.events import Actor, Event
@@ -38,6 +39,8 @@ def edit(
         return move.after
     change = edited(studio, entry, fields, body=body, append=append)
     after = writes.allow(studio, actor, entry, change)
+    if body is not None or append or Write(actor, entry, after).changes("member_of"):
+        _require_sound_plan(studio, after, change)
     if change.before != change.after:
         event = Event("tropo.entry.edited", actor, entry.uid)
         _commit_write(studio, Write(actor, entry, after), change, event, key)
@@ -56,6 +59,7 @@ def create(
     with studio.locked():
         change = new_entry(studio, actor, kind, " ".join(title.split()), fields, body)
         entry = writes.allow(studio, actor, None, change)
+        _require_sound_plan(studio, entry, change)
         event = Event(worklog.CREATED, actor, entry.uid)
         if entry.status == "active" and worklog.is_work(studio, entry):  # which claims it
             from ops import transitions
@@ -63,6 +67,14 @@ def create(
             event = moves.with_data(event, mark=transitions.first_mark(studio, entry))
         _commit_write(studio, Write(actor, None, entry), change, event, key)
     return entry
+
+
+def _require_sound_plan(studio: Studio, entry: Entry, change: Change) -> None:
+    if entry.type == plans.PLAN:
+        from ops import planning
+
+        body = frontmatter.split(frontmatter.decode(change.after or b""))[1]
+        planning.require_sound(studio, entry, body.replace("\r\n", "\n").removeprefix("\n"))
 
 
 def _commit_write(

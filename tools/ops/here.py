@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from common.studio import Studio, remembered
+from errors import BadInput
 from host import whereabouts
-from rules.authority import principals
 from rules.proof import deliverables
 from rules.vault import inboxes
+from rules.work import plans
 from store.entry import VAULT, Entry, Fields
 
 
@@ -17,6 +18,24 @@ def project(studio: Studio) -> Entry | None:
         return None
     entry = studio.index.find(linked[1].project)
     return entry if entry and entry.area == VAULT else None
+
+
+def named_project(studio: Studio, reference: str | None) -> Entry:
+    """With no reference, the one here, or else the only one that has a repository."""
+    if reference:
+        found = inboxes.place(studio, reference)
+        if found.type != "project" or found.area != VAULT:
+            raise BadInput(f"{found.label} is not a project of yours.", "Name one that is.")
+        return found
+    if home := project(studio):
+        return home
+    active = studio.index.matching(type="project", area=VAULT, state="active", order="title")
+    coded = [each for each in active if each.texts("repo") and each.meta_status != "Done"]
+    if len(coded) != 1:
+        choices = ", ".join(each.label for each in (coded or active)[:10])
+        fix = f"Name one, such as {choices}." if choices else "Start a project first."
+        raise BadInput("It is not clear which project this is for.", fix)
+    return coded[0]
 
 
 def is_for_here(studio: Studio, task: Entry) -> bool:
@@ -37,15 +56,18 @@ def other_checkout(folder: Path) -> Path | None:
 
 
 def with_defaults(studio: Studio, kind: str, fields: Fields) -> Fields:
-    """A task or note joins that project, and a task gets its project's test command as its check.
+    """A task, note or plan joins that project, and a task is checked by its test command.
 
     A field that was given, even empty, stays as it is.
     """
-    if kind in ("task", "note") and "member_of" not in fields and (home := project(studio)):
+    if (
+        kind in ("task", "note", plans.PLAN)
+        and "member_of" not in fields
+        and (home := project(studio))
+    ):
         fields = {"member_of": [home.uid], **fields}
     if kind == "task" and "checks" not in fields:
         for parent in filter(None, map(studio.index.find, fields.get("member_of") or ())):
-            command = parent.texts("test_command")
-            if command and principals.is_authorised(studio, parent, "test_command"):
+            if command := plans.usual_checks(studio, parent):
                 return {**fields, "checks": command}
     return fields

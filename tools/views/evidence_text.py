@@ -6,7 +6,7 @@ from typing import Any
 from common import terminal
 from rules.proof import flags
 from rules.work import feedback
-from views import evidence
+from views import evidence, plan_view
 
 _MARGIN = 12
 _OUTPUT_LINES = {True: 3, False: 25}  # by whether the check passed
@@ -41,7 +41,9 @@ def _rows(facts: Mapping[str, Any], most_lines: int | None) -> Iterator[tuple[st
         belies_results = facts["results"] and (label, text) == evidence.NO_RECEIPT
         if label not in shown_otherwise and not belies_results:
             yield label, text, ""
-    if facts["text"]:
+    if facts["plan"]:
+        yield from ((label, text, "") for label, text in plan_view.rows(facts["plan"]))
+    elif facts["text"]:
         yield "Says", facts["text"], ""
     for ran in facts["results"]:
         output = ran["output"].splitlines()[-_OUTPUT_LINES[ran["passed"]] :]

@@ -2,6 +2,7 @@
 
 from typing import TypedDict
 
+from common import terminal
 from common.studio import Studio
 from errors import Call, Objection
 from ops import accepting, approving
@@ -150,6 +151,8 @@ def _own_text(snapshot: Snapshot, task: Entry) -> str:
 def _accept_label(studio: Studio, entry: Entry, found: Evidence) -> str:
     if run := unattended.queued(studio).get(entry.uid):
         return "Accept and land" if run["data"]["outcome"] == unattended.QUEUED else "Approve"
+    if found["plan"]:
+        return f"Approve, and create {terminal.count(len(found['plan']['tasks']), 'task')}"
     if not found["task"]:
         return "Approve"
     if any(not ran["passed"] for ran in found["results"]):

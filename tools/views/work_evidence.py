@@ -17,11 +17,11 @@ from ops import checks
 from ops.proof import hand_ins, sight, snapshots, trials
 from ops.proof.sight import Sight
 from rules.proof import flags, receipts, standing, terms
-from rules.work import feedback, worklog
+from rules.work import feedback, plans, worklog
 from rules.work.feedback import Rejection
 from rules.work.marks import ChangedFile, Flag, HandIn, Snapshot, entries_diff_path
 from store.entry import RECYCLED, Entry, content_hash, is_uid
-from views import evidence
+from views import evidence, plan_view
 
 LONGEST_DIFF = 8 * 2**20
 LONGEST_CONTENT = 100_000
@@ -57,6 +57,7 @@ class Evidence(TypedDict):
     left_out: dict[str, str]  # why, by path
     files: list[ChangedFile]
     diff: str
+    plan: plan_view.ShownPlan | None
 
 
 def of_entry(studio: Studio, entry: Entry, worded: Callable[[str], str]) -> Evidence:
@@ -83,7 +84,11 @@ def of_entry(studio: Studio, entry: Entry, worded: Callable[[str], str]) -> Evid
         "left_out": {},
         "files": [],
         "diff": "",
+        "plan": None,
     }
+    if entry.type == plans.PLAN:
+        found["plan"] = plan = plan_view.of_plan(studio, entry)
+        found["flags"], found["notes"] = plan["flags"], plan["notes"]
     if hand_in:
         _add_code(studio, work, hand_in, found)
         _add_entries(studio, work, hand_in, found)

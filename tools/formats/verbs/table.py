@@ -249,6 +249,14 @@ _CREW = (
         usage="[HARNESS=claude-code, ENABLE=all, DISABLE=ghost or CONFIG=cron]",
     ),
     Verb(
+        "plan",
+        "Have an idea drafted as tasks, or bring in a plan, for you to approve",
+        "import_work --plan [--into=$TO] -- $FILE",
+        "dispatch --plan=$TEXT [--project=$TO]",
+        usage='TEXT="…" or FILE=plan.md [TO=project]',
+        example='TEXT="Keep baskets across restarts"',
+    ),
+    Verb(
         "dispatch",
         "Run the executor's ready tasks now",
         "dispatch [--dry-run?DRY] [--smoke?SMOKE] [--unpause?UNPAUSE] -- [$ID]",

@@ -11,7 +11,7 @@ from ops import checks
 from ops.proof import since, trials
 from ops.proof.trials import Tried
 from rules.proof import deliverables, flags
-from rules.work import unattended, worklog
+from rules.work import plans, unattended, worklog
 from rules.work.marks import Flag
 from store.entry import Entry, sha256
 
@@ -48,7 +48,7 @@ def of_entry(studio: Studio, entry: Entry, may_run: bool = False) -> Sight:
     glanced = at_a_glance(studio, entry)
     work = glanced.work
     if not worklog.is_work(studio, work):
-        return glanced._replace(seen=_hash([work.uid, work.hash]))
+        return glanced._replace(seen=_hash([work.uid, work.hash, *plans.readable(studio, work)]))
     story, moved = worklog.story(studio, work), since.found(studio, work, may_run)
     hand_in = story.hand_in
     found = sorted([*glanced.flags, *moved.flags], key=lambda each: not each["holds"])

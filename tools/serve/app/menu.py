@@ -38,7 +38,7 @@ _SERVED = (
     Served("validate", f"check {_PAGE}"),
     Served("dashboard", "piece link links revoke", needs_an_argument=True),
     Served("create", "type title set body"),
-    Served("edit", "uid set add remove append body seen"),
+    Served("edit", "uid set add remove append body seen task drop"),
     Served("transition", "uid status reason"),
     Served("triage", ""),
     Served("triage list", f"inbox {_PAGE}"),
@@ -58,7 +58,7 @@ _SERVED = (
         "approve", f"uid reject lock unlock seen comment remember {_PAGE}", is_for_principals=True
     ),
     Served("bootstrap", "questions data", is_for_principals=True),
-    Served("dispatch", "running stop", is_for_principals=True, needs_an_argument=True),
+    Served("dispatch", "running stop plan project", is_for_principals=True, needs_an_argument=True),
     Served("groom", "apply", is_for_principals=True),
     Served("memory fold", "for", is_for_principals=True),
     Served("memory ratify", "for accept reject", is_for_principals=True),
