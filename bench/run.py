@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from bench import app, first_page, stopwatch
+from bench import app, first_page, stopwatch, supervisor
 from bench.generate import Generator
 from bench.jobs import Job, jobs
 from common import terminal
@@ -99,6 +99,8 @@ def report(studios: dict[int, Path], runs: int, only: str) -> bool:
             first_page.report(root, runs=5)
     if only in "the app":
         rows += report_on_app(studios, runs)
+    if only in "the supervisor" and sys.platform == "linux":
+        rows += report_on_supervisor(studios, runs)
     return not any(cell.endswith("MISSED") for row in rows for cell in row)
 
 
@@ -111,6 +113,20 @@ def report_on_app(studios: dict[int, Path], runs: int) -> list[list[str]]:
             ratio = against(seconds / bare, target)
             rows.append([name, f"{entries:,}", f"{seconds * 1000:,.0f}", ratio])
         rows.append(["MB, with its workers", f"{entries:,}", "", against(megabytes, app.MEGABYTES)])
+    print(terminal.table(rows))
+    return rows
+
+
+def report_on_supervisor(studios: dict[int, Path], runs: int) -> list[list[str]]:
+    rows = [["The supervisor", "Wakes in ms", "Ratio", "Idle, of a core", "MB"]]
+    for entries, root in studios.items():
+        bare = median(measure(root, "-c", "pass")[0] for _ in range(runs))
+        seconds, share, megabytes = supervisor.measure(root)
+        ratio = against(seconds / bare, supervisor.WAKE_TARGET)
+        memory = against(megabytes, supervisor.MEGABYTES)
+        rows.append(
+            [f"{entries:,} entries", f"{seconds * 1000:,.0f}", ratio, f"{share:.2%}", memory]
+        )
     print(terminal.table(rows))
     return rows
 

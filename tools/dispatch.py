@@ -5,12 +5,15 @@ work stays a draft, gated work waits for a decision, and open work lands. Whatev
 a decision and keeps the branch. It first carries out the decisions that have been made since.
 A usage limit or a failed login pauses the harness, and the work goes on at a later dispatch.
 With --plan it builds nothing: the planner drafts tasks, which wait for a principal's approval.
+With --watch it stays up, as this machine's supervisor: it runs each task when that is ready and
+each job at its time, and spends nothing in between.
 
 Example:
     dispatch --dry-run
     dispatch
     dispatch 3fa9
     dispatch --plan "Keep baskets across restarts" --project 7c1e
+    dispatch --watch --serve
     dispatch --smoke
     dispatch --running 3fa9
     dispatch --stop 3fa9
@@ -22,21 +25,35 @@ hub: link
 ---
 """
 
+import os
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import datetime
+from importlib.util import find_spec
 
 from common import terminal
 from common.cli import Arguments, Parser, Result, Tool, failure, natural, text_or_stdin
 from common.studio import Studio
 from common.verbs import worded
-from crew import dispatcher, drafting, harnesses, pausing, places, reviews, roles, sessions
+from crew import (
+    concurrency,
+    dispatcher,
+    drafting,
+    harnesses,
+    logins,
+    pausing,
+    places,
+    reviews,
+    roles,
+    sessions,
+)
 from crew.branches import Repository
 from crew.dispatcher import Planned, dispatch, plan, recover
 from errors import BadInput, Call, Fix, Refused
 from formats import plain_text
+from formats.scheduler_entries import Routine
 from formats.streams.updates import Update
-from host import bubblewrap
+from host import bubblewrap, environment, processes, services
 from host.spool import read_untrusted
 from ops import commissioning, here, planning
 from rules.authority import principals
@@ -60,6 +77,7 @@ def declare(parser: Parser) -> None:
         "--running", action="store_true", help="list this machine's runs, or show one task's"
     )
     mode.add_argument("--stop", metavar="TASK", help="end its run now, and keep the work")
+    mode.add_argument("--watch", action="store_true", help="stay up, and run work as it comes")
     mode.add_argument("--unpause", action="store_true", help="try paused harnesses again now")
     mode.add_argument(
         "--plan", type=text_or_stdin, metavar="TEXT", help="have the planner draft tasks for this"
@@ -70,9 +88,22 @@ def declare(parser: Parser) -> None:
     parser.add_argument(
         "--limit", type=natural, default=10, metavar="N", help="start at most N runs (default 10)"
     )
+    watching = parser.add_argument_group("with --watch")
+    watching.add_argument("--serve", action="store_true", help="also serve the app")
+    watching.add_argument("--port", type=natural, metavar="N", help="the app's; 0 picks one")
+    watching.add_argument("--public-url", metavar="URL", help="the address of a tunnel to it")
+    watching.add_argument("--open", action="store_true", help="show the app in the browser")
+    watching.add_argument("--no-link", action="store_true", help="print none, as into a log")
+    watching.add_argument("--install", action="store_true", help="write a user service for this")
 
 
 def run(studio: Studio, args: Arguments) -> Result:
+    if not args.serve and (_app_settings(args) or args.open or args.no_link):
+        raise BadInput("That is a setting of the app.", "Add --watch --serve.")
+    if args.watch:
+        return _watch(studio, args)
+    if args.serve or args.install:
+        raise BadInput("That is a setting of the supervisor.", "Add --watch.")
     if args.plan is not None:
         return _draft(studio, args)
     if args.project:
@@ -124,6 +155,80 @@ def _draft(studio: Studio, args: Arguments) -> Result:
     newest = drafted[-1]
     planning.rehearse(studio, newest)
     return {**newest.summary(), **work_evidence.of_entry(studio, newest, worded), "run": ran}
+
+
+def _watch(studio: Studio, args: Arguments) -> Result:
+    if args.task:
+        raise BadInput("--watch runs every task that is ready.", "Leave the task out.")
+    if sys.argv[0].endswith("dispatch.py") and not find_spec("watchfiles"):
+        environment.hand_over(str(studio.root))
+    caller = studio.actors.acting(args.actor)
+    principals.require_principal(caller, "start runs that spend")
+    roles.enlist(studio, caller)
+    if args.install:
+        return _install(studio, caller, args)
+    from crew.supervisor import Reports, Supervisor
+
+    def say(text: str) -> None:
+        with suppress(OSError):  # the crew must outlive its reader
+            print(plain_text.inert(text), file=sys.stderr, flush=True)
+
+    reports = Reports(
+        progress=None if args.json else _show_progress,
+        run=lambda done: say("\n".join(_run_lines({**done}))),
+        job=lambda job: say("{name}: {outcome}. {detail}".format(**job)),
+        trouble=lambda error: say(f"{error.message}\nFix: {worded(error.fix)}"),
+    )
+    with concurrency.holding(studio, "supervisor") as is_the_only_one, ExitStack() as beside:
+        if not is_the_only_one:
+            fix = Fix(Call("dashboard", "--serve", by_person=True), " opens the app.")
+            raise Refused("This Studio's supervisor is already running on this machine.", fix)
+        logins.restore(studio)
+        processes.treat_termination_as_interrupt()
+        if args.serve:
+            beside.enter_context(processes.alongside(_app_command(studio, caller, args)))
+        say("The crew is up: tasks run when they are ready, and jobs at their times.")
+        is_outdated = False
+        with suppress(KeyboardInterrupt):
+            Supervisor(studio, reports).watch()
+            is_outdated = True
+    if is_outdated:
+        say("The kernel was updated, so the supervisor starts again.")
+        app = ["--serve", *_app_settings(args)] if args.serve else []
+        flags = [*app, *_switches(args, "no-link", "json")]
+        processes.become(_command(studio, caller, "dispatch", "--watch", *flags))
+    return {"watched": True}
+
+
+def _switches(args: Arguments, *names: str) -> list[str]:
+    """Those that are on."""
+    return [f"--{name}" for name in names if getattr(args, name.replace("-", "_"))]
+
+
+def _app_settings(args: Arguments) -> list[str]:
+    given = {"--port": args.port, "--public-url": args.public_url}
+    return [f"{flag}={value}" for flag, value in given.items() if value is not None]
+
+
+def _app_command(studio: Studio, caller: Actor, args: Arguments) -> list[str]:
+    flags = [*_app_settings(args), *_switches(args, "open", "no-link", "json")]
+    return _command(studio, caller, "dashboard", "--serve", *flags)
+
+
+def _command(studio: Studio, caller: Actor, tool: str, *flags: str) -> list[str]:
+    script = studio.kernel / f"tools/{tool}.py"
+    return [sys.executable, str(script), *flags, f"--studio={studio.root}", f"--as={caller.name}"]
+
+
+def _install(studio: Studio, caller: Actor, args: Arguments) -> Result:
+    app = ["--serve", "--no-link", *_app_settings(args)] if args.serve else []
+    routine = Routine(
+        name=f"tropo-up-{studio.settings['uid']}",
+        command=_command(studio, caller, "dispatch", "--watch", *app),
+        search_path=os.environ.get("PATH", ""),  # or the harness would not be found
+        log=str(studio.root / ".tropo-local/up.log"),
+    )
+    return {"service": services.install(routine), "saved": logins.save(studio, caller)}
 
 
 def _task_or_run(studio: Studio, reference: str) -> str:
@@ -248,21 +353,38 @@ def _describe_running(result: Result) -> str:
     return "\n".join(lines)
 
 
+def _run_lines(done: Result) -> list[str]:
+    lines = ['{uid} "{title}": {outcome}. {why}'.format(**done)]
+    if done["decision"]:
+        lines.append(f"  Decide with `make accept ID={done['decision']}`.")
+    return lines
+
+
+def _describe_service(result: Result) -> str:
+    text = "Wrote {file}\nStart it, now and at each login: {start}\nTo remove it: {remove}"
+    lines = [text.format(**result["service"])]
+    if saved := result["saved"]:
+        lines.append(f"Saved for it, in {saved['file']}: {', '.join(saved['names'])}")
+    return "\n".join(lines)
+
+
 def describe(result: Result) -> str:
     if "seen" in result:
         accept = worded(Call("accept", result["uid"], "--seen", result["seen"], by_person=True))
         said = result["run"]["response"] or f"nothing, as {result['run']['fault']}."
         lines = [evidence_text.as_text(result), "", f"The planner says: {said}"]
         return "\n".join([*lines, f"Nothing runs until you approve it: {accept}"])
+    if "watched" in result:
+        return "The supervisor has stopped."
+    if "service" in result:
+        return _describe_service(result)
     if "running" in result:
         return _describe_running(result)
     if "stopped" in result:
         return 'Run {run} of "{title}" has ended: {state}.'.format(**result["stopped"])
     lines = [f"{'ok  ' if ok else 'FAIL'}  {step}" for step, ok in result.get("steps", {}).items()]
     for done in result.get("runs", ()):
-        lines.append('{uid} "{title}": {outcome}. {why}'.format(**done))
-        if done["decision"]:
-            lines.append(f"  Decide with `make accept ID={done['decision']}`.")
+        lines += _run_lines(done)
     for row in result.get("plan", ()):
         where = ", ".join(row["repos"]) or "the vault only"
         lines.append(f'Would run {row["uid"]} "{row["title"]}": {row["level"]}, in {where}')

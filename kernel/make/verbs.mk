@@ -60,5 +60,6 @@ tropo_verbs := \
 	task \
 	todo \
 	triage \
+	up \
 	update \
 	validate

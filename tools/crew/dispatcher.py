@@ -49,7 +49,7 @@ def dispatch(
     results, budget = [*recover(studio), *settle(studio)], iter(range(limit))
 
     def work_through(own: Studio) -> None:
-        while result := _one_run(own, only, budget, listener):
+        while result := one_run(own, only, budget, listener):
             results.append(result)
 
     concurrency.side_by_side(studio, [work_through] * AT_ONCE)
@@ -68,6 +68,16 @@ def plan(studio: Studio, only: str | None = None) -> Iterator[Planned]:
             yield Planned(task, grant)
 
 
+def has_runnable(studio: Studio) -> bool:
+    return any(each.grant.level != grants.NONE for each in plan(studio))
+
+
+def has_work(studio: Studio) -> bool:
+    """Whether a dispatch would do anything."""
+    is_answered = any(dispatching.answer(studio, uid) for uid in unattended.queued(studio))
+    return is_answered or any(dispatching.overtaken(studio)) or has_runnable(studio)
+
+
 def _obstacle(studio: Studio, task: Entry, grant: Grant) -> str:
     needed = (harnesses.name_of(studio), harnesses.name_of(studio, reviewing=True))
     if pause := pausing.in_force(studio, *needed):
@@ -80,7 +90,7 @@ def _obstacle(studio: Studio, task: Entry, grant: Grant) -> str:
     return next(filter(None, (Repository(repo).why_unusable() for repo in grant.repos)), "")
 
 
-def _one_run(
+def one_run(
     studio: Studio, only: str | None, budget: Iterator[int], listener: Listener | None
 ) -> RunResult | None:
     if concurrency.INTERRUPTED.is_set():
@@ -146,7 +156,7 @@ def stop(studio: Studio, run: str, by: Actor) -> bool:
 def settle(studio: Studio, only: str | None = None) -> list[RunResult]:
     """Carry out the principal's answers to queued decisions."""
     with studio.locked():
-        _archive_overtaken(studio)
+        archive_overtaken(studio)
         queued = {uid: end for uid, end in unattended.queued(studio).items() if only in (None, uid)}
     results = []
     for uid, finished in queued.items():
@@ -174,7 +184,7 @@ def _carry_out(attempt: Attempt, finished: Logged, answer: dispatching.Ruling) -
     return recording.settle_unlanded(attempt, finished, answer)
 
 
-def _archive_overtaken(studio: Studio) -> None:
+def archive_overtaken(studio: Studio) -> None:
     """Approving such a decision would do nothing, so it must not look as if it waited."""
     for decision, finished in list(dispatching.overtaken(studio)):
         note = "Its task has moved on, so there is nothing left to decide."

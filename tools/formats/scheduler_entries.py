@@ -1,4 +1,4 @@
-"""What cron, launchd and systemd need in order to run a command each minute."""
+"""What cron, launchd and systemd need in order to run a command each minute, or to keep it up."""
 
 import shlex
 from typing import NamedTuple
@@ -31,12 +31,41 @@ def launchd(routine: Routine) -> str:
     return f"{plistlib.dumps(agent).decode()}<!-- {how} -->"
 
 
-def systemd(routine: Routine) -> str:
-    name, environment = routine.name, _quoted_for_systemd(f"PATH={routine.search_path}")
+def launchd_service(routine: Routine) -> str:
+    import plistlib
+
+    agent = {
+        "Label": routine.name,
+        "ProgramArguments": routine.command,
+        "RunAtLoad": True,
+        "KeepAlive": {"SuccessfulExit": False},
+        "ThrottleInterval": 30,
+        "EnvironmentVariables": {"PATH": routine.search_path},
+        "StandardOutPath": routine.log,
+        "StandardErrorPath": routine.log,
+    }
+    return plistlib.dumps(agent).decode()
+
+
+def systemd_service(routine: Routine) -> str:
+    """`mixed` signals the command alone, which then ends its own children in good order."""
+    return (
+        f"[Unit]\nDescription=Tropo Studio's crew and app\n\n[Service]\n{_systemd_start(routine)}\n"
+        "Restart=on-failure\nRestartSec=30\nKillMode=mixed\n\n[Install]\nWantedBy=default.target\n"
+    )
+
+
+def _systemd_start(routine: Routine) -> str:
+    environment = _quoted_for_systemd(f"PATH={routine.search_path}")
     started = " ".join(_quoted_for_systemd(word).replace("$", "$$") for word in routine.command)
+    return f"Environment={environment}\nExecStart={started}"
+
+
+def systemd(routine: Routine) -> str:
+    name = routine.name
     return (
         f"# ~/.config/systemd/user/{name}.service\n[Service]\nType=oneshot\n"
-        f"Environment={environment}\nExecStart={started}\n\n"
+        f"{_systemd_start(routine)}\n\n"
         f"# ~/.config/systemd/user/{name}.timer\n[Timer]\nOnCalendar=minutely\n\n"
         f"[Install]\nWantedBy=timers.target\n\n# systemctl --user enable --now {name}.timer"
     )

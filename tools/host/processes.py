@@ -6,8 +6,8 @@
 import os
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import IO, Literal, NamedTuple, NoReturn
@@ -170,6 +170,30 @@ def run_attached(command: Sequence[str]) -> int:
     import subprocess
 
     return subprocess.call(command)
+
+
+@contextmanager
+def alongside(command: Sequence[str]) -> Iterator[None]:
+    """It shares our output, and is asked to end when we do. A browser that it opened stays."""
+    tree = Tree(command, stdout=None)
+    try:
+        yield
+    finally:
+        tree.process.terminate()
+        if tree.ends_within(10):
+            tree.release()
+        else:
+            tree.kill()
+
+
+def treat_termination_as_interrupt() -> None:
+    """So that a service manager, or a terminal that closes, stops us as Ctrl-C does."""
+    import signal
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's `&` has it ignored
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as `nohup`
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
 
 
 def become(command: Sequence[str]) -> NoReturn:

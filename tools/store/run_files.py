@@ -18,6 +18,7 @@ RUNS = f"{journal.LOCAL}/runs"
 RUNNING = "running"
 OPEN = "open"  # the file that names a run's private folder, until that is cleared
 _STATUS, _UPDATES, _STOP, _PAUSES = "status.json", "updates.jsonl", "stop", "paused.json"
+_TURNS = "turns.json"
 _TAIL_BYTES = 2**19
 
 Stage = Literal["preparing", "working", "checking", "reviewing"]
@@ -110,3 +111,17 @@ def pauses(root: Path) -> dict[str, Pause]:
 
 def save_pauses(root: Path, now: dict[str, Pause]) -> None:
     files.replace_file(root / RUNS / _PAUSES, json.dumps(now).encode())
+
+
+def turns(root: Path) -> dict[str, str]:
+    """By a job's uid: when its time last came, whether or not it had anything to do."""
+    with suppress(OSError, ValueError):
+        stored: dict[str, str] = json.loads((root / RUNS / _TURNS).read_bytes())
+        return stored
+    return {}
+
+
+def note_turn(root: Path, job: str, time: str) -> None:
+    """Needs the lock."""
+    noted = json.dumps({**turns(root), job: time})
+    files.replace_file(root / RUNS / _TURNS, noted.encode(), durable=False)

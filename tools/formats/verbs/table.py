@@ -257,6 +257,13 @@ _CREW = (
         example='TEXT="Keep baskets across restarts"',
     ),
     Verb(
+        "up",
+        "Keep the crew working, and serve the app",
+        "dispatch --watch --serve [--port=$PORT] [--public-url=$URL] [--open?OPEN]"
+        " [--install?SERVICE]",
+        usage="[PORT=8767] [URL=a tunnel's address] [OPEN=no] [SERVICE=yes]",
+    ),
+    Verb(
         "dispatch",
         "Run the executor's ready tasks now",
         "dispatch [--dry-run?DRY] [--smoke?SMOKE] [--unpause?UNPAUSE] -- [$ID]",
@@ -440,7 +447,7 @@ GROUPS = {
     "Upkeep": _UPKEEP,
 }
 VERBS = {verb.name: verb for group in GROUPS.values() for verb in group}
-DAILY = ("todo", "task", "board", "accept", "reject", "show", "find", "note", "app", "sync")
+DAILY = ("todo", "task", "board", "accept", "reject", "show", "find", "note", "up", "sync")
 
 
 def by_group() -> dict[str, list[Verb]]:

@@ -11,6 +11,7 @@ from host import clock
 from rules import WARNING, Check, Problem, Write
 from rules.authority import principals
 from rules.work import unattended
+from store import run_files
 from store.entry import Entry
 from store.events import Logged
 from store.queries.process import latest_in_history
@@ -18,6 +19,14 @@ from store.queries.process import latest_in_history
 STARTED, FINISHED = "tropo.job.started", "tropo.job.finished"
 
 _FIX = "Correct the job; .tropo/capsules/job.capsule.md explains each field."
+
+
+def listed(studio: Studio) -> list[Entry]:
+    return sorted(studio.index.entries("job"), key=name_of)
+
+
+def name_of(job: Entry) -> str:
+    return job.text("name") or job.title
 
 
 def zone_of(job: Entry) -> tzinfo:
@@ -79,12 +88,23 @@ def last(studio: Studio, job: Entry, kind: str) -> Logged | None:
 
 
 def due(studio: Studio, job: Entry) -> datetime | None:
-    """The first time after it last started or was enabled, so all that was missed is one run."""
+    """The first time after its last turn or its enabling, so all that was missed is one run."""
     enabling = principals.settings_of(studio, job.uid, "enabled")[-1][1]
     times = [event["time"] for event in (enabling, last(studio, job, STARTED)) if event]
+    times += filter(None, [run_files.turns(studio.root).get(job.uid)])  # an idle one is not logged
     if believable := [time for time in times if time <= clock.horizon()]:
         return next_after(job, datetime.fromisoformat(max(believable)))
     return clock.now()  # one run now gives it a time to count from
+
+
+def next_time(studio: Studio, job: Entry) -> datetime | None:
+    """None for one that is off."""
+    return None if why_off(studio, job) else due(studio, job)
+
+
+def is_due(studio: Studio, job: Entry) -> bool:
+    time = next_time(studio, job)
+    return time is not None and time <= clock.now()
 
 
 def sound_job(studio: Studio, write: Write) -> Iterator[Objection]:

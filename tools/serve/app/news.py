@@ -6,10 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from host import changes
 from serve.app.calls import Calls
-from store import app_files
-from store.database import DATABASE
+from store import app_files, notices
 
 RETRY_SECONDS = 300  # after a notification that nobody took
 
@@ -43,13 +41,7 @@ class News:
         self._tell()
 
     async def watch(self) -> None:
-        """Not the whole Studio, which holds a Python environment and maybe repositories."""
-        folders = [self._root / name for name in ("vault", "agents")]
-        for folder in folders:
-            folder.mkdir(exist_ok=True)
-        await asyncio.gather(
-            self._pass_on(folders, recursive=True), self._pass_on([self._root], recursive=False)
-        )
+        await notices.follow(self._root, self._tell)
 
     async def announce(self, calls: Calls, batch_seconds: float) -> None:
         """All that happens within `batch_seconds` of a change goes into one notification."""
@@ -64,12 +56,6 @@ class News:
                         print(answer.complaint, file=sys.stderr, flush=True)
                         patience = RETRY_SECONDS
                 await has_news(subscription, patience)
-
-    async def _pass_on(self, folders: list[Path], recursive: bool) -> None:
-        index = str(self._root / DATABASE)  # which a read may write
-        async for paths in changes.changes_in(folders, recursive):
-            if not all(str(path).startswith(index) for path in paths):
-                self._tell()
 
     def _tell(self) -> None:
         for subscription in self._subscriptions:

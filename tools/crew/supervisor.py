@@ -1,0 +1,190 @@
+"""Keep the crew going: sleep until the Studio changes or a time comes, and start what is due.
+
+It only looks. Each piece of work has a thread, and takes the locks that it would take by hand.
+"""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from datetime import datetime, timedelta
+from functools import partial
+from itertools import count
+from threading import Event, Thread
+from typing import NamedTuple
+
+from common.studio import Studio
+from crew import concurrency, dispatcher, harnesses, ticking, tidying
+from crew.live import Listener
+from crew.recording import RunResult
+from errors import TropoError, explain
+from host import clock, files, processes
+from rules.authority import principals
+from rules.process import jobs
+from rules.work import dispatching, unattended
+from store import notices
+from views import live_runs
+
+# Nothing tells of a claim that lapses, a new day, a mended repository or a machine that slept.
+LONGEST_SLEEP = timedelta(minutes=1)
+_LEFT_TO_ACCEPT = timedelta(seconds=2)  # which lands the work itself, and says how that went
+_BETWEEN_LANDINGS = timedelta(minutes=5)  # while something is in the way
+
+
+class Reports(NamedTuple):
+    """Any thread may call them."""
+
+    progress: Listener | None
+    run: Callable[[RunResult], None]
+    job: Callable[[ticking.JobRun], None]
+    trouble: Callable[[TropoError], None]
+
+
+class Supervisor:
+    def __init__(self, studio: Studio, reports: Reports) -> None:
+        self._studio, self._reports = studio, reports
+        self._woken = Event()
+        self._busy: dict[str, Event] = {}  # by the work's name; set when it has ended
+        self._numbers = count()
+        self._settle_at: dict[str, datetime] = {}  # by the id of a principal's answer
+        self._troubles: set[str] = set()
+        self._kernel = self._kernel_now()
+
+    def watch(self) -> None:
+        """Returns once the kernel has been updated and no work is left running on the old one.
+
+        Ctrl-C is raised when the runs have put their work away.
+        """
+        Thread(target=self._listen, daemon=True).start()
+        try:
+            while True:
+                self._woken.clear()
+                self._busy = {name: end for name, end in self._busy.items() if not end.is_set()}
+                times = [clock.now() + LONGEST_SLEEP]
+                if self._kernel_now() == self._kernel:
+                    times += self._look()
+                elif not self._busy:
+                    return
+                self._woken.wait(max(0, (min(times) - clock.now()).total_seconds()))
+        except KeyboardInterrupt:
+            concurrency.INTERRUPTED.set()
+            for ended in self._busy.values():
+                ended.wait()
+            raise
+
+    def _kernel_now(self) -> bytes | None:
+        return files.contents(self._studio.kernel / "MANIFEST.json")
+
+    def _listen(self) -> None:
+        try:
+            asyncio.run(notices.follow(self._studio.root, self._woken.set))
+        except OSError as error:
+            message = f"Changes are noticed only once a minute: {error}."
+            self._complain(TropoError(message, "Mend that, and start it again."))
+
+    def _look(self) -> list[datetime]:
+        """Start what is due. Returns the times at which more will be."""
+        studio, times = self._studio, []
+        for step in (self._look_at_tasks, self._look_at_answers, self._look_at_jobs):
+            try:
+                times += step()
+            except Exception as error:  # noqa: BLE001 - a file half edited must not end the crew
+                self._complain(error)
+        studio.close()  # the index may be replaced while it sleeps
+        return times
+
+    def _look_at_tasks(self) -> list[datetime]:
+        studio = self._studio
+        if live_runs.orphaned(studio):
+            self._start("recover", lambda own: self._report(dispatcher.recover(own)))
+        if dispatcher.has_runnable(studio):
+            harnesses.chosen(studio)
+            harnesses.chosen(studio, reviewing=True)
+            self._start(f"run-{next(self._numbers)}", self._run_task)
+        return [datetime.fromisoformat(pause["until"]) for pause in live_runs.paused(studio)]
+
+    def _look_at_answers(self) -> list[datetime]:
+        studio, now, waiting = self._studio, clock.now(), {}
+        for uid in unattended.queued(studio):
+            act = principals.last_act(studio, uid, principals.APPROVED, principals.REJECTED)
+            if act and (answer := dispatching.answer(studio, uid)):
+                first = now + _LEFT_TO_ACCEPT if answer.is_yes else now
+                time = self._settle_at.get(act["id"], first)
+                if time <= now:
+                    self._start(f"settle-{uid}", partial(self._settle, uid=uid))
+                    time = now + _BETWEEN_LANDINGS
+                waiting[act["id"]] = time
+        self._settle_at = waiting
+        if any(dispatching.overtaken(studio)):
+            self._start("tidy", self._tidy)
+        return list(waiting.values())
+
+    def _look_at_jobs(self) -> list[datetime]:
+        studio, times = self._studio, []
+        for job in jobs.listed(studio):
+            if job.text("role") == unattended.EXECUTOR:  # whose work never waits for a time here
+                continue
+            if (time := jobs.next_time(studio, job)) and time > clock.now():
+                times.append(time)
+            elif time:
+                self._start(f"job-{job.uid}", partial(self._run_job, uid=job.uid))
+        return times
+
+    def _start(self, name: str, work: Callable[[Studio], bool]) -> None:
+        """`work` says whether it did anything. If not, looking again at once would only spin."""
+        if name in self._busy:
+            return
+        ended = self._busy[name] = Event()
+
+        def carry_out() -> None:
+            has_acted = False
+            processes.WHY_STOP.set(_why_stop)
+            try:
+                with closing(Studio(self._studio.root, self._studio.tool)) as own:
+                    has_acted = work(own)
+            except Exception as error:  # noqa: BLE001 - it is tried again, and the rest goes on
+                self._complain(error)
+            ended.set()
+            if has_acted:
+                self._troubles.clear()
+                self._woken.set()
+
+        Thread(target=carry_out, daemon=True).start()
+
+    def _run_task(self, studio: Studio) -> bool:
+        result = dispatcher.one_run(studio, None, count(), self._reports.progress)
+        if result:
+            self._report([result])
+            self._report(dispatcher.settle(studio))  # what was decided while it held its project
+        return bool(result)
+
+    def _settle(self, studio: Studio, uid: str) -> bool:
+        return self._report(dispatcher.settle(studio, uid))
+
+    def _tidy(self, studio: Studio) -> bool:
+        with studio.locked():
+            dispatcher.archive_overtaken(studio)
+        tidying.sweep(studio)
+        return False
+
+    def _run_job(self, studio: Studio, uid: str) -> bool:
+        ran = ticking.run_if_due(studio, uid)
+        if ran and ran["outcome"] != ticking.IDLE:
+            self._reports.job(ran)
+        return bool(ran)
+
+    def _report(self, results: Iterable[RunResult]) -> bool:
+        ended = list(results)
+        for result in ended:
+            self._reports.run(result)
+        return bool(ended)
+
+    def _complain(self, error: Exception) -> None:
+        """Once, and not at every look."""
+        trouble = explain(error)
+        if trouble.message not in self._troubles:
+            self._troubles.add(trouble.message)
+            self._reports.trouble(trouble)
+
+
+def _why_stop() -> str:
+    return "the supervisor was stopped" if concurrency.INTERRUPTED.is_set() else ""
