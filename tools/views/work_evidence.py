@@ -267,6 +267,6 @@ def risk(studio: Studio, shown: Sight) -> int:
     was_vetoed = bool(worklog.story(studio, shown.work).vetoes)
     concerns = (has_failed(studio, shown), was_vetoed, bool(shown.flags))
     lines = sum(file["added"] + file["removed"] for file in changed_files(studio, shown.work))
-    rank: int = sum(2**place for place, is_so in enumerate(reversed(concerns)) if is_so)
-    rank += 2 ** len(concerns) * len({each["id"] for each in flags.holding(shown.flags)})
+    rank = sum(1 << place for place, is_so in enumerate(reversed(concerns)) if is_so)
+    rank += len(flags.ids(flags.holding(shown.flags))) << len(concerns)
     return rank * 10**6 + min(lines + 1, 10**6 - 1)
