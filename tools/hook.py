@@ -1,8 +1,8 @@
-"""Answer a Claude Code hook, whose JSON arrives on standard input. `sync_harness` installs it.
+"""Answer a harness's hook, whose JSON arrives on standard input. `sync_harness` installs it.
 
-SessionStart prints the briefing, and resumes the live generation after a compaction. Stop holds the
-session once while replies are owed. PreToolUse refuses direct writes to the kernel, the log and
-protected files, and deletion in the vault. Exit 2 is how a hook says no.
+A session's start gets the briefing, and resumes the live generation after a compaction. Its stop
+is held once while replies are owed. Before a tool, it refuses direct writes to the kernel, the log,
+hook settings and protected files, and deletion in the vault. Exit 2 is how a hook says no.
 
 Example:
     hook --as navigator
@@ -17,7 +17,6 @@ hub: agents
 import json
 import os
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -26,11 +25,12 @@ from common.answers import Answer
 from common.cli import Arguments, Parser, Result, Tool
 from common.studio import Studio
 from errors import BadInput, TropoError
-from formats import shell_writes
+from formats import harness_hooks
+from host import whereabouts
 from rules.agents import mail
 from rules.authority import protection
 
-BRIEFING_SIZE = 9000  # Claude Code cuts what a hook adds at 10,000 characters
+BRIEFING_SIZE = 9000  # Claude Code and Codex cut what a hook adds at 10,000 characters
 BRIEFING_SECONDS = 150  # longer than `boot` waits for the lock
 # These switch the guard off, so they are guarded whatever the settings say.
 ALWAYS_PROTECTED = ("STUDIO.md", ".claude/settings*.json")
@@ -41,6 +41,12 @@ class Blocked(TropoError):
 
 
 def declare(parser: Parser) -> None:
+    parser.add_argument(
+        "--harness",
+        choices=list(harness_hooks.DIALECTS),
+        default="claude-code",
+        help="whose hook it is (default claude-code)",
+    )
     parser.set_defaults(unattended=bool(os.environ.get("TROPO_RUN")))
 
 
@@ -52,16 +58,27 @@ def run(studio: Studio, args: Arguments) -> Result:
         raise BadInput(
             "The input is not a hook's JSON.", "Let the harness run this tool."
         ) from None
-    if event == "PreToolUse":
-        _guard(studio, call)
+    dialect, context = harness_hooks.DIALECTS[args.harness], ""
+    if event == dialect.before_tool:
+        _guard(studio, args.harness, call)
     elif args.unattended or call.get("agent_id"):
         pass  # a dispatched run or a subagent is not a generation
-    elif event == "SessionStart":
-        continues = call.get("source") in ("compact", "resume")
-        return {"context": _briefing(studio, args.actor, continues)}
-    elif event == "Stop" and not call.get("stop_hook_active"):
+    elif event == harness_hooks.START:
+        context = _briefing(studio, args.actor, call.get("source") in ("compact", "resume"))
+    elif event == dialect.stop and not call.get("stop_hook_active"):
         _hold_for_replies(studio, args.actor)
-    return {"context": ""}
+    return {"context": context, "harness": args.harness}
+
+
+def _usual_agent(studio: Studio) -> str:
+    """For a session that was given no name. Gemini's settings have no place for one."""
+    from ops import mirrors
+    from ops.linking import repositories, wiring
+
+    here = Path.cwd()
+    is_linked = whereabouts.linked_checkout(here)
+    agent = wiring.record(repositories.around(here)).agent if is_linked else ""
+    return agent or mirrors.session_agent(studio)
 
 
 def _briefing(studio: Studio, name: str | None, continues: bool) -> str:
@@ -73,7 +90,7 @@ def _briefing(studio: Studio, name: str | None, continues: bool) -> str:
     from rules.agents import lineage
 
     try:
-        agent = studio.actors.acting(name)
+        agent = studio.actors.acting(name or _usual_agent(studio))
         resumes = continues and lineage.live(studio, agent) is not None
     except TropoError as refusal:
         return _no_briefing(Answer.failed(refusal))
@@ -93,7 +110,10 @@ def _no_briefing(answer: Answer) -> str:
 
 
 def _hold_for_replies(studio: Studio, name: str | None) -> None:
-    agent = studio.actors.find(name) if name else None
+    try:
+        agent = studio.actors.find(name or _usual_agent(studio))
+    except TropoError:  # its exit 2 would hold the session at every stop
+        return
     owed = mail.owes(studio, agent, limit=10) if agent else None
     if owed and owed.total:
         lines = (
@@ -107,24 +127,30 @@ def _hold_for_replies(studio: Studio, name: str | None) -> None:
         )
 
 
-def _guard(studio: Studio, call: dict[str, Any]) -> None:
+def _guard(studio: Studio, harness: str, call: dict[str, Any]) -> None:
     protected = None
-    for effect, target in _effects(call, str(call.get("cwd") or studio.root)):
-        path = Path(os.path.realpath(target))
+    for effect, target in harness_hooks.effects(harness, call, str(call.get("cwd") or studio.root)):
+        path, removing = Path(os.path.realpath(target)), effect == "remove"
+        if linked := whereabouts.linked_checkout(path.parent):
+            _guard_settings(linked[0], path, removing)
         if path.is_relative_to(studio.root):
             protected = protected or _protected(studio)
             relative = path.relative_to(studio.root).as_posix()
-            if found := protection.objection(relative, protected, removing=effect == "remove"):
+            if found := protection.objection(relative, protected, removing):
                 raise Blocked(*found)
+            _guard_settings(studio.root, path, removing)
 
 
-def _effects(call: dict[str, Any], folder: str) -> Iterator[tuple[str, str]]:
-    given = call.get("tool_input") or {}
-    if call.get("tool_name") == "Bash":
-        yield from shell_writes.effects(str(given.get("command", "")), folder)
-    elif call.get("tool_name") in ("Write", "Edit", "MultiEdit", "NotebookEdit"):
-        target = given.get("file_path") or given.get("notebook_path")
-        yield "write", os.path.join(folder, str(target))
+def _guard_settings(top: Path, path: Path, removing: bool) -> None:
+    """What would switch the guard off: its settings, and a repository's link to the Studio."""
+    files = [top / name for name in harness_hooks.SETTINGS]
+    if shared := whereabouts.git_folder(top):
+        files.append(shared / whereabouts.LINK)
+    for file in files:
+        reached = [file, file.parent] if removing and os.path.exists(file) else [file]
+        if str(path).lower() in (os.path.realpath(each).lower() for each in reached):
+            message = f"{file} is protected: the guard's hooks depend on it."
+            raise Blocked(message, "Ask the principal to make the change.")
 
 
 def _protected(studio: Studio) -> list[str]:
@@ -135,7 +161,7 @@ def _protected(studio: Studio) -> list[str]:
 
 
 def describe(result: Result) -> str:
-    return str(result["context"])
+    return harness_hooks.output(result["harness"], result["context"])
 
 
 TOOL = Tool(__file__, __doc__, declare, run, describe, relayed=False)

@@ -5,7 +5,7 @@ as the command. The actor may not be a principal. Answers are bounded, and so is
 
 Example:
     serve_mcp --as navigator
-    serve_mcp --list
+    serve_mcp --tools everyday --list
 
 ---
 uid: "8d2f6b3e"
@@ -27,11 +27,17 @@ from common.studio import Studio
 from crew.runner import Runner
 from errors import BadInput, Call, Fix, Refused
 from host import environment
-from serve import long_answers, mcp_worker, offers
+from serve import mcp_menu, mcp_worker
 
 
 def declare(parser: Parser) -> None:
     parser.add_argument("--list", action="store_true", help="print what is offered, and stop")
+    parser.add_argument(
+        "--tools",
+        choices=[mcp_menu.ALL, mcp_menu.EVERYDAY],
+        default=mcp_menu.ALL,
+        help="offer all (the default), or only those of an agent's everyday loop",
+    )
     purpose = "end a call that takes longer (default 900)"
     parser.add_argument("--timeout", type=natural, default=900, metavar="SECONDS", help=purpose)
     parser.add_argument("--worker", action="store_true", help=argparse.SUPPRESS)
@@ -39,11 +45,10 @@ def declare(parser: Parser) -> None:
 
 def run(studio: Studio, args: Arguments) -> Result:
     if args.list:
-        tools = [offer.listed() for offer in offers.by_name(studio.root).values()]
-        tools.append(long_answers.READ_MORE)
+        tools = mcp_menu.Menu(studio.root, args.tools).listed()
         return {"tools": tools, "total": len(tools)}
     if args.worker:
-        mcp_worker.work(studio.root)
+        mcp_worker.work(studio.root, args.tools)
         return {}
     actor = studio.actors.acting(args.actor)
     if actor.principal:
@@ -53,7 +58,7 @@ def run(studio: Studio, args: Arguments) -> Result:
     from serve import mcp_server
 
     studio.close()
-    start_worker = [sys.executable, os.path.abspath(__file__), "--worker"]
+    start_worker = [sys.executable, os.path.abspath(__file__), "--worker", f"--tools={args.tools}"]
     with closing(Runner(studio.root, actor, command=start_worker)) as runner:
         asyncio.run(mcp_server.serve(studio.root, actor, runner, args.timeout))
     return {}

@@ -10,6 +10,7 @@ import tomllib
 import pytest
 
 from harness import REPO
+from serve import offers
 
 mcp = pytest.importorskip("mcp")
 
@@ -47,6 +48,49 @@ async def call(session, tool, fails=False, **arguments):
     return result.structured_content
 
 
+async def unknown(session, tool):
+    with pytest.raises(mcp.MCPError) as raised:
+        await session.call_tool(tool, {})
+    assert raised.value.code == -32602
+    return raised.value.message
+
+
+def listed(studio, *flags):
+    return {tool["name"]: tool for tool in studio.run("serve_mcp", "--list", *flags)["tools"]}
+
+
+def test_the_everyday_set_comes_first_and_can_be_served_alone(studio):
+    everyday, every = listed(studio, "--tools=everyday"), listed(studio)
+    assert list(every)[: len(everyday)] == list(everyday) == offers.policy(studio.root)["everyday"]
+    assert len(json.dumps(everyday)) < len(json.dumps(every)) / 2
+
+    async def story():
+        async with client(studio, "builder", "--tools=everyday") as builder:
+            hints = {tool.name: tool.annotations for tool in (await builder.list_tools()).tools}
+            assert list(hints) == list(everyday)
+            assert hints["query"].read_only_hint
+            assert not hints["create"].read_only_hint
+            assert not hints["create"].destructive_hint
+            assert hints["edit"].destructive_hint
+            assert hints["verify"].open_world_hint
+            assert "--tools all" in await unknown(builder, "catalog")
+            await call(builder, "query")
+
+    asyncio.run(story())
+
+
+def test_effects_are_stated_once_for_real_tools_and_never_for_a_studios_own(studio):
+    stated = [name for names in offers.policy(studio.root)["effects"].values() for name in names]
+    assert len(stated) == len(set(stated))
+    assert set(stated) <= listed(studio).keys()
+    studio.write("vault/tools/greet.py", OWN_TOOL.format(deed="1", header="hub: work"))
+    assert listed(studio)["greet"]["annotations"] == {
+        "read_only_hint": False,
+        "destructive_hint": True,
+        "open_world_hint": True,
+    }
+
+
 def test_text_stays_text_and_the_actor_is_fixed(studio):
     async def story():
         async with client(studio, "builder") as builder:
@@ -63,7 +107,7 @@ def test_text_stays_text_and_the_actor_is_fixed(studio):
             await call(builder, "boot", fails=True, name="checker", model="m")
             assert (await call(builder, "boot", name="builder", model="m"))["briefing"]
             await call(builder, "query", fails=True, limit=-1)
-            await call(builder, "approve", fails=True, uid=uid)
+            assert "principal" in await unknown(builder, "approve")
 
     asyncio.run(story())
 
@@ -119,7 +163,7 @@ def test_a_later_tool_appears_and_cannot_wait_for_ever_or_act_as_a_principal(stu
 
     async def story():
         async with client(studio, "builder", "--timeout", "6") as builder:
-            await call(builder, "greet", fails=True)
+            await unknown(builder, "greet")
             add("greet", "'hello'")
             add("linger", "time.sleep(600)")
             add("decree", "register.call(studio, 'eve', '--kind=human', '--principal')")

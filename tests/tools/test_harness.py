@@ -1,4 +1,4 @@
-"""sync_harness, and the hooks with the input that Claude Code documents."""
+"""sync_harness, and the hooks with the input that each harness documents."""
 
 import io
 import json
@@ -155,12 +155,12 @@ def test_mcp_servers_are_mirrored_with_credentials_by_reference(studio):
 
 @pytest.fixture
 def hook(studio, monkeypatch):
-    def call(event, **extra):
+    def call(event, *flags, by="builder", **extra):
         given = {"session_id": "s", "transcript_path": "t", "cwd": str(studio.root), **extra}
         monkeypatch.setattr(
             "sys.stdin", io.StringIO(json.dumps({**given, "hook_event_name": event}))
         )
-        return studio.text("hook", by="builder")
+        return studio.text("hook", *flags, by=by)
 
     return call
 
@@ -210,6 +210,42 @@ def test_the_guard_refuses_what_an_agent_must_not_touch(studio, hook):
     ):
         given = {"file_path": str(studio.root / path), "content": ""}
         assert hook("PreToolUse", tool_name="Write", tool_input=given).code == code
+
+
+def test_the_guard_reads_the_tools_of_codex_and_gemini(studio, hook):
+    entry = f"vault/files/{studio.create('note', 'N')}.md"
+
+    def codex(tool, command):
+        given = {"tool_name": tool, "tool_input": {"command": command}}
+        return hook("PreToolUse", "--harness=codex", **given).code
+
+    def gemini(tool, **given):
+        return hook("BeforeTool", "--harness=gemini", tool_name=tool, tool_input=given).code
+
+    for lines, code in (
+        (f"*** Update File: {entry}\n@@\n+*** Delete File: STUDIO.md", 0),
+        (f"*** Add File: a.txt\n+a\n*** Delete File: {entry}", 2),
+        (f"*** Update File: {entry}\n*** Move to: a.md", 2),
+        ("*** Update File: a.md\n*** Move to: .codex/hooks.json", 2),
+    ):
+        patch = f"*** Begin Patch\n{lines}\n*** End Patch"
+        assert codex("apply_patch", patch) == code
+        assert codex("Bash", f"apply_patch <<'END'\n{patch}\nEND") == code
+    assert codex("Bash", "rm -r .codex") == 2
+    assert gemini("replace", file_path=".gemini/settings.json") == 2
+    assert gemini("write_file", file_path=entry) == 0
+    assert gemini("run_shell_command", command="rm -r files", dir_path="vault") == 2
+    assert gemini("run_shell_command", command="rm -r files") == 0
+
+
+def test_gemini_gets_hooks_beside_its_servers_and_the_usual_agents_briefing_as_json(studio, hook):
+    configure(studio, "session_agent: checker\nmcp_servers: {notes: {command: npx}}")
+    studio.run("sync_harness", "--harness=gemini")
+    studio.run("sync_harness", "--harness=gemini", "--check")
+    assert read_json(studio, ".gemini/settings.json").keys() == {"hooks", "mcpServers"}
+    studio.create("task", "Pickle the beets", owner="checker")
+    said = json.loads(hook("SessionStart", "--harness=gemini", by=None, source="startup").out)
+    assert "Pickle the beets" in said["hookSpecificOutput"]["additionalContext"]
 
 
 def test_the_installed_command_refuses_with_its_reason(studio):

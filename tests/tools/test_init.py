@@ -89,6 +89,8 @@ def test_settings_are_merged_twice_alike_and_undone_to_the_byte(studio, tropo, r
     assert "tropo" in json.loads((repo / ".mcp.json").read_text())["mcpServers"]
     codex = tomllib.loads((repo / ".codex/config.toml").read_text())
     assert codex["sandbox_workspace_write"]["writable_roots"] == [str(studio.root)]
+    assert codex["mcp_servers"]["tropo"]["args"][-2:] == ["--tools", "everyday"]
+    assert "tropo hook --harness codex" in (repo / ".codex/hooks.json").read_text()
     assert not re.search(rb"[^\r]\n", (repo / "AGENTS.md").read_bytes())
     assert "??" not in git(repo, "status", "--short")
     linked, events = files_in(repo), studio.events()
@@ -162,6 +164,35 @@ def test_the_hook_lets_an_agent_edit_the_repositorys_makefile(studio, repo):
         assert subprocess.run(["tropo", "hook"], input=call, text=True, cwd=repo).returncode == code
 
 
+def test_the_hook_guards_its_own_settings_in_the_repository(studio, repo):
+    link(studio, repo, "--harness=claude-code", "--harness=gemini")
+    for command, code in (
+        ("echo {} > ../.claude/settings.local.json", 2),
+        ("rm -r ../.gemini", 2),
+        ("rm ../.git/tropo/link.json", 2),
+        ("touch ../.claude/notes.md .claude/settings.json", 0),
+    ):
+        shell = {"tool_name": "Bash", "tool_input": {"command": command}, "cwd": str(repo / "src")}
+        call = json.dumps({"hook_event_name": "PreToolUse", **shell})
+        assert subprocess.run(["tropo", "hook"], input=call, text=True, cwd=repo).returncode == code
+
+
+def test_hooks_in_a_tracked_file_do_nothing_in_a_clone_without_a_studio(studio, repo, tmp_path):
+    write_tree(repo, {".gemini/settings.json": THEIR_SETTINGS})
+    git(repo, "add", ".gemini")
+    link(studio, repo)
+    settings = json.loads((repo / ".gemini/settings.json").read_text())
+    command = settings["hooks"]["BeforeTool"][0]["hooks"][0]["command"]
+    write = {"tool_name": "write_file", "tool_input": {"file_path": str(studio.root / "STUDIO.md")}}
+    call = json.dumps({"hook_event_name": "BeforeTool", **write})
+    git(repo, "clone", "--quiet", ".", tmp_path / "clone")
+    for folder, code in ((repo, 2), (tmp_path / "clone", 0)):
+        done = subprocess.run(command, shell=True, input=call, text=True, cwd=folder)
+        assert done.returncode == code
+    link(studio, repo, "--undo")
+    assert (repo / ".gemini/settings.json").read_text() == THEIR_SETTINGS
+
+
 @pytest.mark.parametrize(
     ("files", "local", "expected"),
     [
@@ -228,6 +259,8 @@ def test_refusals_change_nothing(studio, repo, tmp_path):
         ([tmp_path / "new", "--dry-run"], "needs a repository"),
     ):
         assert said in execute("new_studio", *arguments).err
+    (studio.root / ".tropo/VERSION").write_text("0.0.1\n")
+    assert "kernel is older" in execute("new_studio", "--for", repo, studio.root).err
     assert files_in(repo) == before
 
 
@@ -245,6 +278,11 @@ def test_doctor_finds_each_fault_and_its_fix_mends_it(studio, tropo, repo):
     assert problems() == dict.fromkeys(("repository", "claude-code"), "Run `tropo init`.")
     assert tropo.json("init")["project"] == project
     assert problems() == {}
+    tropo.install("codex")
+    tropo("init")
+    (tropo.folder / ".codex/hooks.json").unlink()
+    assert problems() == {"codex": "Run `tropo init`."}
+    tropo("init")
     (studio.root / ".tropo/VERSION").write_text("99.0.0\n")
     assert "installed package only" in tropo("doctor").out
 

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from errors import BadInput
 
-HOOK_SCRIPT = ".tropo/tools/hook.py"
 _BLOCK_START, _BLOCK_END = "# tropo-studio: start (made by sync_harness)", "# tropo-studio: end"
 _VARIABLE = r"[A-Z_][A-Z0-9_]*"
 _EXAMPLE = "Write `name: {command: npx, args: [x], env: [TOKEN]}` or `{url: …, token_env: TOKEN}`."
@@ -54,30 +53,6 @@ def merge_json(text: str, change: Callable[[dict[str, Any]], None]) -> str:
     except (AttributeError, TypeError):
         raise ValueError("it does not have the shape that the harness documents") from None
     return text if after == before else json.dumps(after, indent=2, ensure_ascii=False) + "\n"
-
-
-def set_hooks(settings: dict[str, Any], agent: str, command: str = "") -> None:
-    """Claude Code's. The actor is set so that `make` in a session does not act as the principal."""
-    settings.setdefault("env", {})["TROPO_ACTOR"] = agent
-    hook = {
-        "type": "command",
-        "command": command or f'python3 "$CLAUDE_PROJECT_DIR/{HOOK_SCRIPT}"',
-        "timeout": 60,
-    }
-    ours = {
-        "SessionStart": {"hooks": [hook]},
-        "Stop": {"hooks": [hook]},
-        "PreToolUse": {
-            "matcher": "Bash|Write|Edit|MultiEdit|NotebookEdit",
-            "hooks": [{**hook, "onFailure": "block"}],  # otherwise a guard that crashes allows all
-        },
-    }
-    for event, group in ours.items():
-        groups = settings.setdefault("hooks", {}).setdefault(event, [])
-        if group not in groups:
-            for other in groups:
-                other["hooks"] = [h for h in other.get("hooks", []) if HOOK_SCRIPT not in str(h)]
-            groups[:] = [*(other for other in groups if other["hooks"]), group]
 
 
 def server_entry(harness: str, server: Server, reference: str) -> dict[str, Any]:

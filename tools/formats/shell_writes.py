@@ -14,6 +14,7 @@ _WRAPPERS = (
     *("if", "elif", "while", "until", "then", "do", "else", "{", "!"),
 )
 _HERE_DOCUMENT = r"(?ms)(<<-?[ \t]*['\"]?(\w+)['\"]?[^\n]*\n).*?^\t*\2$"
+_PATCHED_FILE = r"(?m)^[ \t]*\*{3} (Add|Update|Delete) File: (.+)(?:\n\*{3} Move to: (.+))?"
 # Quoted text is passed over, so that only real comments and line continuations go.
 _UNSAID = r"""(?s)('[^']*'|"(?:\\.|[^"\\])*"|\\[^\n])|\\\n|(?<!\S)#[^\n]*"""
 
@@ -38,10 +39,21 @@ def effects(command: str, folder: str) -> Iterator[tuple[str, str]]:
             folder = _paths(arguments[-1], folder)[0]
         elif program in ("sh", "bash", "zsh") and len(arguments) > 1 and "c" in arguments[0]:
             yield from effects(arguments[1], folder)
+        elif program in ("apply_patch", "applypatch"):
+            yield from patch_effects(command, folder)
         else:
             for effect, word in _named(program, arguments, piped):
                 yield from ((effect, path) for path in _paths(word, folder))
         piped = _starts(arguments) if program in ("find", "ls") else piped
+
+
+def patch_effects(patch: str, folder: str) -> Iterator[tuple[str, str]]:
+    """The same for a patch in the form of Codex's `apply_patch`."""
+    for verb, name, moved_to in re.findall(_PATCHED_FILE, patch):
+        removes = verb == "Delete" or moved_to
+        yield "remove" if removes else "write", os.path.join(folder, name.strip())
+        if moved_to:
+            yield "write", os.path.join(folder, moved_to.strip())
 
 
 def _named(program: str, arguments: list[str], piped: list[str]) -> list[tuple[str, str]]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from common.studio import Studio
 from errors import BadInput
-from formats import editing, frontmatter, harness_settings
+from formats import editing, frontmatter, harness_hooks, harness_settings
 from host.files import contents, replace_file
 from ops.skills import body_of, description_of, is_portable_name, skill_text, supporting_files
 from store.entry import Entry
@@ -184,7 +184,7 @@ class Plan:
             name: harness_settings.read_server(name, value) for name, value in stated.items()
         }
         if path := layout.get("settings"):
-            self._merge_json(path, partial(harness_settings.set_hooks, agent=agent))
+            self._merge_json(path, partial(harness_hooks.install, harness=harness, agent=agent))
         place = layout.get("servers")
         if place and "key" not in place:
             self._merge(
@@ -215,7 +215,7 @@ class Plan:
 
     def _merge(self, path: str, merge: Callable[[str], str]) -> None:
         try:
-            text = (contents(self.root / path) or b"").decode("utf-8-sig")
+            text = (self.changes.get(path) or contents(self.root / path) or b"").decode("utf-8-sig")
             text = text.replace("\r\n", "\n")
             if (merged := merge(text)) != text:
                 self.changes[path] = merged.encode()

@@ -27,8 +27,7 @@ async def serve(root: Path, actor: Actor, runner: Runner, seconds: int) -> None:
         if answer.status:
             fix = Fix("Run ", Call("validate", by_person=True), ".")
             raise MCPError(types.INTERNAL_ERROR, f"The tools cannot be listed. {worded(fix)}")
-        listed = [*answer.result["tools"], READ_MORE]
-        return types.ListToolsResult(tools=[types.Tool(**tool) for tool in listed])
+        return types.ListToolsResult(tools=[types.Tool(**tool) for tool in answer.result["tools"]])
 
     async def call_tool(context: Any, request: types.CallToolRequestParams) -> types.CallToolResult:
         given = request.arguments or {}
@@ -36,6 +35,8 @@ async def serve(root: Path, actor: Actor, runner: Runner, seconds: int) -> None:
             result = long_answers.more(given)
         else:
             answer = await runner.call_async(Request(request.name, given), seconds)
+            if answer.result.get("is_unknown_tool"):
+                raise MCPError(types.INVALID_PARAMS, answer.complaint)
             result = long_answers.bounded(answer.result)
         text = as_json(result)
         return types.CallToolResult(

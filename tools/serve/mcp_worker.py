@@ -8,27 +8,23 @@ from common.answers import Answer
 from common.resident import Resident
 from common.verbs import worded
 from crew.worker import Request, Worker
-from errors import BadInput
-from serve import offers
 from serve.command_schema import CommandLine
+from serve.mcp_menu import Menu
 from serve.offers import MAX_PAGE, PAGE, Offer
 
 LIST_OFFERS = Request("", [])  # a client's arguments are never a list
 
 
-def work(root: Path) -> None:
+def work(root: Path, chosen: str) -> None:
     worker = Worker(Resident(root))
     if worker.resident and (warning := worker.resident.warning):
         print(f"{warning.message}\nFix: {worded(warning.fix)}", file=sys.stderr)
-    offered = offers.by_name(root)
+    menu = Menu(root, chosen)
 
     def answer(request: Request) -> Answer:
         if not isinstance(request.arguments, dict):
-            return Answer(0, {"tools": [offer.listed() for offer in offered.values()]})
-        if request.tool not in offered:
-            fix = "List the tools. Approvals and other acts of a principal are theirs to run."
-            raise BadInput(f"No tool named {request.tool!r} is offered.", fix)
-        offer = offered[request.tool]
+            return Answer(0, {"tools": menu.listed()})
+        offer = menu.offer(request.tool)
         if offer.is_paged:
             return _call_for_page(worker, offer, request.arguments)
         return _call(worker, offer, request.arguments)

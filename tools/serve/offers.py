@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
@@ -55,9 +55,12 @@ class Offer(NamedTuple):
         return Listed(name=self.name, description=prose, input_schema=schema)
 
 
+def policy(root: Path) -> Mapping[str, Any]:
+    return frontmatter.parse(frontmatter.decode((root / ".tropo/mcp.md").read_bytes())).fields
+
+
 def by_name(root: Path) -> dict[str, Offer]:
-    policy = frontmatter.parse(frontmatter.decode((root / ".tropo/mcp.md").read_bytes()))
-    withheld = {item for items in policy.fields["withheld"].values() for item in items}
+    withheld = {item for items in policy(root)["withheld"].values() for item in items}
     offers: dict[str, Offer] = {}
     for tool in _tools(root, withheld):
         is_withheld = partial(_is_withheld, withheld, tool.name)

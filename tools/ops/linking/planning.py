@@ -5,9 +5,10 @@ from typing import NamedTuple, TypedDict
 
 from common.commit import commit
 from common.studio import Studio
-from errors import BadInput
+from errors import BadInput, Call, Fix, Refused
+from host.files import contents
 from host.whereabouts import Link
-from ops import mirrors, registering
+from ops import kernels, mirrors, registering
 from ops.linking import projects, proposals, wiring
 from ops.linking.repositories import Repository
 from store.entry import Entry
@@ -98,6 +99,8 @@ class Plan(NamedTuple):
 
 def plan(studio: Studio, repository: Repository, wishes: Wishes) -> Plan:
     is_new = not (studio.root / LOG).exists()
+    if not is_new:
+        _require_current_kernel(studio)
     project = None if is_new else projects.find(studio, repository)
     if project:
         values = [" && ".join(project.texts(name)) for name in FIELDS[:2]]
@@ -119,6 +122,15 @@ def plan(studio: Studio, repository: Repository, wishes: Wishes) -> Plan:
     for path in filter(None, wishes.carry):
         made.carry(path)
     return made
+
+
+def _require_current_kernel(studio: Studio) -> None:
+    """The hooks run the Studio's tools, and one that refuses their flags would block a session."""
+    own = (contents(studio.root / kernels.VERSION) or b"").decode().strip()
+    running = kernels.read_kernel(kernels.RUNNING_KERNEL).version
+    if kernels.version_order(own) < kernels.version_order(running):
+        fix = Fix("Run ", Call("update_kernel", by_person=True), f" in {studio.root} first.")
+        raise Refused(f"The Studio's kernel is older than this one, {running}.", fix)
 
 
 def _agent(studio: Studio, repository: Repository) -> str:

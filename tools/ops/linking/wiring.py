@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
 from errors import BadInput
-from formats import additions, harness_settings
+from formats import additions, harness_hooks, harness_settings
 from host import processes, whereabouts
 from host.files import contents, replace_file
 from ops.kernels import RUNNING_KERNEL, kernel_files
@@ -154,13 +154,17 @@ class Wiring:
 
     def _configure(self, studio: Path, name: str, layout: Layout) -> None:
         if path := layout.get("local_settings") or layout.get("settings"):
-            command = shlex.join(_command(studio, "hook"))
-            self._merge(
-                path, partial(harness_settings.set_hooks, agent=self.agent, command=command)
+            command = shlex.join(
+                _command(studio, "hook", *harness_hooks.arguments(name, self.agent))
             )
+            if self.repository.tracks(path):
+                command = _only_where_linked(command)
+            install = partial(harness_hooks.install, harness=name, agent=self.agent)
+            self._merge(path, partial(install, command=command))
         place, servers = layout["servers"], {}
         if find_spec("mcp"):
-            program, *arguments = _command(studio, "serve_mcp", "--as", self.agent)
+            flags = ("--as", self.agent, "--tools", "everyday")
+            program, *arguments = _command(studio, "serve_mcp", *flags)
             servers[SERVER] = harness_settings.Server(program, arguments, [], "", "")
         if "key" not in place:
             self._keep_out(place["file"])
@@ -240,6 +244,12 @@ def _command(studio: Path, tool: str, *arguments: str) -> list[str]:
     if processes.find_program("tropo"):
         return ["tropo", tool, *arguments]
     return [sys.executable, str(studio / f".tropo/tools/{tool}.py"), *arguments]
+
+
+def _only_where_linked(command: str) -> str:
+    """A tracked file reaches clones with no Studio, where a failing guard would refuse all."""
+    link = f'"$(git rev-parse --git-common-dir)/{whereabouts.LINK}"'
+    return shlex.join(["sh", "-c", f"test ! -f {link} || exec {command}"])
 
 
 def _instructions(studio: Path, agent: str) -> list[str]:
