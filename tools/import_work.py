@@ -2,12 +2,14 @@
 
 Only reads the source. Each record becomes an entry or is listed with its reason. Run it again to
 resume, or to take in new records; what is already here is left alone. With --plan, one markdown
-file becomes a work-plan, whose tasks are created when a principal approves it.
+file becomes a work-plan, whose tasks are created when a principal approves it. With --tracker,
+the open GitHub issues of each project's `tracker` become tasks that wait for a principal's triage.
 
 Example:
     import_work ~/code/shop/backlog --dry-run
     import_work ~/code/shop/.beads/issues.jsonl --into 3fa9
     import_work plan.md --plan --into 3fa9
+    import_work --tracker
 
 ---
 uid: "6d1c84e2"
@@ -24,15 +26,15 @@ from pathlib import Path
 
 from common import terminal
 from common.changes import appended
-from common.cli import Arguments, Parser, Result, Tool
+from common.cli import Arguments, Parser, Result, Tool, failure
 from common.commit import commit
 from common.studio import Studio
 from common.verbs import worded
-from errors import BadInput, Call
+from errors import BadInput, Call, TropoError, as_lines
 from formats import frontmatter, plans, records
 from formats.records import Keepsake, Record, Skip
 from formats.trackers import READERS, tropo
-from ops import here, planning
+from ops import here, planning, tracking
 from ops.entries import create
 from ops.import_plan import ImportPlan
 from ops.importing import commit_planned
@@ -44,16 +46,23 @@ from views import evidence_text, skips, work_evidence
 
 
 def declare(parser: Parser) -> None:
-    parser.add_argument("path", type=Path, help="a folder, or a beads .jsonl or .json file")
+    parser.add_argument(
+        "path", nargs="?", type=Path, help="a folder, or a beads .jsonl or .json file"
+    )
     parser.add_argument("--format", choices=list(READERS), help="when it is not told rightly")
     parser.add_argument("--into", metavar="PROJECT", help="the project for records with no parent")
     parser.add_argument("--dry-run", action="store_true", help="report, and write nothing")
     parser.add_argument("--plan", action="store_true", help="the path is a plan, in markdown")
+    parser.add_argument("--tracker", action="store_true", help="in place of a path: GitHub issues")
     parser.add_limit(10_000)
 
 
 def run(studio: Studio, args: Arguments) -> Result:
     actor = studio.actors.acting(args.actor)
+    if args.tracker:
+        return _read_trackers(studio, actor, args)
+    if args.path is None:
+        raise BadInput("There is nothing to import.", "Give a path, or --tracker.")
     if args.plan:
         return _take_in_plan(studio, actor, args)
     format_, root = _locate(studio, args.path, args.format)
@@ -92,6 +101,31 @@ def run(studio: Studio, args: Arguments) -> Result:
         "skipped_total": len(skipped),
         "set_aside": dict((+plan.translator.set_aside).most_common()),
     }
+
+
+def _read_trackers(studio: Studio, actor: Actor, args: Arguments) -> Result:
+    """One that cannot be read does not keep the others from it."""
+    if args.path or args.plan or args.format:
+        raise BadInput("--tracker takes no path and no format.", "Name a project with --into.")
+    live = (each for each in studio.index.entries("project") if each.meta_status != "Done")
+    tracked = [each for each in live if each.state == "active" and tracking.repository_of(each)]
+    if args.into or not tracked:
+        tracked = [here.named_project(studio, args.into)]
+    readings, skipped, refusals = [], list[Skip](), []
+    for project in tracked:
+        try:
+            readings.append(tracking.read(studio, actor, project, skipped, args.dry_run))
+        except TropoError as refusal:
+            refusals.append(refusal)
+    result = {
+        "trackers": readings,
+        "dry_run": args.dry_run,
+        "skipped": skips.listed(skipped, worded),
+    }
+    if refusals:
+        causes = "\n".join(refusal.message for refusal in refusals)
+        result |= failure(causes, as_lines(refusal.fix for refusal in refusals))
+    return result
 
 
 def _take_in_plan(studio: Studio, actor: Actor, args: Arguments) -> Result:
@@ -158,7 +192,24 @@ def _recollections(path: Path) -> Iterator[tuple[str, str]]:
             yield from tropo.memory_lines(text)
 
 
+def _tracker_lines(reading: tracking.Reading, is_dry: bool) -> Iterator[str]:
+    changes = f"{len(reading['added']):,} new, {len(reading['cancelled']):,} cancelled"
+    changes += f", {len(reading['reopened']):,} reopened{' (a dry run)' if is_dry else ''}"
+    yield f"{reading['repository']} has {terminal.count(reading['open'], 'open issue')}: {changes}."
+    if reading["closed_there"]:
+        yield f"  Closed there, and still open here: {', '.join(reading['closed_there'])}"
+    if reading["untriaged"]:
+        board = worded(Call("board", reading["project"], by_person=True))
+        take_up = worded(Call("transition", "UID", "accepted", by_person=True))
+        yield f"  {reading['untriaged']:,} to triage, in `{board}`. Take one up with `{take_up}`."
+
+
 def describe(result: Result) -> str:
+    if "trackers" in result:
+        said = [
+            line for each in result["trackers"] for line in _tracker_lines(each, result["dry_run"])
+        ]
+        return "\n".join(said + skips.by_reason(result["skipped"], len(result["skipped"])))
     if "seen" in result:
         accept = worded(Call("accept", result["uid"], "--seen", result["seen"], by_person=True))
         return f"{evidence_text.as_text(result)}\n\nIt waits for a principal: {accept}"

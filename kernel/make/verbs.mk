@@ -28,6 +28,7 @@ tropo_verbs := \
 	import-docx \
 	ingest \
 	init \
+	issues \
 	key \
 	link \
 	log \

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, TypedDict
 
-from host import clones, git, processes
+from host import clones, git, github
 from host.git import GitFailed
 from host.git_settings import Settings
 from host.trees import Trees, top_of
@@ -133,17 +133,7 @@ class Repository:
         return Candidate(self, onto, tip, merged, sorted(touched - {""}))
 
     def gh(self, *arguments: str, given: str = "") -> str:
-        command = ["gh", *arguments]
-        try:
-            done = processes.run(command, self.path, given=given.encode(), timeout=NETWORK_SECONDS)
-        except FileNotFoundError:
-            raise GitFailed("`gh` is not installed.", "Install it.") from None
-        if done.timed_out:
-            raise GitFailed("`gh` did not answer.", "Check the network.")
-        if not done.ok:
-            said = " ".join(done.complaint.split())
-            raise GitFailed(f"`gh {arguments[0]}` failed: {said[:400]}", "Run `gh auth status`.")
-        return done.text.strip()
+        return github.gh(self.path, *arguments, given=given, timeout=NETWORK_SECONDS)
 
 
 class Branch:

@@ -333,6 +333,12 @@ _IN_AND_OUT = (
         example="FROM=~/notes",
     ),
     Verb(
+        "issues",
+        "Read the open GitHub issues of each project's tracker",
+        "import_work --tracker [--into=$INTO] [--dry-run?DRY]",
+        usage="[INTO=3fa9] [DRY=yes]",
+    ),
+    Verb(
         "ingest",
         "File a source as knowledge, or update all",
         "ingest [--fetch?FETCH] [--dry-run?DRY] -- [$FROM]",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from common import terminal
 from common.studio import Studio
 from rules.proof import standing
-from rules.work import claims, holdups, worklog
+from rules.work import claims, holdups, strangers, worklog
 from store.entry import VAULT, Entry
 from store.events import Actor
 from store.queries import open_tasks
@@ -35,7 +35,8 @@ def candidates(
 
 def ready(studio: Studio, uids: list[str]) -> Iterator[Entry]:
     for task in filter(None, map(studio.index.find, uids)):
-        if not task.locked and not standing.unfinished(studio, task.texts("depends_on")):
+        is_barred = task.locked or strangers.is_untriaged(studio, task)
+        if not is_barred and not standing.unfinished(studio, task.texts("depends_on")):
             yield task
 
 
@@ -65,6 +66,8 @@ def _waits_for(
         return awaited.message
     if holdup:
         return f"{task.label} {holdups.as_text(studio, holdup)}."
+    if strangers.is_untriaged(studio, task):
+        return strangers.waits_for_triage(task).message
     if task.locked:
         return f"{task.label} is locked."
     owner = task.text("owner")
