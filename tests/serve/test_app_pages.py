@@ -1,4 +1,4 @@
-"""The app in real browsers, against its real server."""
+"""The app in Chromium, against its real server."""
 
 import base64
 import os
@@ -8,21 +8,20 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
-from browsers import HOSTILE, HOSTILE_BODY, launched
+from browsers import HOSTILE, HOSTILE_BODY, chromium
 from code_project import Project
 from scripted_crew import Crew, wait_for
 
 pytestmark = pytest.mark.slow
-in_both_browsers = pytest.mark.parametrize("browser", ["chromium", "firefox-esr"], indirect=True)
 
 DOT = base64.b64decode("R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7")
 SCREENS = ("Needs you", "Inbox", "Boards", "Running", "Pipelines", "Crew", "Activity", "Entries")
 SCREENS += ("Health", "People", "Review")
 
 
-@pytest.fixture
-def browser(request):
-    with launched(getattr(request, "param", "chromium")) as started:
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
         yield started
 
 
@@ -66,7 +65,6 @@ def in_review(studio, title, **fields):
     return task
 
 
-@in_both_browsers
 def test_the_owner_judges_by_single_keys(studio, serve, visit, home, monkeypatch):
     project = Project(studio, home, monkeypatch)
     cheat = project.done_by_agent({"test_calc.sh": ("= 4", "= 0")}, title="Cheat")
@@ -115,7 +113,6 @@ def test_work_that_changes_while_it_is_read_is_not_accepted_unseen(studio, serve
     shows(page, "Nothing to review")
 
 
-@in_both_browsers
 def test_a_days_work_needs_no_terminal(studio, serve, visit):
     earlier, project = studio.create("task", "Buy flour"), studio.create("project", "Bakery")
     ask = ("tropo.message.sent", "--to", "ada", "--body", "Which oven?", "--reply-required")
@@ -296,7 +293,6 @@ def test_a_signed_studio_without_the_key_gives_the_command(
     assert page.locator("#accept").count() == 0
 
 
-@in_both_browsers
 def test_hostile_text_stays_text_and_every_screen_fits_a_phone(
     studio, serve, visit, home, monkeypatch
 ):

@@ -15,19 +15,32 @@ HOSTILE_BODY = f"""{HOSTILE}
 """
 
 
+def _program(name):
+    return shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
 @contextmanager
-def launched(name):
-    """`chromium` or `firefox-esr`, as Debian packages them."""
-    program = shutil.which(name)
-    if not program:
-        pytest.skip(f"{name} is not installed")
+def chromium():
     from playwright.sync_api import expect, sync_playwright
 
+    program = _program("chromium")
     expect.set_options(timeout=60_000)
     with sync_playwright() as driver:
-        if name == "chromium":
-            browser = driver.chromium.launch(executable_path=program)
-        else:  # by WebDriver BiDi, which needs no patched build
-            browser = driver.firefox.launch(executable_path=program, channel="moz-firefox")
+        browser = driver.chromium.launch(executable_path=program)
         yield browser
         browser.close()
+
+
+@contextmanager
+def firefox(folder):
+    """By Mozilla's own driver, since Playwright needs a newer Firefox than Debian's."""
+    from marionette_driver.marionette import Marionette
+
+    options = {"workspace": str(folder), "gecko_log": str(folder / "log"), "startup_timeout": 180}
+    browser = Marionette(bin=_program("firefox-esr"), port=0, headless=True, **options)
+    try:
+        browser.start_session()
+        browser.timeout.implicit = 60
+        yield browser
+    finally:
+        browser.cleanup()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from browsers import HOSTILE, HOSTILE_BODY, launched
+from browsers import HOSTILE, HOSTILE_BODY, chromium
 from formats.safe_html import from_markdown
 from harness import LOG
 
@@ -68,16 +68,16 @@ def test_markdown_becomes_html_that_does_nothing(markdown, expected):
 
 
 @pytest.fixture(scope="module")
-def chromium():
-    with launched("chromium") as browser:
-        yield browser
+def browser():
+    with chromium() as started:
+        yield started
 
 
 @pytest.fixture
-def visit(chromium, studio):
+def visit(browser, studio):
     """Builds the dashboard and opens it. Any console message or network request fails the test."""
     context, complaints = (
-        chromium.new_context(permissions=["clipboard-read", "clipboard-write"]),
+        browser.new_context(permissions=["clipboard-read", "clipboard-write"]),
         [],
     )
     page = context.new_page()

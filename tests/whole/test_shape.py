@@ -63,4 +63,4 @@ def test_a_closed_pipe_is_quiet(studio):
 
 def test_a_studio_installs_what_the_package_depends_on():
     project = tomllib.loads((REPO / "pyproject.toml").read_text())["project"]
-    assert (REPO / "kernel/requirements.txt").read_text().split() == project["dependencies"]
+    assert (REPO / "kernel/requirements.txt").read_text().splitlines() == project["dependencies"]
