@@ -62,7 +62,7 @@ def test_a_call_is_worded_as_the_command_that_makes_it(verb, form, with_optional
 
 @pytest.mark.parametrize("verb", VERBS.values(), ids=VERBS)
 def test_the_usage_names_each_variable_and_the_example_is_complete(verb):
-    named = set(re.findall(r"\b([A-Z]+)=", verb.usage))
+    named = set(re.findall(r"\b([A-Z_]+)=", verb.usage))
     assert named - {"KEY"} == verb.variables - {"KEY"}
     if verb.forms:
         call_for(*typed(f"make {verb.name} {verb.example}"))
