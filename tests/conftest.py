@@ -1,5 +1,6 @@
 import os
 import subprocess
+import sys
 import time
 
 import pytest
@@ -14,6 +15,7 @@ from store.events import read_line, trimmed
 from typing_tropo import tropo  # noqa: F401 - a fixture
 from writers import EXEMPT, WRITERS
 
+HOMES = ("HOME", "USERPROFILE")  # Windows reads the second
 HARNESSES = ("CLAUDECODE", "CODEX_", "GEMINI_CLI", "OPENCODE", "CURSOR_AGENT")
 
 
@@ -32,7 +34,7 @@ def pytest_configure(config):
 def _work_in_memory():
     """Where there is room, unless TMPDIR says where: syncing is then free."""
     memory = "/dev/shm"
-    if "TMPDIR" not in os.environ and os.access(memory, os.W_OK):
+    if sys.platform == "linux" and "TMPDIR" not in os.environ and os.access(memory, os.W_OK):
         disk = os.statvfs(memory)
         if disk.f_bavail * disk.f_frsize > 2 * 2**30 and not disk.f_flag & os.ST_NOEXEC:
             os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", memory)
@@ -44,7 +46,8 @@ def _private_session(tmp_path_factory):
         for name in list(os.environ):
             if name.startswith(("TROPO_", "XDG_", "GIT_", "SSH_", "MAKE", "MFLAGS", *HARNESSES)):
                 patch.delenv(name)
-        patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+        for name in HOMES:
+            patch.setenv(name, str(tmp_path_factory.mktemp("home")))
         for role in ("AUTHOR", "COMMITTER"):
             patch.setenv(f"GIT_{role}_NAME", "Test")
             patch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
@@ -57,7 +60,8 @@ def _private_session(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("home")
-    monkeypatch.setenv("HOME", str(folder))
+    for name in HOMES:
+        monkeypatch.setenv(name, str(folder))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(folder / ".config"))
     return folder
 

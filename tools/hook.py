@@ -27,6 +27,7 @@ from common.studio import Studio
 from errors import BadInput, TropoError
 from formats import harness_hooks
 from host import whereabouts
+from host.environment import SYSTEM_PYTHON
 from rules.agents import mail
 from rules.authority import protection
 
@@ -122,8 +123,8 @@ def _hold_for_replies(studio: Studio, name: str | None) -> None:
         )
         raise Blocked(
             "\n".join([f"You owe {terminal.count(owed.total, 'reply', 'replies')}:", *lines]),
-            "Answer each: `python3 .tropo/tools/emit_event.py tropo.message.replied --reply-to ID "
-            "--body TEXT`. Saying that you cannot yet is an answer.",
+            f"Answer each: `{SYSTEM_PYTHON} .tropo/tools/emit_event.py tropo.message.replied "
+            "--reply-to ID --body TEXT`. Saying that you cannot yet is an answer.",
         )
 
 

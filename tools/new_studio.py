@@ -354,10 +354,10 @@ def _describe_studio(result: Result) -> str:
         lines.append(f"Kept your {path}. Merge in .tropo/vault_template/{path} when you can.")
     steps = [f"cd {shlex.quote(result['path'])}"]
     if not result["installed"]:
-        steps.append("make setup    # gives it its own Python environment")
-    steps.append("make help     # what you can do here")
+        steps.append(f"{typed('setup')}    # gives it its own Python environment")
+    steps.append(f"{typed('help')}     # what you can do here")
     if not result["agent"]:
-        steps.append("make agent NAME=navigator")
+        steps.append(typed("agent", NAME="navigator"))
     agent = result["agent"] or "navigator"
     advice = (
         f'Then start your AI harness in that folder and say: "You are {agent}. Read AGENTS.md."'

@@ -17,7 +17,8 @@ hub: work
 """
 
 import os
-from typing import Any
+from pathlib import Path
+from typing import Any, BinaryIO
 
 from common import cli, terminal
 from common.changes import edited, new_entry
@@ -28,7 +29,7 @@ from common.verbs import typed, worded
 from errors import BadInput, Call, Fix, Refused, TropoError
 from formats import loose_text
 from formats.credentials import find_credentials
-from host.files import contents
+from host.files import REPLACES_OPEN_FILES, contents
 from ops import here, signing
 from ops.assignments import typed_fields
 from ops.entries import creatable, create
@@ -95,15 +96,22 @@ def _capture(studio: Studio, actor: Actor) -> Result:
     for _ in range(PASSES):
         with path.open("rb") as held:
             page = held.read()
+            if not REPLACES_OPEN_FILES:
+                held.close()
             left = _take(studio, actor, page, captured)
-            held.seek(0)
-            # An editor that had the file open may have written to the copy that was just replaced.
-            if (late := held.read()) != page and not os.fstat(held.fileno()).st_nlink:
-                with path.open("ab") as current:
-                    current.write(b"\n" + late.removeprefix(page))
+            if not held.closed:
+                _rescue_late_writing(held, page, path)
         if len(_jottings(contents(path) or b"")) == len(left):
             break
     return {"captured": captured, "left": left}
+
+
+def _rescue_late_writing(held: BinaryIO, page: bytes, path: Path) -> None:
+    """An editor that had the file open may have written to the copy that was just replaced."""
+    held.seek(0)
+    if (late := held.read()) != page and not os.fstat(held.fileno()).st_nlink:
+        with path.open("ab") as current:
+            current.write(b"\n" + late.removeprefix(page))
 
 
 def _jottings(page: bytes) -> list[loose_text.Jotting]:

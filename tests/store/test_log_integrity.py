@@ -102,7 +102,7 @@ def test_damage_does_not_spread_and_a_principal_can_acknowledge_it(studio, lines
     studio.run(*acknowledge)
     assert studio.errors() == []
     assert (studio.root / LOG).read_bytes().startswith(damaged)
-    task = studio.create("task", "T", owner="builder", checks="true")
+    task = studio.create("task", "T", owner="builder", checks="exit 0")
     assert studio.run("verify", task, by="checker")["verdict"] == "pass"
 
 

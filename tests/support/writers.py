@@ -387,7 +387,7 @@ def assert_index_equals_a_rebuilt_one(studio):
 def assert_whole(studio, acknowledged):
     """The files are exactly what the log says, and all that was acknowledged is in it."""
     assert studio.run("verify_log")["problems"] == [] == studio.errors()
-    log = (studio.root / LOG).read_text()
+    log = (studio.root / LOG).read_text("utf-8")
     assert [label for label in acknowledged if f'"{label}"' not in log] == []
     logged = {c["path"]: c["after"] for e in studio.events() for c in e["data"].get("changes", ())}
     sql = "SELECT path, hash FROM entries WHERE area = 'vault'"
@@ -395,7 +395,7 @@ def assert_whole(studio, acknowledged):
     assert on_disk == {
         path: after for path, after in logged.items() if path.startswith("vault/files/")
     }
-    assert {str(p.relative_to(studio.root)) for p in studio.root.glob("agents/**/*.md")} <= set(
-        logged
-    )
+    assert {
+        p.relative_to(studio.root).as_posix() for p in studio.root.glob("agents/**/*.md")
+    } <= set(logged)
     assert all((studio.root / path).exists() for path in logged)

@@ -24,7 +24,7 @@ def _settle_kernel_update() -> None:
         with open(plan, "rb") as file:
             if b'[".tropo/' not in file.read():
                 return
-    except FileNotFoundError:
+    except (FileNotFoundError, PermissionError):  # as Windows says of one that is being removed
         return
     from subprocess import DEVNULL, call
 

@@ -15,7 +15,7 @@ from common.answers import failure as failure
 from common.studio import Studio, is_studio
 from errors import BadInput
 from formats import plain_text
-from host import environment, shortcuts
+from host import console, environment, shortcuts
 from store import database
 
 Arguments = argparse.Namespace
@@ -121,7 +121,7 @@ class Tool(NamedTuple):
         return self.run(studio, _with_stdin(self.parse(argv)))
 
     def main(self) -> NoReturn:
-        sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+        console.prepare()
         try:
             argv, spool = sys.argv[1:], os.environ.get("TROPO_SPOOL")
             if spool and self.relayed and {"-h", "--help"}.isdisjoint(argv):

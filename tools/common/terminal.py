@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 
 from common import kernel_path  # noqa: F401
+from host import console
 
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
 _NARROW_MARKS = set("…─█░→›")  # what we draw with, so that no table of widths is loaded for it
@@ -53,7 +54,7 @@ def count(number: int, noun: str, plural: str = "") -> str:
 
 
 def is_interactive() -> bool:
-    return sys.stdin.isatty() and sys.stdout.isatty()
+    return sys.stdin.isatty() and sys.stdout.isatty() and console.is_real(0)
 
 
 def ask(question: str) -> str:

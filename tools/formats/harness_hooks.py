@@ -47,10 +47,10 @@ def arguments(harness: str, agent: str) -> list[str]:
     return ["--harness", harness, *(["--as", agent] if harness == "codex" else [])]
 
 
-def command_in_studio(harness: str, agent: str) -> str:
+def command_in_studio(harness: str, agent: str, python: str) -> str:
     if harness == "claude-code":
-        return f'python3 "$CLAUDE_PROJECT_DIR/{SCRIPT}"'
-    command = shlex.join(["python3", SCRIPT, *arguments(harness, agent)])
+        return f'{python} "$CLAUDE_PROJECT_DIR/{SCRIPT}"'
+    command = shlex.join([python, SCRIPT, *arguments(harness, agent)])
     if harness == "gemini":  # which reads its settings, and runs hooks, where it was started
         return command
     # Codex may be started in a subfolder, and no variable names the top.
@@ -58,10 +58,9 @@ def command_in_studio(harness: str, agent: str) -> str:
     return shlex.join(["sh", "-c", f"{climb}; exec {command}"])
 
 
-def install(settings: dict[str, Any], harness: str, agent: str, command: str = "") -> None:
-    """In the place of any earlier hooks of ours. With no `command`, for the Studio's own folder."""
+def install(settings: dict[str, Any], harness: str, agent: str, command: str) -> None:
+    """In the place of any earlier hooks of ours."""
     dialect = DIALECTS[harness]
-    command = command or command_in_studio(harness, agent)
     hook = guard = {"type": "command", "command": command, "timeout": dialect.timeout}
     if harness == "claude-code":
         settings.setdefault("env", {})["TROPO_ACTOR"] = agent  # or `make` would be the principal's

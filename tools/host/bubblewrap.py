@@ -2,6 +2,7 @@
 
 import functools
 import os
+import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -18,6 +19,8 @@ _RESOLVER = Path("/etc/resolv.conf")
 
 def why_not() -> str:
     """Empty when programs can be confined here."""
+    if sys.platform != "linux":
+        return "the sandbox needs Linux"
     program = processes.find_program("bwrap")
     return _failure(program) if program else "bubblewrap is not installed"
 

@@ -1,7 +1,10 @@
 """The time, in the one form that is stored."""
 
+import os
+import sys
 import time
-from datetime import UTC, datetime, timedelta
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, tzinfo
 
 _DRIFT = timedelta(hours=1)  # by which two machines may honestly disagree
 
@@ -13,6 +16,21 @@ def now() -> datetime:
 def today() -> str:
     """The local date: what the person at this machine calls today."""
     return now().astimezone().date().isoformat()
+
+
+def local_zone() -> tzinfo:
+    from zoneinfo import ZoneInfo
+
+    with suppress(KeyError, ValueError, OSError):
+        return ZoneInfo(os.environ["TZ"].removeprefix(":"))
+    with suppress(KeyError, ValueError, OSError):
+        if sys.platform == "win32":
+            from tzlocal import get_localzone
+
+            return get_localzone()
+        with open("/etc/localtime", "rb") as file:
+            return ZoneInfo.from_file(file)
+    return UTC
 
 
 def timestamp(moment: datetime | None = None) -> str:

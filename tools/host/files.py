@@ -3,12 +3,21 @@
 import os
 import stat
 import sys
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from operator import attrgetter
 from pathlib import Path
+from typing import TypeVar
 
-STAMPED = attrgetter("st_size", "st_ino", "st_mtime_ns", "st_ctime_ns")
+Outcome = TypeVar("Outcome")
+
+_IS_WINDOWS = sys.platform == "win32"
+REPLACES_OPEN_FILES = not _IS_WINDOWS
+_PATIENCE_SECONDS = 5
+_CHANGED = "st_mtime_ns" if _IS_WINDOWS else "st_ctime_ns"  # whose ctime is when a file was made
+CHANGED_NS = attrgetter(_CHANGED)
+STAMPED = attrgetter("st_size", "st_ino", "st_mtime_ns", _CHANGED)
 READ_AT_ONCE = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
@@ -17,16 +26,38 @@ def stamp(status: os.stat_result) -> int:
     return hash(STAMPED(status))
 
 
+def patiently(act: Callable[..., Outcome], *arguments: object) -> Outcome:
+    """Windows refuses to replace or remove a file while a reader or a virus scanner has it open,
+    and to open one while it is being replaced. Either soon passes."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        try:
+            return act(*arguments)
+        except PermissionError:
+            if REPLACES_OPEN_FILES or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
+def move_over(source: Path | str, target: Path | str) -> None:
+    patiently(os.replace, source, target)
+
+
+def remove(path: Path) -> None:
+    with suppress(FileNotFoundError):
+        patiently(os.unlink, path)
+
+
 def contents(path: Path) -> bytes | None:
     try:
-        return path.read_bytes()
+        return patiently(path.read_bytes)
     except FileNotFoundError:
         return None
 
 
 def read_at_most(path: str, size: int) -> tuple[os.stat_result, bytes]:
     """It never waits, as opening a pipe otherwise would."""
-    with open(os.open(path, READ_AT_ONCE), "rb") as file:
+    with open(patiently(os.open, path, READ_AT_ONCE), "rb") as file:
         status = os.fstat(file.fileno())
         return status, file.read(min(status.st_size, size))
 
@@ -52,7 +83,7 @@ def replace_file(path: Path, content: bytes | Iterable[bytes], durable: bool = T
             if durable:
                 file.flush()
                 sync_open(file.fileno())
-        os.replace(temporary, path)
+        move_over(temporary, path)
     except BaseException:
         Path(temporary).unlink(missing_ok=True)
         raise

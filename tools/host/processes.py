@@ -17,6 +17,13 @@ PIPE, DEVNULL = -1, -3  # as `subprocess` has them
 
 # Its input is a pipe from us, which closes however we die.
 _WATCHDOG = 'read _; kill -s KILL -- "-$1"'
+# cmd.exe does not read the quoting of a list of words, so it must be handed the line as it is.
+_BY_CMD = "import subprocess, sys; sys.exit(subprocess.call(sys.argv[1], shell=True))"
+_WITHOUT_VARIABLES = (  # Windows has no `env`
+    "import os, subprocess, sys; "
+    "kept = {k: v for k, v in os.environ.items() if k not in sys.argv[1].split()}; "
+    "sys.exit(subprocess.call(sys.argv[2:], env=kept))"
+)
 
 Stream = IO[bytes] | int | None
 Limit = Literal["time", "output"]
@@ -55,7 +62,7 @@ class Ending(NamedTuple):
 class Tree:
     """A program and all that it starts, with no terminal. Call `kill` or `release` at the end.
 
-    Except on Windows, they are also killed when this process dies.
+    They are also killed when this process dies.
     """
 
     def __init__(
@@ -69,6 +76,11 @@ class Tree:
     ) -> None:
         from subprocess import Popen
 
+        flags = 0
+        if sys.platform == "win32":
+            from host import windows_jobs
+
+            self._job, flags = windows_jobs.Job(), windows_jobs.SUSPENDED
         self.process = Popen(
             command,
             cwd=folder,
@@ -77,9 +89,16 @@ class Tree:
             stdout=stdout,
             stderr=stderr,
             start_new_session=True,  # Windows ignores it
+            creationflags=flags,
         )
         self._watchdog: Popen[bytes] | None = None
-        if sys.platform != "win32":
+        if sys.platform == "win32":
+            try:
+                self._job.take_and_resume(self.process.pid)
+            except BaseException:
+                self.process.kill()
+                raise
+        else:
             watch = ["/bin/sh", "-c", _WATCHDOG, "watchdog", str(self.process.pid)]
             try:
                 self._watchdog = Popen(
@@ -99,8 +118,7 @@ class Tree:
     def kill(self) -> int:
         """Returns the program's exit code, which is its own if it had already ended."""
         if sys.platform == "win32":
-            if self.process.poll() is None:
-                run(["taskkill", "/T", "/F", "/PID", str(self.process.pid)])
+            self._job.kill()
         else:
             import signal
 
@@ -111,6 +129,8 @@ class Tree:
 
     def release(self) -> None:
         """Let whatever still runs outlive us."""
+        if sys.platform == "win32":
+            self._job.release()
         watchdog, self._watchdog = self._watchdog, None
         if watchdog:
             watchdog.kill()
@@ -242,9 +262,25 @@ def supervise(
 
 def shell_command(text: str) -> list[str]:
     """What runs a line of shell. The line is its last word."""
-    if sys.platform == "win32" and not find_program("sh"):
-        return ["powershell", "-NoProfile", "-NonInteractive", "-Command", text]
-    return ["sh", "-c", text]
+    if sys.platform != "win32":
+        return ["sh", "-c", text]
+    if shell := find_program("sh") or _shell_of_git():
+        return [shell, "-c", text]
+    return [sys.executable, "-I", "-S", "-c", _BY_CMD, text]
+
+
+def _shell_of_git() -> str | None:
+    """Git for Windows brings one, and keeps it off the PATH."""
+    folders = Path(git).parents[1:3] if (git := find_program("git")) else ()
+    shells = (folder / "bin/sh.exe" for folder in folders)
+    return next((str(shell) for shell in shells if shell.is_file()), None)
+
+
+def without_variables(names: Sequence[str]) -> list[str]:
+    """The start of a command that runs with these taken out of its environment."""
+    if sys.platform == "win32":
+        return [sys.executable, "-I", "-S", "-c", _WITHOUT_VARIABLES, " ".join(names)]
+    return ["env", *(word for name in names for word in ("-u", name))]
 
 
 def find_program(name: str) -> str | None:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from common.studio import Studio
-from host import bubblewrap
+from host import bubblewrap, processes
 from ops import guarding
 from rules.authority import principals, signatures
 from rules.work import unattended
@@ -45,7 +45,7 @@ def wrapper(
     instead: Mapping[Path, Path] | None = None,
 ) -> list[str]:
     """The start of a command that has no keys and, where possible, is confined."""
-    scrubbed = ["env", *(word for name in WITHHELD for word in ("-u", name))]
+    scrubbed = processes.without_variables(WITHHELD)
     if bubblewrap.why_not():
         return scrubbed
     programs = [Path(folder) for folder in os.get_exec_path() if os.path.isabs(folder)]

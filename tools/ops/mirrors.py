@@ -12,6 +12,7 @@ from typing import Any
 from common.studio import Studio
 from errors import BadInput
 from formats import editing, frontmatter, harness_hooks, harness_settings
+from host.environment import SYSTEM_PYTHON
 from host.files import contents, replace_file
 from ops.skills import body_of, description_of, is_portable_name, skill_text, supporting_files
 from store.entry import Entry
@@ -184,7 +185,9 @@ class Plan:
             name: harness_settings.read_server(name, value) for name, value in stated.items()
         }
         if path := layout.get("settings"):
-            self._merge_json(path, partial(harness_hooks.install, harness=harness, agent=agent))
+            command = harness_hooks.command_in_studio(harness, agent, SYSTEM_PYTHON)
+            install = partial(harness_hooks.install, harness=harness, agent=agent, command=command)
+            self._merge_json(path, install)
         place = layout.get("servers")
         if place and "key" not in place:
             self._merge(

@@ -55,7 +55,7 @@ def _location(studio: Studio, stated: str, seen_from: Path) -> str:
     if origins.is_remote(stated):
         return stated
     path = (seen_from / os.path.expanduser(stated)).resolve()
-    return str(path.relative_to(studio.root) if path.is_relative_to(studio.root) else path)
+    return (path.relative_to(studio.root) if path.is_relative_to(studio.root) else path).as_posix()
 
 
 def address_of(studio: Studio, location: str, may_fetch: bool) -> str:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from errors import BadInput, Call, TropoError
 from formats.verbs.table import VERBS, Verb
-from host import environment, processes, session
+from host import console, environment, processes, session
 
 THE_PRINCIPAL = "@principal"
 # These bring a kernel to a Studio, so they run from the package.
@@ -119,7 +119,7 @@ def _asks_for_help(arguments: list[str]) -> bool:
 
 
 def _is_persons(arguments: list[str]) -> bool:
-    on_terminal = os.isatty(0) and os.isatty(1)
+    on_terminal = os.isatty(0) and os.isatty(1) and console.is_real(0)
     return on_terminal and not session.harness_mark() and "--json" not in _flags(arguments)
 
 
@@ -141,7 +141,7 @@ def _name_first(arguments: list[str]) -> tuple[str, list[str]]:
 
 
 def main(arguments: list[str], studio: Path | None, packaged: Path) -> int:
-    sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    console.prepare()
     os.environ[session.TROPO_TYPED] = "1"
     name, rest = _name_first(arguments)
     try:

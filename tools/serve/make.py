@@ -21,6 +21,7 @@ from pathlib import Path
 from errors import BadInput, Call, TropoError
 from formats.verbs.forms import Values
 from formats.verbs.table import VERBS, Verb, by_group
+from host import console
 
 _EXTRA_PACKAGES = {
     "setup-ingest": ("-r", ".tropo/import/requirements.txt"),
@@ -111,7 +112,7 @@ def _set_up(verb: Verb) -> None:
 
 
 if __name__ == "__main__":
-    sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    console.prepare()
     try:
         sys.exit(main(VERBS[sys.argv[1]]))
     except KeyboardInterrupt:

@@ -10,7 +10,7 @@ from errors import BadInput, Call, Fix
 from formats import conflict_names, frontmatter
 from formats.search_text import searchable
 from host import progress, shortcuts
-from host.files import read_at_most, stamp
+from host.files import CHANGED_NS, read_at_most, stamp
 from store import compiling, entry
 from store.batch import Batch, Rows
 from store.capsules import Capsule
@@ -85,8 +85,8 @@ class Intake:
             raise BadInput(f"the file cannot be opened: {error.strerror}", fix) from None
         # A second change within one tick of the file system's clock would leave the same stamp,
         # so a file this fresh gets none and is compared by content next time.
-        tick = 20_000_000 if status.st_ctime_ns % 10_000_000 else 2_000_000_000
-        is_fresh = abs(time.time_ns() - status.st_ctime_ns) < tick
+        tick = 20_000_000 if CHANGED_NS(status) % 10_000_000 else 2_000_000_000
+        is_fresh = abs(time.time_ns() - CHANGED_NS(status)) < tick
         return None if is_fresh else stamp(status), content
 
     def _rows(self, types: dict[str, Capsule], problems: dict[str, str], path: str) -> Rows:

@@ -92,7 +92,7 @@ def write_each(root: Path, changes: Sequence[Change]) -> None:
             files.sync(staged)
         for number, change in enumerate(changes):
             if files.contents(root / change.path) == change.before:
-                (journal / str(number)).replace(root / change.path)
+                files.move_over(journal / str(number), root / change.path)
         for folder in {(root / change.path).parent for change in changes}:
             files.sync(folder)
     finally:
@@ -138,7 +138,7 @@ def _complete_moved_append(root: Path, log: bytes, ours: list[bytes], missing: l
         return False
     (root / JOURNAL / "log").write_bytes(b"\n".join([*kept, *missing]) + b"\n")
     files.sync(root / JOURNAL / "log")
-    (root / JOURNAL / "log").replace(root / LOG)
+    files.move_over(root / JOURNAL / "log", root / LOG)
     files.sync((root / LOG).parent)
     return True
 
@@ -159,21 +159,21 @@ def _put_in_place(root: Path, plan: "_Plan") -> None:
         target, staged = root / path, root / JOURNAL / str(number)
         untouched = _digest(files.contents(target)) == before
         if is_removal and untouched:
-            target.unlink(missing_ok=True)
+            files.remove(target)
         elif not is_removal and staged.exists():
             if not untouched:  # someone saved the file meanwhile: theirs stays and ours is kept
                 target = root / "recycle" / clock.today() / "unapplied" / os.urandom(4).hex() / path
             target.parent.mkdir(parents=True, exist_ok=True)
-            staged.replace(target)
+            files.move_over(staged, target)
     for folder in {(root / path).parent for path, *_ in plan["steps"]}:
         with suppress(FileNotFoundError):
             files.sync(folder)
 
 
 def _clear(root: Path) -> None:
-    (root / PLAN).unlink(missing_ok=True)
+    files.remove(root / PLAN)
     for leftover in (root / JOURNAL).glob("*"):
-        leftover.unlink()
+        files.remove(leftover)
 
 
 def _digest(content: bytes | None) -> str | None:

@@ -6,6 +6,7 @@ from typing import TypedDict
 from common.studio import Studio
 from common.verbs import worded
 from errors import Call, Fix, Objection
+from host.environment import SYSTEM_PYTHON
 
 _PLACEHOLDERS = {
     *("DATE", "FILE", "GIT_REV", "MODEL", "NAME", "PATH", "PROJECT", "QUERY", "ROLE", "SOURCE"),
@@ -55,7 +56,7 @@ def _command(studio: Studio, call: Call) -> str:
     as_verb = worded(Call(call.tool, *call.arguments, by_person=True))
     if as_verb != str(call):
         return as_verb
-    words = ["python3", f".tropo/tools/{call.tool}.py", *call.arguments]
+    words = [SYSTEM_PYTHON, f".tropo/tools/{call.tool}.py", *call.arguments]
     if "--as" not in call.arguments:
         principals = studio.actors.principals()
         words += ["--as", principals[0].name if len(principals) == 1 else "NAME"]

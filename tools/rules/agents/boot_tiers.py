@@ -1,6 +1,7 @@
 """What a boot must read and may skip: the kernel's floor, then the Studio, then the agent."""
 
 import os
+import posixpath
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -74,7 +75,7 @@ def load(studio: Studio, agent: Actor) -> Tiers:
                 faults.append(Problem(path, objection.message, objection.fix, severity=ERROR))
             else:
                 skipped.append(playbooks.slug(name))
-    soul = os.path.normpath(f"{home}/{own.get('soul') or 'soul.md'}")
+    soul = posixpath.normpath(f"{home}/{own.get('soul') or 'soul.md'}")
     if not _is_inside(studio, soul):
         message = f"the soul, {soul}, is not a file of this Studio"
         mend = Call("register_actor", agent.name, "--mend")
@@ -110,11 +111,12 @@ def _files(studio: Studio, agent: Actor, item: Any) -> list[str]:
     if is_uid(wanted) and (entry := studio.index.find(wanted)):
         return [entry.path]
     if _is_inside(studio, wanted):
-        return [os.path.normpath(wanted)]
+        return [posixpath.normpath(wanted)]
     if any(mark in wanted for mark in "*?["):
         import glob
 
-        matches = sorted(glob.glob(wanted, root_dir=studio.root, recursive=True))
+        matches = glob.glob(wanted, root_dir=studio.root, recursive=True)
+        matches = sorted(path.replace(os.sep, "/") for path in matches)
         return [path for path in matches if _is_inside(studio, path)][-int(newest) :]
     if str(options.get("optional")).lower() in ("true", "yes"):
         return []
@@ -124,7 +126,7 @@ def _files(studio: Studio, agent: Actor, item: Any) -> list[str]:
 
 def _is_inside(studio: Studio, path: str) -> bool:
     target = os.path.realpath(studio.root / path)
-    return target.startswith(f"{studio.root}/") and os.path.isfile(target)
+    return target.startswith(f"{studio.root}{os.sep}") and os.path.isfile(target)
 
 
 def faulty_tiers(studio: Studio) -> Iterator[Problem]:

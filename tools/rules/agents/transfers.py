@@ -62,7 +62,7 @@ def _state(studio: Studio, name: str) -> State | None:
         status = RECYCLED if entry.area == RECYCLED else entry.status
         return {"status": status, "owner": entry.text("owner"), "hash": entry.hash[:16]}
     file = studio.root / name
-    if os.path.isfile(file) and os.path.realpath(file).startswith(f"{studio.root}/"):
+    if os.path.isfile(file) and os.path.realpath(file).startswith(f"{studio.root}{os.sep}"):
         size = file.stat().st_size
         if size > LARGEST_HASHED:
             return {"hash": str(size)}

@@ -1,8 +1,6 @@
 """When a job is due, and whether a principal has allowed it to run."""
 
-import os
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
 
 from common.studio import Studio
@@ -38,11 +36,7 @@ def zone_of(job: Entry) -> tzinfo:
             return ZoneInfo(name)
         except (KeyError, ValueError, OSError):
             raise ValueError(f"{name!r} is not a time zone") from None
-    with suppress(KeyError, ValueError, OSError):
-        return ZoneInfo(os.environ["TZ"].removeprefix(":"))
-    with suppress(OSError, ValueError), open("/etc/localtime", "rb") as file:
-        return ZoneInfo.from_file(file)
-    return UTC
+    return clock.local_zone()
 
 
 def next_after(job: Entry, moment: datetime) -> datetime | None:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from common.studio import Studio
@@ -44,7 +45,7 @@ def unread_endings(studio: Studio) -> Iterator[Problem]:
             if name.endswith(".md") or name[0] == ".":
                 continue
             if ending := re.search(_OTHER_ENDING, name):
-                path = storable(os.path.relpath(f"{parent}/{name}", studio.root))
+                path = storable(Path(parent, name).relative_to(studio.root).as_posix())
                 message = f"no tool reads this file, because its name ends in {ending[0]}"
                 yield Problem(path, message, "Rename it so that it ends in .md.")
 
