@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from formats.trackers import backlog, beads
 from host import environment, processes
 from ops.linking.repositories import Repository
 
@@ -55,6 +54,8 @@ def secrets(repository: Repository) -> list[str]:
 
 
 def backlogs(repository: Repository) -> list[Path]:
+    from formats.trackers import backlog, beads  # `new_studio` starts in a Python with no packages
+
     top = repository.top
     return list(filter(None, (backlog.locate(top), beads.locate(top / ".beads"))))
 
