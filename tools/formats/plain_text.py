@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+_BLANK = "[\u115f\u1160\u3164\uffa0\ufe00-\ufe0e\U000e0100-\U000e01ef]"  # though printable
 
 
 def inert(value: Any) -> Any:
@@ -16,6 +17,17 @@ def inert(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [inert(item) for item in value]
     return value
+
+
+def spelled_out(line: str) -> str:
+    """With the code of each character that a page would not draw, or would draw as a space."""
+    if line.replace("\t", "").isprintable() and (line.isascii() or not re.search(_BLANK, line)):
+        return line
+    return "".join(char if _is_drawn(char) else f"⟨U+{ord(char):04X}⟩" for char in line)
+
+
+def _is_drawn(char: str) -> bool:
+    return char == "\t" or (char.isprintable() and not re.match(_BLANK, char))
 
 
 def within(text: str, most: int, rest: str = "") -> str:

@@ -2,9 +2,10 @@
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Callable
 from functools import cache
-from html import escape
+from html import escape, unescape
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -13,6 +14,7 @@ _NOT_A_PATH = re.compile(r"[^/]*:|[/#?]|$|.*\\")
 _ENTRY_FILE = re.compile(r"(?:.*/)?([0-9a-f]{8})\.md")
 _WIKI_LINK = re.compile(r"\[\[([0-9a-f]{8})(#[^\]|\n]{0,200})?(?:\|([^\]\n]{1,200}))?\]\]")
 _COMMENT = re.compile(r"<p>&lt;!--(?:(?!--&gt;)[^<])*--&gt;</p>\n")
+_WORD = re.compile(r"[^\W\d_]{2,}")
 
 
 def from_markdown(text: str, folder: str, to_root: str) -> str:
@@ -37,6 +39,15 @@ def from_markdown(text: str, folder: str, to_root: str) -> str:
     html = html.replace("<li>[ ] ", "<li>☐ ").replace("<li>[x] ", "<li>☑ ")
     html = re.sub(r'(<t[dh]) style="text-align:(\w+)"', r'\1 class="\2"', html)  # no inline style
     return _COMMENT.sub("", html)
+
+
+def with_the_undrawn(html: str, text: str) -> str:
+    """For text that someone judges: then its lines that markdown hides, such as a comment."""
+    drawn = Counter(_WORD.findall(unquote(unescape(html))))
+    missing = Counter(_WORD.findall(unquote(unescape(text)))) - drawn
+    lines = "\n".join(ln for ln in text.split("\n") if missing.keys() & _WORD.findall(ln))
+    lead = "<p><strong>Not all of these lines of its text are drawn above:</strong></p>"
+    return f"{html}{lead}\n<pre>{escape(lines)}</pre>\n" if lines else html
 
 
 @cache

@@ -5,11 +5,18 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
-_FACTS = ("old mode", "new mode", "rename from", "copy from", "Binary files")
+_FACTS = (
+    "old mode",
+    "new mode",
+    "rename from",
+    "copy from",
+    "Binary files",
+    "new file mode 100755",
+)
 
 
 class Line(NamedTuple):
-    sign: str  # "+", "-", " ", or "@" for the head of a hunk
+    sign: str  # "+", "-", " ", or "@" for the head of a hunk or a note among its lines
     old: int  # 0 where it has no number on that side
     new: int
     text: str
@@ -33,9 +40,35 @@ def files(diff: str) -> Iterator[FileDiff]:
             _path(names, header),
             any(line.startswith(("new file", "--- /dev/null")) for line in header),
             any(line.startswith(("deleted file", "+++ /dev/null")) for line in header),
-            [line for line in header if line.startswith(_FACTS) or line.endswith(" 120000")],
+            list(filter(_is_fact, header)),
             list(_lines(rest[first_hunk:])),
         )
+
+
+def within(diff: str, most: int) -> str:
+    """Only the longest files are cut, so that none can push another out of sight."""
+    if len(diff) <= most:
+        return diff
+    sections = re.split(r"(?m)^(?=diff --git )", diff)
+    left, share = most, 0
+    for number, length in enumerate(sorted(map(len, sections))):
+        share = left // (len(sections) - number)
+        left -= min(length, share)
+    return "".join(_cut(section, share) for section in sections)
+
+
+def _cut(section: str, most: int) -> str:
+    """After a whole line, and never in its header."""
+    header_end = section.find("\n@@ ")
+    if len(section) <= most or header_end < 0:
+        return section
+    end = max(section.rfind("\n", 0, most), section.find("\n", header_end + 1)) + 1
+    rest = section.count("\n", end)
+    return f"{section[:end]}\\ Cut here. Lines not shown: {rest:,}\n" if rest else section
+
+
+def _is_fact(line: str) -> bool:
+    return line.startswith(_FACTS) or line.endswith(" 120000")
 
 
 def _path(names: str, header: list[str]) -> str:
@@ -67,6 +100,8 @@ def _lines(body: list[str]) -> Iterator[Line]:
         elif line.startswith("-"):
             yield Line("-", old, 0, line[1:])
             old += 1
-        elif line.startswith(" "):
+        elif line.startswith("\\"):
+            yield Line("@", 0, 0, line)
+        else:  # with git's diff.suppressBlankEmpty, an empty line has no sign
             yield Line(" ", old, new, line[1:])
             old, new = old + 1, new + 1

@@ -14,6 +14,7 @@ from host.git import GitFailed
 from ops import here, moves
 from ops.moves import Move, with_data
 from ops.proof import hand_ins, since, worktrees
+from rules.authority import guests
 from rules.proof import deliverables, flags, independence
 from rules.proof.flags import Overruling
 from rules.work import unattended, worklog
@@ -76,6 +77,7 @@ def prepare(
     if story.hand_in and moves.puts_back(studio, entry, task.status):
         return move
     if task.status == "review" and (move.events or _may_hand_in_again(studio, actor, task)):
+        refuse_if(guests.leave_files_alone(studio, actor, task))
         with _looking(studio, task):
             hand_in, changes = hand_ins.take(studio, task)
         if not move.events and story.hand_in and story.hand_in["id"] == hand_in["id"]:
@@ -83,6 +85,7 @@ def prepare(
         move = _carrying(judged(even_if_so=True), hand_in=hand_in)
         return move._replace(changes=[*move.changes, *changes])
     if task.status == "done" and move.events and not independence.is_own(studio, actor, task):
+        refuse_if(guests.leave_files_alone(studio, actor, task))
         with _looking(studio, task):
             moved = since.found(studio, entry, may_run=True)
         with flags.overruled(studio, task, overruling):

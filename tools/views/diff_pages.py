@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from fnmatch import fnmatch
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple, TypedDict
 
 from common.studio import Studio
@@ -71,8 +71,9 @@ def _why_folded(file: FileDiff, unfolded: int) -> str:
 def _shown(
     file: FileDiff, folded: str, is_coloured: bool, sides: tuple[bytes, bytes] | None
 ) -> ShownFile:
-    lines = [line._replace(text=plain_text.inert(line.text.rstrip("\r"))) for line in file.lines]
-    facts = list(file.facts)
+    lines, facts = _legible(file.lines), list(map(plain_text.spelled_out, file.facts))
+    if (name := plain_text.spelled_out(file.path)) != file.path:
+        facts.append(f"named {name}")
     if file.is_new or file.is_deleted:
         facts.insert(0, "new" if file.is_new else "deleted")
     shown: ShownFile = {
@@ -92,6 +93,14 @@ def _shown(
         # Its links lead into a repository, which the pages cannot show.
         shown["html"] = safe_html.from_markdown(sides[1].decode("utf-8-sig", "replace"), "..", "")
     return shown
+
+
+def _legible(lines: list[Line]) -> list[Line]:
+    """A carriage return is left out only where every line ends in one."""
+    unended = {line for line, after in pairwise(lines) if after.text.startswith("\\ No newline")}
+    is_crlf = all(ln.text.endswith("\r") for ln in lines if ln.sign != "@" and ln not in unended)
+    ending = "\r" if is_crlf else ""
+    return [ln._replace(text=plain_text.spelled_out(ln.text.removesuffix(ending))) for ln in lines]
 
 
 def _coloured(path: str, lines: list[Line]) -> list[ShownLine]:

@@ -5,6 +5,7 @@ from typing import TypedDict
 from common import terminal
 from common.studio import Studio
 from errors import Call, Objection
+from formats import safe_html
 from ops import accepting, approving
 from ops.proof import sight
 from rules.proof import deliverables, flags, standing
@@ -122,7 +123,7 @@ def item(snapshot: Snapshot, person: Actor | None, entry: Entry) -> Item:
         "evidence": {**found, "diff": "", "text": ""},
         "diff": diff_pages.of_evidence(studio, found),
         "html": _own_text(snapshot, work) if found["task"] else "",
-        "decision_html": snapshot.html(entry, found["text"]),
+        "decision_html": _whole_html(snapshot, entry, found["text"]),
         "accept_label": _accept_label(studio, entry, found),
         "overrules": _overruled(studio, work) if found["task"] else "",
         "obstacles": [advice.lack(studio, each) for each in obstacles],
@@ -145,7 +146,11 @@ def _own_text(snapshot: Snapshot, task: Entry) -> str:
     """Nothing, where it is only the template's empty headings."""
     body = entry_pages.body(snapshot.studio, task)
     says_something = any(line.strip() and not line.startswith("#") for line in body.splitlines())
-    return snapshot.html(task, body) if says_something else ""
+    return _whole_html(snapshot, task, body) if says_something else ""
+
+
+def _whole_html(snapshot: Snapshot, entry: Entry, text: str) -> str:
+    return safe_html.with_the_undrawn(snapshot.html(entry, text), text)
 
 
 def _accept_label(studio: Studio, entry: Entry, found: Evidence) -> str:

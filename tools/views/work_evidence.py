@@ -8,7 +8,7 @@ from typing import TypedDict
 
 from common.studio import Studio
 from errors import Refused
-from formats import plain_text
+from formats import plain_text, unified_diff
 from formats.credentials import redacted
 from formats.suites import Suites, words_of
 from host import files
@@ -93,8 +93,10 @@ def of_entry(studio: Studio, entry: Entry, worded: Callable[[str], str]) -> Evid
         _add_code(studio, work, hand_in, found)
         _add_entries(studio, work, hand_in, found)
     if len(found["diff"]) > LONGEST_DIFF:
-        found["diff"] = found["diff"][:LONGEST_DIFF]
-        found["notes"].append("The diff is cut at 8 MiB. `git show` of its snapshot has all of it.")
+        found["diff"] = unified_diff.within(found["diff"], LONGEST_DIFF)
+        found["notes"].append(
+            "Its longest files are cut. `git show` of its snapshot has all of it."
+        )
     return found
 
 
@@ -222,7 +224,7 @@ def _deliverables(studio: Studio, task: Entry, hand_in: HandIn | None) -> Iterat
             yield {
                 "name": name,
                 "title": entry.title,
-                "content": studio.body(entry)[:LONGEST_CONTENT],
+                "content": plain_text.within(studio.body(entry), LONGEST_CONTENT),
             }
         elif name not in in_diff:
             content = _content(folder, name, terms.of_task(studio, task).suites)
@@ -247,7 +249,9 @@ def _content(folder: Path, name: str, suites: Suites) -> str | None:
         content = file.read(LONGEST_CONTENT)
     if b"\0" in content:
         return f"(not text, {path.stat().st_size:,} bytes)"
-    return str(plain_text.inert(redacted(content.decode("utf-8-sig", "replace"))))
+    text = str(plain_text.inert(redacted(content.decode("utf-8-sig", "replace"))))
+    rest = path.stat().st_size - len(content)
+    return f"{text}\n[{rest:,} more bytes are not shown]" if rest > 0 else text
 
 
 def has_failed(studio: Studio, shown: Sight) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from common.studio import Studio
+from formats import unified_diff
 from formats.credentials import redacted
 from rules.work import worklog
 from rules.work.marks import ChangedEntry
@@ -49,10 +50,12 @@ def since(studio: Studio, task: Entry, mark: str) -> VaultChanges:
             entry, diff = _compared(studio, path, before, now)
             entries.append(entry)
             diffs.append(redacted(diff).removesuffix("\n") + "\n")
+            if diffs[-1].count("\n") < diff.count("\n"):
+                notes.append(f"{path} holds a private key, so the rest of its diff is not shown.")
     text = "".join(diffs)
     if len(entries) > MOST_ENTRIES or len(text) > LONGEST_DIFF:
         notes.append(f"It changed {len(entries):,} entries, which is more than is kept or shown.")
-    return VaultChanges(entries[:MOST_ENTRIES], text[:LONGEST_DIFF], notes)
+    return VaultChanges(entries[:MOST_ENTRIES], unified_diff.within(text, LONGEST_DIFF), notes)
 
 
 def _paths_in(events: list[Logged]) -> Iterator[str]:

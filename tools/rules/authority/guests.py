@@ -9,8 +9,10 @@ from common.studio import Studio
 from errors import Objection
 from host import session
 from rules import Write
-from rules.work import dispatching
-from store.entry import VAULT
+from rules.proof import deliverables
+from rules.work import dispatching, plans
+from store.entry import VAULT, Entry
+from store.events import Actor
 
 TYPES = (
     *("task", "note", "project", "board", "collection"),
@@ -22,22 +24,68 @@ FIELDS = (
     *("owner", "requested_by", "priority", "due", "not_before", "target", "depends_on"),
     "acceptance_criteria",
 )
+_LEAD = "In the app, only a principal may"
 _ASK = "Ask a principal to do it, or do it in a clone of your own."
 
 
+def _is_guest(actor: Actor) -> bool:
+    return session.is_by_link() and not actor.principal
+
+
 def write_nothing_that_runs(studio: Studio, write: Write) -> Iterator[Objection]:
-    if write.actor.principal or not session.is_by_link():
+    if not _is_guest(write.actor):
         return
-    lead, entry = "In the app, only a principal may", write.after
+    entry = write.after
+    inherits_checks = write.before is None and _has_usual_checks(studio, entry)
+    allowed = (*FIELDS, "checks") if inherits_checks else FIELDS
     sides = [each for each in (write.before, entry) if each]
     if any(each.type not in TYPES or each.area != VAULT for each in sides):
-        yield Objection(f"{lead} write this {entry.type}.", _ASK)
-    elif barred := [name for name in write.changed_fields() if name not in FIELDS]:
-        yield Objection(f"{lead} set `{'`, `'.join(barred)}`.", _ASK)
+        yield Objection(f"{_LEAD} write this {entry.type}.", _ASK)
+    elif barred := [name for name in write.changed_fields() if name not in allowed]:
+        yield Objection(f"{_LEAD} set `{'`, `'.join(barred)}`.", _ASK)
     elif any(dispatching.is_delegated(studio, each) for each in sides):
-        yield Objection(f"{lead} give work to the unattended crew, or change it.", _ASK)
-    elif write.changes("status") and entry.status == "done" and entry.texts("checks"):
-        yield Objection(f"{lead} close {entry.label}, since that may run its checks.", _ASK)
+        yield Objection(f"{_LEAD} give work to the unattended crew, or change it.", _ASK)
+    elif write.before and _steers(write) and _holds_what_runs(studio, entry):
+        yield Objection(f"{_LEAD} change where, or whether, the work of {entry.label} runs.", _ASK)
+    elif write.changes("status"):
+        yield from leave_files_alone(studio, write.actor, entry)
+
+
+def leave_files_alone(studio: Studio, actor: Actor, task: Entry) -> Iterator[Objection]:
+    """Asked before a hand-in or a close looks at a checkout, which holds no work of a guest's."""
+    if not _is_guest(actor):
+        return
+    if task.status == "review" and deliverables.repo_holder(studio, task):
+        why = "since that shows what is uncommitted on this machine"
+        yield Objection(f"{_LEAD} hand in {task.label}, {why}.", _ASK)
+    elif task.status == "done" and task.texts("checks"):
+        yield Objection(f"{_LEAD} close {task.label}, since that may run its checks.", _ASK)
+
+
+def _has_usual_checks(studio: Studio, task: Entry) -> bool:
+    """Those that a principal set for every new task of its project."""
+    parents = filter(None, map(studio.index.find, task.texts("member_of")))
+    return any(plans.usual_checks(studio, each) == task.texts("checks") for each in parents)
+
+
+def _steers(write: Write) -> bool:
+    """A task has its repository and its grant from above, and only from an active project."""
+    names = ("member_of", "status", "state") if write.after.type == "project" else ("member_of",)
+    return any(map(write.changes, names))
+
+
+def _holds_what_runs(studio: Studio, top: Entry) -> bool:
+    """It, or anything below it."""
+    waiting, seen = [top], {top.uid}
+    while waiting:
+        entry = waiting.pop()
+        names_files = entry.texts("checks") or entry.texts("deliverables")
+        if names_files or dispatching.is_delegated(studio, entry):
+            return True
+        members = [e for e in studio.index.citing(entry.uid, "member_of") if e.uid not in seen]
+        seen.update(member.uid for member in members)
+        waiting += members
+    return False
 
 
 GUARDS = [write_nothing_that_runs]
