@@ -116,11 +116,13 @@ class Attempt:
         return self._is_withdrawn
 
     def stop_if_cut_short(self, session: Session) -> None:
-        """By a person or a setback, neither of which is a fault of the work."""
+        """By a person, a setback or a budget, none of which is a fault of the work."""
         if session.fault:
             self.current_task()
         if session.pause:
             raise Stop(PAUSED, pausing.account(session.pause))
+        if session.overspent:
+            raise Stop(PAUSED, session.overspent)
         if session.is_stillborn:
             self.progress["stillborn"] = session.harness
 

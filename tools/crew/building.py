@@ -116,7 +116,7 @@ def _run_author(attempt: Attempt, folders: list[Path], body: str, mark: Bookmark
     place.dismiss(author)
     if session.response:
         attempt.notes["The author said"] = session.response[:2000]
-    mark["conversation"] = session.conversation if session.pause else None
+    mark["conversation"] = session.conversation if session.pause or session.overspent else None
     attempt.stop_if_cut_short(session)
     if session.fault:
         outcome = TIMED_OUT if session.timed_out else FAILED

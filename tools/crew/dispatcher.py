@@ -26,7 +26,7 @@ from crew.recording import RunResult
 from errors import Fix, Refused, TropoError
 from host import processes
 from ops import moves
-from rules.work import dispatching, grants, ready_work, unattended, worklog
+from rules.work import budgets, dispatching, grants, ready_work, unattended, worklog
 from rules.work.grants import Grant
 from rules.work.unattended import EXECUTOR
 from store import run_files
@@ -82,6 +82,8 @@ def _obstacle(studio: Studio, task: Entry, grant: Grant) -> str:
     needed = (harnesses.name_of(studio), harnesses.name_of(studio, reviewing=True))
     if pause := pausing.in_force(studio, *needed):
         return Fix(pausing.account(pause), " ", pausing.remedy(pause))
+    if why := budgets.why_not(studio, budgets.holders_for(studio, EXECUTOR, task)):
+        return why
     try:
         if executor := studio.actors.find(EXECUTOR):
             moves.prepare(studio, executor, task, "active", holder=executor)

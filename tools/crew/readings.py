@@ -20,10 +20,10 @@ GHOST = "ghost"
 _OF_RUNS = ("commission", "receipt")  # which any run leaves behind
 _TYPES = {
     "superintendent": ("task", "note", "idea", "project", "decision"),
-    "arbiter": ("studio", "role", "skill", "playbook", "tool"),
+    "arbiter": ("role", "skill", "playbook", "tool"),
     GHOST: (),
 }
-_FILES = {"superintendent": ("INBOX.md",), "arbiter": ("AGENTS.md",)}
+_FILES = {"superintendent": ("INBOX.md",), "arbiter": ("AGENTS.md", "STUDIO.md")}
 
 
 class Reading(NamedTuple):

@@ -66,7 +66,7 @@ def _record(attempt: Attempt, conclusion: Conclusion) -> RunResult:
         "commits": branch.commits,
         "cost": None if dollars is None else round(dollars, 4),
         "tokens": tokens,
-        "transcripts": [session.transcript for session in attempt.sessions],
+        "transcripts": [session.transcript for session in attempt.sessions if session.transcript],
     }
     events = []
     if attempt.decided:

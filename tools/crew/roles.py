@@ -16,7 +16,7 @@ from ops import commissioning
 from ops.registering import registration
 from rules.agents import commissions
 from rules.authority import principals
-from rules.work import grants, unattended
+from rules.work import budgets, grants, unattended
 from store.events import Actor
 
 ROUTINE = "Do your role's routine work for this Studio now."
@@ -74,6 +74,8 @@ def run_role(
     commissions.role(studio, role)
     if pause := pausing.in_force(studio, harness):
         raise Refused(pausing.account(pause), pausing.remedy(pause))
+    if why := budgets.why_not(studio, budgets.holders_for(studio, role, None)):
+        raise Refused(f"The budget allows no run of the {role}.", why)
     with place_for(studio, listener) as place:
         projects = studio.index.entries("project")
         granted = (p for p in projects if principals.is_authorised(studio, p, "repo"))
@@ -88,7 +90,7 @@ def run_role(
             fault = "it ended without a response"
         if halt := place.halt():
             place.live.end(halt.outcome)
-        elif session.pause:
+        elif session.pause or session.overspent:
             place.live.end(unattended.PAUSED)
         else:
             place.live.end(unattended.FAILED if fault else "done")

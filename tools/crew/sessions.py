@@ -11,6 +11,7 @@ from crew import branches, harness_state, harnesses, pausing
 from crew.following import Follower
 from crew.harness_state import Mounts
 from crew.harnesses import Harness
+from crew.metering import Meter
 from crew.places import Place
 from crew.relay import Relay
 from formats.credentials import redacted
@@ -22,6 +23,8 @@ from rules.agents import commissions
 from rules.work import unattended
 from store.events import Actor
 from store.run_files import Pause
+
+_OVERSPENT = "a budget is spent"
 
 
 class Conversation(TypedDict):
@@ -42,6 +45,7 @@ class Session(NamedTuple):
     pause: Pause | None  # if the fault is a setback of the harness's, and not the work's
     conversation: Conversation | None
     is_stillborn: bool  # whether it exited with a failure before any model was seen to answer
+    overspent: str = ""  # the budget's word, if that is the fault
 
 
 def converse(
@@ -55,6 +59,8 @@ def converse(
     """It can write to the folders and no others. An author starts in the first."""
     is_review = commissions.role_of(actor) == unattended.REVIEWER
     harness = harnesses.chosen(place.studio, reviewing=is_review)
+    if why := Meter(place).look():
+        return Session(_OVERSPENT, harness.name, "", None, False, None, resumed, False, why)
     if resumed and harness.can_resume and resumed["harness"] == harness.name:
         session = _Process(place, harness, actor, folders, scratch, resumed).run(prompt)
         if not session.is_stillborn:  # or it no longer has that conversation
@@ -74,6 +80,7 @@ class _Process:
     ) -> None:
         self.place, self.studio, self.harness, self.actor = place, place.studio, harness, actor
         self.folders, self.resumed = folders, resumed
+        self.meter, self.overspent = Meter(place), ""
         self.before = Usage(resumed["tokens"], resumed["dollars"]) if resumed else Usage()
         self.is_review = commissions.role_of(actor) == unattended.REVIEWER
         self.scratch = scratch or place.folder("scratch")
@@ -91,6 +98,7 @@ class _Process:
         live.tell([Update(kind="start", text=f"{self.actor.name} {verb} in {self.harness.name}")])
         with place.guarded() as reverted, self._state() as mounts:
             ending, follower = self._supervise(mounts)
+        self.meter.look()  # for the warning
         session = self._judge(ending, follower, [each["path"] for each in reverted])
         live.tell([Update(kind="end", text=f"{self.actor.name}: {session.fault or 'finished'}")])
         live.enter("checking")
@@ -118,7 +126,8 @@ class _Process:
             follower.catch_up()
             if follower.trouble and follower.trouble["kind"] == "login":
                 return "it is not logged in"
-            return place.why_stop()
+            self.overspent = self.meter.why_stop()
+            return _OVERSPENT if self.overspent else place.why_stop()
 
         with (
             closing(Relay(self.studio, self.actor, not self.is_review, seconds)) as relay,
@@ -197,6 +206,7 @@ class _Process:
             pause=pause,
             conversation=self._conversation(follower),
             is_stillborn=is_stillborn,
+            overspent=self.overspent if fault == _OVERSPENT else "",
         )
 
     def _conversation(self, follower: Follower) -> Conversation | None:

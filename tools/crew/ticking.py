@@ -6,12 +6,13 @@ from typing import Any, NotRequired, TypedDict
 
 from common.commit import commit
 from common.studio import Studio
+from common.verbs import worded
 from crew import concurrency, dispatcher, harnesses, pausing, readings, roles
 from errors import explain
 from formats.credentials import redacted
 from host import clock, processes
 from rules.process import jobs
-from rules.work import unattended
+from rules.work import budgets, unattended
 from store import run_files
 from store.entry import Entry
 from store.events import Event
@@ -65,6 +66,8 @@ def _why_idle(studio: Studio, job: Entry, reading: readings.Reading) -> str | No
         return None if dispatcher.has_work(studio) else ""
     if pause := pausing.in_force(studio, harnesses.name_of(studio)):
         return pausing.account(pause)
+    if why := budgets.why_not(studio, budgets.holders_for(studio, role, None)):
+        return worded(why)
     if role == readings.GHOST and not reading.news:
         return ""
     last = jobs.last(studio, job, jobs.FINISHED)

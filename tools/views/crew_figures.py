@@ -1,6 +1,6 @@
 """How the crew is doing, from the log."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from statistics import median
@@ -11,9 +11,11 @@ from host import clock
 from rules.agents import memories
 from rules.authority import principals
 from rules.process import jobs
-from rules.work import unattended, worklog
+from rules.work import budgets, unattended, worklog
 from store.events import Logged
 from store.queries.work import of_types_since
+from views import track_record
+from views.track_record import Judged
 
 _CALLS = (principals.APPROVED, principals.REJECTED)
 _MOST_DAYS = 36_500
@@ -30,7 +32,14 @@ class Figure(TypedDict):
 
 def figures(studio: Studio, days: int | None = None) -> list[Figure]:
     since = clock.timestamp(clock.now() - timedelta(min(days, _MOST_DAYS))) if days else ""
-    return [*_of_runs(studio, since), *_of_calls(studio, since)]
+    judged = track_record.judged(studio, since)
+    return [
+        *_of_runs(studio, since),
+        *_of_judged(judged),
+        *_of_calls(studio, since),
+        *_of_budgets(studio),
+        *_suggestions(studio, judged),
+    ]
 
 
 def _figure(id: str, name: str, counted: int, of: int, covers: str, value: str = "") -> Figure:
@@ -79,6 +88,45 @@ def _of_runs(studio: Studio, since: str) -> Iterator[Figure]:
     value = f"{sum(tokens):,}" if tokens else "no data"
     covers = "in and out, of runs whose harness reported them"
     yield _figure("tokens", "Tokens", len(tokens), len(sessions), covers, value)
+
+
+def _of_judged(judged: list[Judged]) -> Iterator[Figure]:
+    groups: dict[tuple[str, str], list[Judged]] = defaultdict(list)
+    for each in judged:
+        groups[f".agent.{each.agent}", f", by {each.agent}"].append(each)
+        for tag in each.tags:
+            groups[f".tag.{tag}", f", #{tag}"].append(each)
+    for (suffix, which), group in [(("", ""), judged), *sorted(groups.items())]:
+        clean = sum(each.is_clean for each in group)
+        covers = "done and never sent back, of the crew's tasks that are done or were sent back"
+        yield _figure(
+            f"first-time{suffix}", f"Accepted first time{which}", clean, len(group), covers
+        )
+        costs = [each.dollars for each in group if each.dollars is not None]
+        done = sum(each.is_done for each in group if each.dollars is not None)
+        if costs or not suffix:
+            value = f"${sum(costs) / done:.2f}" if done else "no data"
+            covers = "the cost of all runs of those tasks that report one, over the ones now done"
+            name = f"Cost per accepted task{which}"
+            yield _figure(f"cost-per-accepted{suffix}", name, done, len(group), covers, value)
+
+
+def _of_budgets(studio: Studio) -> Iterator[Figure]:
+    for each in budgets.standings(studio, budgets.all_holders(studio)):
+        id, name = f"budget.{each.holder.uid}.{each.unit}", f"Budget for {each.whose}"
+        covers = "cents" if each.unit == budgets.USD else each.unit
+        scale = 100 if each.unit == budgets.USD else 1
+        used, limit = round(each.used * scale), round(each.limit * scale)
+        yield _figure(id, name, used, limit, f"{covers} used today", each.amounts)
+
+
+def _suggestions(studio: Studio, judged: list[Judged]) -> Iterator[Figure]:
+    for project, tag, streak in track_record.earned(studio, judged):
+        clause = f"open: #{tag}" if tag else "open"
+        covers = f"you accepted the last {streak} at once; only you can put that in `autonomy`"
+        id = f"suggestion.{project.uid}.{tag}".rstrip(".")
+        name = f"A wider grant for {project.label}"
+        yield _figure(id, name, streak, streak, covers, clause)
 
 
 def _of_calls(studio: Studio, since: str) -> Iterator[Figure]:

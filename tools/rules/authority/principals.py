@@ -66,11 +66,16 @@ def authority_fields(studio: Studio, kind: str) -> list[str]:
 
 def is_authorised(studio: Studio, entry: Entry, field: str) -> bool:
     """Whether the field is as a principal last left it. An absent one that none ever set is."""
+    stated = as_recorded(entry.fields.get(field))
+    return bool((stated or None) == (granted(studio, entry, field) or None))
+
+
+def granted(studio: Studio, entry: Entry, field: str) -> Any:
+    """The value that a principal last gave the field, whatever the file says now."""
     acts = settings_of(studio, entry.uid, field)[::-1]
     if is_true(studio.capsule(entry.type).fields.get(field, {}).get(KNOWINGLY)):
         acts = [(value, event) for value, event in acts if _knew(event, field)]
-    granted = next((value for value, event in acts if _grants(studio, event)), None)
-    return bool((as_recorded(entry.fields.get(field)) or None) == (granted or None))
+    return next((value for value, event in acts if _grants(studio, event)), None)
 
 
 def _knew(event: Logged, field: str) -> bool:
