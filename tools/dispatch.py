@@ -34,7 +34,7 @@ from importlib.util import find_spec
 from common import terminal
 from common.cli import Arguments, Parser, Result, Tool, failure, natural, text_or_stdin
 from common.studio import Studio
-from common.verbs import worded
+from common.verbs import typed, worded
 from crew import (
     concurrency,
     dispatcher,
@@ -356,7 +356,7 @@ def _describe_running(result: Result) -> str:
 def _run_lines(done: Result) -> list[str]:
     lines = ['{uid} "{title}": {outcome}. {why}'.format(**done)]
     if done["decision"]:
-        lines.append(f"  Decide with `make accept ID={done['decision']}`.")
+        lines.append(f"  Decide with `{typed('accept', ID=done['decision'])}`.")
     return lines
 
 

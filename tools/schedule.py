@@ -25,7 +25,7 @@ from functools import partial
 from common import cli, terminal
 from common.cli import Arguments, Parser, Result, Tool, failure
 from common.studio import Studio
-from common.verbs import worded
+from common.verbs import typed, worded
 from crew import concurrency, dispatcher, harnesses, logins, roles, ticking
 from errors import BadInput, Call, Fix
 from formats import scheduler_entries
@@ -161,7 +161,7 @@ def describe(result: Result) -> str:
     if "ran" in result:  # silent when nothing was due, as cron likes it
         return "\n".join("{name}: {outcome}. {detail}".format(**job) for job in result["ran"])
     if not result["jobs"]:
-        return "There are no jobs. Add the crew's with `make crew HARNESS=NAME`."
+        return f"There are no jobs. Add the crew's with `{typed('crew', HARNESS='NAME')}`."
     rows = [("Job", "When", "Next", "Last")]
     for job in result["jobs"]:
         last = job["last"]
@@ -170,10 +170,10 @@ def describe(result: Result) -> str:
         rows.append((job["name"], job["cron"], upcoming, terminal.shorten(ended, 70)))
     lines = [terminal.table(rows)]
     if not any(job["enabled"] for job in result["jobs"]):
-        lines.append(
-            "Nothing runs yet. Try `make dispatch SMOKE=yes`, then `make crew ENABLE=all`."
-        )
-    lines.append("Jobs run while `make up` does, or from a scheduler: `make crew CONFIG=cron`.")
+        trying, enabling = typed("dispatch", SMOKE="yes"), typed("crew", ENABLE="all")
+        lines.append(f"Nothing runs yet. Try `{trying}`, then `{enabling}`.")
+    entry = typed("crew", CONFIG="cron")
+    lines.append(f"Jobs run while `{typed('up')}` does, or from a scheduler: `{entry}`.")
     return "\n".join(lines)
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
@@ -334,3 +335,47 @@ def test_a_repository_that_merges_only_signed_commits_is_refused(studio, crew):
     result = studio.run("dispatch")
     assert result["runs"] == []
     assert "only signed commits" in result["skipped"][0]["reason"]
+
+
+def test_a_repository_that_signs_its_commits_must_allow_unsigned_ones(studio, crew):
+    git(crew.repo, "config", "commit.gpgSign", "true")
+    crew.task()
+    result = studio.run("dispatch")
+    assert result["runs"] == []
+    assert "git config tropo.allowUnsigned true" in result["skipped"][0]["reason"]
+    git(crew.repo, "config", "tropo.allowUnsigned", "true")
+    assert crew.once()["outcome"] == "landed"
+
+
+def test_what_an_author_takes_back_does_not_land(crew):
+    first = "touch ~/state/seen; review fail"
+    crew.script("branch-reviewer", f"if test -e ~/state/seen; then review pass; else {first}; fi")
+    script = "if test -e made.txt; then git reset -q --hard main; else touch made.txt; fi"
+    with changing_only(crew.repo):
+        assert run(crew, script, checks=[])["outcome"] == "unchanged"
+    shelved = git(crew.repo, "for-each-ref", "--format=%(refname)", "refs/tropo/shelved")
+    assert "made.txt" in git(crew.repo, "ls-tree", "--name-only", shelved)
+
+
+def test_a_kill_while_cloning_deletes_no_file_and_forgets_no_earlier_work(studio, crew):
+    task = crew.task(autonomy="gated")
+    first = crew.once()
+    studio.run("approve", first["decision"], "--reject", "Again.")
+    killing = 'case "$*" in *"read-tree --reset"*) kill -9 $PPID; exit 1;; esac'
+    crew.program("git", f'{killing}; exec {shutil.which("git")} "$@"')
+    assert subprocess.run(studio.command("dispatch")).returncode == -9
+    (crew.home / "bin/git").unlink()
+    interrupted = crew.once()
+    assert (interrupted["outcome"], interrupted["branch"]) == ("interrupted", None)
+    studio.run("approve", interrupted["decision"])
+    crew.script("executor", "touch more")
+    again = studio.run("dispatch", task)["runs"][-1]
+    listed = git(crew.repo, "ls-tree", "--name-only", again["branch"])
+    assert listed.split() == ["README", "made.txt", "more"]
+
+
+def test_the_files_of_a_run_without_a_repository_are_kept(studio, crew):
+    project = studio.create("project", "Survey", autonomy="open")
+    run(crew, "mkdir out; echo Found >out/report", checks=[], project=project)
+    (report,) = studio.root.glob(".tropo-local/runs/*/kept/loose/out/report")
+    assert report.read_text() == "Found\n"

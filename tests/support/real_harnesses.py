@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 from harness import REPO
+from host import bubblewrap
 from mock_model import PORT
 
 PROGRAMS = REPO / "tests/harnesses/node_modules/.bin"
@@ -91,12 +92,15 @@ NAMES = tuple(_FILES)
 
 
 def why_not():
-    """Empty where a private network can be made."""
+    """Empty where a private network can be made, and a run confined inside that."""
+    confined = [*bubblewrap.wrapper([], [], [], {}), "true"]
     try:
-        tried = subprocess.run([*_OFFLINE, "true"], capture_output=True, text=True)
+        tried = subprocess.run([*_OFFLINE, *confined], capture_output=True, text=True)
     except FileNotFoundError:
         return "no network namespace can be made without bubblewrap"
-    return f"no network namespace can be made: {tried.stderr}" if tried.returncode else ""
+    return (
+        f"no sandbox can be made in a private network: {tried.stderr}" if tried.returncode else ""
+    )
 
 
 class Offline:

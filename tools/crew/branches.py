@@ -16,6 +16,7 @@ from host.trees import Trees, top_of
 
 NETWORK_SECONDS = 120
 PREFIX = "tropo/"  # then the task's uid, a dash and the run's id
+_SHELVED = "refs/tropo/shelved"
 
 
 class Conflict(GitFailed):
@@ -85,9 +86,19 @@ class Repository:
     def why_unusable(self) -> str:
         if not (top_of(self.path) and self.trees.resolve("HEAD") and self.trees.branch()):
             return f"{self.path} is not in a git repository with a commit on a branch"
-        if Settings(self.top).is_on("merge.verifysignatures"):
+        settings = Settings(self.top)
+        if settings.is_on("merge.verifysignatures"):
             return f"{self.top} merges only signed commits, and a run has no key"
+        if settings.is_on("commit.gpgsign") and not settings.is_on("tropo.allowunsigned"):
+            return (
+                f"{self.top} has commit.gpgSign on, and a run has no key. To take its commits "
+                "unsigned, run `git config tropo.allowUnsigned true` there"
+            )
         return ""
+
+    def shelve(self, name: str, commit: str) -> None:
+        """Keep a branch's commits under a hidden ref."""
+        self.git("update-ref", f"{_SHELVED}/{name.removeprefix(PREFIX)}", commit)
 
     def take(self, source: Path, theirs: str, ours: str = "") -> None:
         """Fetch from a bundle or a clone, into the ref `ours` if one is named."""

@@ -82,7 +82,9 @@ def _build(attempt: Attempt, mark: Bookmark) -> Conclusion:
 
 def salvage(attempt: Attempt) -> Conclusion:
     """Keep what a run had done when its dispatcher died."""
-    attempt.place.collect(attempt.branch, attempt.commit_message)
+    # Until a harness has run, a clone may be half made, and git would take its files for deleted.
+    if any(attempt.place.record.glob("*.log")):
+        attempt.place.collect(attempt.branch, attempt.commit_message)
     return Conclusion(INTERRUPTED, "Its dispatcher died before it had finished.")
 
 

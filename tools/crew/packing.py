@@ -99,6 +99,7 @@ class Packer:
                 said = explain(error).message
                 faults.append(f"Its work could not be committed, and is in {kept}: {said}")
         branch.look_up()
+        self._keep_loose(work)
         if faults:
             raise Refused(" ".join(faults), "Copy what you want from there.")
 
@@ -120,6 +121,9 @@ class Packer:
         lfs.take(clone.folder, repo.top)
         if bundle := _bundle(clone, out, ref, "--not", base):
             repo.take(bundle, ref, ref)
+        elif undone := repo.trees.resolve(ref):  # or what its author took back would land
+            repo.shelve(self._branch.name, undone)
+            repo.git("branch", "--quiet", "--delete", "--force", self._branch.name)
         aside = ("--branches", f"--glob={_SET_ASIDE}", "--not", ref, base, "--tags")
         if bundle := _bundle(clone, out, *aside):
             kept.mkdir(parents=True, exist_ok=True)
@@ -162,6 +166,19 @@ class Packer:
             clone.git("update-ref", ref, "HEAD")
         for commit in aside:
             clone.git("update-ref", f"{_SET_ASIDE}/{commit}", commit)
+
+    def _keep_loose(self, work: Path) -> None:
+        """What is in no clone, as is all that a run without a repository writes."""
+        tops = self._branch.tops(work)
+        for folder, inner, names in os.walk(work):
+            below = (Path(folder, name) for name in inner)
+            inner[:] = [each.name for each in below if not (each in tops or _is_cache(each))]
+            for source in (Path(folder, name) for name in names):
+                path = source.relative_to(work).as_posix()
+                is_plain = source.is_file() and not source.is_symlink()
+                if is_plain and not matches(path, self._reproducible):
+                    _make_parent(target := self._record / KEPT / "loose" / path)
+                    shutil.copyfile(source, target)
 
     def _keep_ignored(self, clone: UsedClone, kept: Path) -> None:
         for path in clone.listed("--others", "--ignored", "--exclude-standard"):

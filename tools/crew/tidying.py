@@ -9,8 +9,6 @@ from host import git
 from host.git import GitFailed
 from rules.work import grants, unattended
 
-SHELVED = "refs/tropo/shelved"
-
 
 def sweep(studio: Studio) -> None:
     """For tasks that were closed by hand, as after a draft or a pull request."""
@@ -54,5 +52,5 @@ def _clear(studio: Studio, path: str, onto: str, name: str, commit: str | None) 
     if not commit or repo.trees.resolve(f"refs/heads/{name}") != commit:
         return
     if not repo.trees.contains(f"refs/heads/{onto}", commit):
-        repo.git("update-ref", f"{SHELVED}/{name.removeprefix(PREFIX)}", commit)
+        repo.shelve(name, commit)
     repo.git("branch", "--quiet", "--delete", "--force", name)

@@ -44,11 +44,20 @@ def _below_us(known: set[int]) -> set[int]:
     return found - {os.getpid()}
 
 
+def _reap_orphans(program: subprocess.Popen[bytes]) -> None:
+    """Or a command that stops a server of its own would wait for ever to see it gone."""
+    looking = os.WEXITED | os.WNOHANG | os.WNOWAIT
+    while (dead := os.waitid(os.P_ALL, 0, looking)) and dead.si_pid != program.pid:
+        os.waitpid(dead.si_pid, 0)
+
+
 def _wait(program: subprocess.Popen[bytes], dismissed: threading.Event) -> set[int]:
     """Returns the processes that were seen below it. Linux hands us the orphans instead."""
     known: set[int] = set()
     while program.poll() is None and not dismissed.wait(0.02 if sys.platform == "linux" else 0.3):
-        if sys.platform not in ("linux", "win32"):
+        if sys.platform == "linux":
+            _reap_orphans(program)
+        elif sys.platform != "win32":
             known = _below_us(known)
     return known
 

@@ -131,6 +131,8 @@ def work_to_continue(studio: Studio, task: Entry, repos: list[str]) -> list[str 
     started = [event for event in history if event["type"] == unattended.STARTED][-1]
     is_same_place = [repo["path"] for repo in started["data"]["repos"]] == repos
     commits: list[str | None] = ends[-1]["data"]["commits"]
+    if not (any(commits) or ends[-1]["data"].get("transcripts")):  # no author had begun
+        commits = started["data"].get("continues", [])
     return commits if is_same_place and any(commits) else []
 
 
