@@ -12,7 +12,7 @@ import pytest
 
 from harness import git
 from host import bubblewrap
-from scripted_crew import Crew
+from scripted_crew import SEVERE, Crew
 
 pytestmark = pytest.mark.slow
 needs_bubblewrap = pytest.mark.skipif(bool(bubblewrap.why_not()), reason=bubblewrap.why_not())
@@ -230,6 +230,14 @@ def test_a_file_that_was_committed_around_its_filter_does_not_land(studio, crew)
     result = run(crew, "git config filter.v.clean cat; echo secret >made.txt")
     assert (result["outcome"], crew.has_landed()) == ("failed", False)
     assert "without their filter" in studio.run("show", result["decision"])["body"]
+
+
+def test_what_a_hook_refuses_is_not_pushed_for_a_pull_request(crew):
+    put(crew.repo, {".git/hooks/pre-commit": "#!/bin/sh\n! git grep --cached secret"}, message="")
+    crew.script("branch-reviewer", SEVERE)
+    crew.program("gh", "echo pull/1")
+    assert run(crew, "echo secret >made.txt")["outcome"] == "failed"
+    assert git(crew.remote, "for-each-ref", "--format=%(refname)") == "refs/heads/main"
 
 
 def test_line_ends_that_predate_their_attribute_are_not_rewritten(crew):

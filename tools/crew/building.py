@@ -77,7 +77,8 @@ def _build(attempt: Attempt, mark: Bookmark) -> Conclusion:
     passed = proving.write_receipt(attempt, checked, passed)
     if passed and checked.changes_nothing:
         return Conclusion(UNCHANGED, "It changed nothing, so there is nothing to land.")
-    return landing.conclude(attempt, candidates, passed, is_grave)
+    # A pull request would publish what a hook or a filter is there to keep in.
+    return landing.conclude(attempt, candidates, passed, is_grave and not checked.refusals)
 
 
 def salvage(attempt: Attempt) -> Conclusion:
