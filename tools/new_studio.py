@@ -147,7 +147,7 @@ def _confirmed(plan: planning.Plan) -> planning.Plan:
             with suppress(EOFError):
                 typed_in = input(f"{name} (Enter keeps it, - clears it): ").strip()
                 if typed_in:
-                    plan.fields[name] = None if typed_in == "-" else typed_in
+                    plan.change(name, None if typed_in == "-" else typed_in)
         print(plain_text.inert(_describe_plan(plan.summary())))
     if answer not in ("", "y"):
         raise Refused("Nothing was changed.", "Run it again when you are ready.")

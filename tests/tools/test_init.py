@@ -222,6 +222,57 @@ def test_what_is_proposed(tropo, tmp_path, files, local, expected):
     assert not (tmp_path / "code-studio").exists()
 
 
+@pytest.mark.parametrize("test", ["shop/test_shop.py", "src/shop/basket_test.py"])
+def test_tests_that_lie_beside_the_code_are_found(tropo, tmp_path, test):
+    repo = repository(tmp_path / "code", {"pyproject.toml": "", "uv.lock": "", test: ""})
+    assert proposed(repo)["test_command"] == "uv run pytest"
+
+
+def test_a_file_beside_the_repository_is_not_run_as_pytest(tropo, tmp_path):
+    write_tree(tmp_path, {"pytest.py": "open('ran', 'w').close()"})
+    proposed(repository(tmp_path / "code", PYTHON))
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_given_check_brings_the_environment_that_it_names(studio, tropo, repo):
+    write_tree(repo, {".venv/bin/nox": "", "venv/bin/nox": ""})
+    check = "--check=./.venv/bin/nox"
+    assert proposed(repo, check)["carry"] == ".venv"
+    assert proposed(repo, check, "--setup=python3 -m venv .venv && .venv/bin/pip")["carry"] is None
+    tropo.on_terminal("init", "--studio", studio.root, typed="e\nvenv/bin/nox\n\n\ny\n")
+    assert studio.fields("café shop")["carry"] == "venv"
+
+
+def test_undo_keeps_the_text_after_a_start_mark_that_lost_its_end(studio, repo):
+    file = repo / "AGENTS.md"
+    file.write_text("<!-- tropo: start -->\nMine.\n")
+    link(studio, repo)
+    file.write_text(f"{file.read_text()}Later.\n")
+    link(studio, repo, "--undo")
+    assert file.read_text() == "<!-- tropo: start -->\nMine.\nLater.\n"
+
+
+def test_the_copy_of_private_settings_is_private(studio, repo):
+    write_tree(repo, {".claude/settings.local.json": '{"env": {"TOKEN": "mine"}}'})
+    link(studio, repo)
+    record = repo / ".git/tropo/added.json"
+    assert "mine" in record.read_text()
+    assert record.stat().st_mode & 0o077 == 0
+
+
+def test_a_link_into_gits_own_folder_is_left_alone(studio, repo):
+    (repo / "CLAUDE.md").symlink_to(".git/config")
+    before = (repo / ".git/config").read_bytes()
+    assert [each["path"] for each in link(studio, repo)["skipped"]] == ["CLAUDE.md"]
+    assert (repo / ".git/config").read_bytes() == before
+
+
+def test_no_studio_is_made_among_a_persons_other_files(repo, tmp_path):
+    notes = write_tree(tmp_path / "notes", {"diary.txt": "Mine."})
+    assert "holds other files" in execute("new_studio", "--for", repo, notes).err
+    assert [each.name for each in notes.iterdir()] == ["diary.txt"]
+
+
 def test_a_python_without_pytest_gets_an_environment_in_each_trial(tropo, tmp_path):
     tropo.install("python3", f'exec "{sys.executable}" -S "$@"')
     setup = proposed(repository(tmp_path / "code", PYTHON))["setup"]

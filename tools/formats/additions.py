@@ -8,7 +8,9 @@ MARKDOWN = ("<!-- tropo: start -->", "<!-- tropo: end -->")
 HASHES = ("# tropo: start", "# tropo: end")
 
 # Also the block that `harness_settings` puts into a TOML file.
-_ANY_BLOCK = r"(?ms)(?:^\r?\n)?^(?:<!-- |# )tropo(?:-studio)?: start.*?: end(?: -->)?\r?$\n?"
+_MARK = r"^(?:<!-- |# )tropo(?:-studio)?: "
+# A start that has lost its end begins no block: what follows it is the owner's.
+_ANY_BLOCK = rf"(?ms)(?:^\r?\n)?{_MARK}start(?:(?!{_MARK}start).)*?{_MARK}end(?: -->)?\r?$\n?"
 
 
 def with_block(text: str, marks: tuple[str, str], lines: list[str]) -> str:

@@ -79,6 +79,15 @@ class Plan(NamedTuple):
     def carry(self, path: str) -> None:
         self.fields["carry"] = ", ".join(dict.fromkeys([*self.carried, path]))
 
+    def change(self, name: str, value: str | None) -> None:
+        """A test command brings along the environment that it names, unless `setup` makes that."""
+        self.fields[name] = value
+        if name == "test_command":
+            made = proposals.environments(self.repository, self.fields["setup"] or "")
+            for folder in proposals.environments(self.repository, value or ""):
+                if folder not in made:
+                    self.carry(folder)
+
     def summary(self) -> Summary:
         return {
             "path": str(self.root),
@@ -109,9 +118,6 @@ def plan(studio: Studio, repository: Repository, wishes: Wishes) -> Plan:
         proposal = proposals.propose(repository)
         values = [proposal.test_command, proposal.setup, ", ".join(proposal.carry)]
     fields = {name: value or None for name, value in zip(FIELDS, values, strict=True)}
-    for name, wish in (("test_command", wishes.test_command), ("setup", wishes.setup)):
-        if wish is not None:
-            fields[name] = wish or None
     agent = wishes.agent or (FIRST_AGENT if is_new else _agent(studio, repository))
     if not is_new and (known := studio.actors.find(agent)) and known.kind != "agent":
         raise BadInput(f"{agent} is no agent.", "Name another.")
@@ -119,6 +125,9 @@ def plan(studio: Studio, repository: Repository, wishes: Wishes) -> Plan:
     made = Plan(
         studio.root, is_new, project, fields, wiring.Wiring(repository, studio.root, agent, names)
     )
+    for name, wish in (("setup", wishes.setup), ("test_command", wishes.test_command)):
+        if wish is not None:
+            made.change(name, wish or None)
     for path in filter(None, wishes.carry):
         made.carry(path)
     return made

@@ -21,7 +21,15 @@ _NODE_LOCKS = {
 }
 _PYTHON_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini")
 _PYTHON_TESTS = ("test_*.py", "test*/test_*.py")
-_TESTS_IN_A_PACKAGE = ("test*/**/*.py", "*/test*/test_*.py", "src/*/test*/test_*.py")
+_TESTS_IN_A_PACKAGE = (
+    "test*/**/*.py",
+    *(
+        f"{folder}{name}"
+        for folder in ("", "*/", "*/test*/", "src/*/", "src/*/test*/")
+        for name in ("test_*.py", "*_test.py")
+    ),
+)
+_VENVS = (".venv", "venv")
 _TEST_EXTRAS = ("test", "tests", "testing", "dev")
 _MAKE = "make"  # the repository's own, and no verb of ours
 _BY_FILE = {"go.mod": "go test ./...", "Cargo.toml": "cargo test"}
@@ -51,6 +59,13 @@ def propose(repository: Repository) -> Proposal:
 def secrets(repository: Repository) -> list[str]:
     """Files that tests often need, and that are carried only with consent."""
     return [name for name in SECRETS if _is_local(repository, name)]
+
+
+def environments(repository: Repository, command: str) -> list[str]:
+    """Folders of installed packages that the command names, and that a clean copy would lack."""
+    named = re.findall(r"(?<![\w./-])(?:\./)?([\w.]+)/", command)
+    folders = (*_VENVS, "node_modules")
+    return [folder for folder in folders if folder in named and _is_local(repository, folder)]
 
 
 def backlogs(repository: Repository) -> list[Path]:
@@ -85,7 +100,7 @@ def _python(repository: Repository) -> Proposal | None:
     patterns = _PYTHON_TESTS + (_TESTS_IN_A_PACKAGE if is_python else ())
     if not any(any(top.glob(pattern)) for pattern in patterns):
         return None
-    for folder in (".venv", "venv"):
+    for folder in _VENVS:
         python = f"{folder}/{environment.PYTHON_IN_VENV}"
         if _is_local(repository, folder) and _has_pytest(top, str(top / python)):
             return Proposal(f"{python} -m pytest", carry=(folder,))
@@ -117,8 +132,10 @@ def _has_src(top: Path) -> bool:
 
 
 def _has_pytest(top: Path, python: str) -> bool:
+    # `-c` looks in the current folder first, where `pytest` may be anyone's file or a checkout.
+    probe = "import sys; sys.path = [each for each in sys.path if each]; import pytest"
     try:
-        return processes.run([python, "-c", "import pytest"], top.parent).ok
+        return processes.run([python, "-c", probe], top.parent).ok
     except OSError:
         return False
 

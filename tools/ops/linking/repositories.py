@@ -51,7 +51,7 @@ def studio_folder(repository: Repository, named: str | None) -> Path:
         if folder.is_relative_to(top) and not is_studio(folder):
             message = f"{folder} is inside the repository, and would fill its history."
             raise Refused(message, "Name a folder outside it, or none.")
-        return folder
+        return _not_someone_elses(folder)
     if link := repository.link:
         if not is_studio(link.studio):
             message = f"This repository's Studio is no longer in {link.studio}."
@@ -60,7 +60,13 @@ def studio_folder(repository: Repository, named: str | None) -> Path:
         return link.studio
     if enclosing := next(filter(is_studio, top.parents), None):
         return enclosing
-    beside = top.with_name(f"{top.name}-studio")
-    if beside.exists() and not (beside / ".tropo").is_dir() and any(beside.iterdir()):
-        raise Refused(f"{beside} holds other files.", "Name a folder: `tropo init --studio DIR`.")
-    return beside
+    return _not_someone_elses(top.with_name(f"{top.name}-studio"))
+
+
+def _not_someone_elses(folder: Path) -> Path:
+    """A Studio owns its folder, so `sync` would commit and push whatever lay there before."""
+    held = {each.name for each in folder.iterdir()} if folder.is_dir() else set()
+    if ".tropo" not in held and held - {".git", ".DS_Store"}:
+        fix = "Name a new or empty folder: `tropo init --studio DIR`."
+        raise Refused(f"{folder} holds other files.", fix)
+    return folder

@@ -123,6 +123,7 @@ class Wiring:
         if link:
             stated = {"studio": str(link.studio), "project": link.project}
             kept = Record(self.agent, self.names, files)._asdict()
+            _make_private(shared / RECORD)  # it copies settings files, which may hold tokens
             replace_file(shared / RECORD, json.dumps(kept).encode())
             replace_file(shared / whereabouts.LINK, json.dumps(stated).encode())
         for path, text in changes.items():
@@ -195,7 +196,8 @@ class Wiring:
 
     def _edit(self, given: str, change: Callable[[str], str] | None) -> None:
         path = self._named(self.repository.top / given)
-        if Path(path).is_absolute() and path != self._exclude:
+        is_gits = (self.repository.top / path).is_relative_to(self.repository.git_folder)
+        if (Path(path).is_absolute() or is_gits) and given != self._exclude:
             self.skipped[given] = "it links to a file outside the repository"
             return
         now = self._read(path)
@@ -231,6 +233,12 @@ def _same(path: str, wanted: str | None, now: str | None) -> bool:
         with suppress(ValueError):
             return bool(json.loads(wanted) == json.loads(now))
     return wanted == now
+
+
+def _make_private(file: Path) -> None:
+    """Replacing a file keeps its mode."""
+    file.parent.mkdir(exist_ok=True)
+    file.touch(0o600)
 
 
 def _remove(file: Path) -> None:
