@@ -74,3 +74,20 @@ def test_git_merges_entries_through_the_driver_and_marks_a_clash_without_it(stud
     moved = second.root.rename(tmp_path / "moved")
     git(moved, "pull", "--no-rebase", check=False)
     assert "<<<<<<< ours" in (moved / f"vault/files/{task}.md").read_text()
+
+
+def test_a_comment_that_the_other_side_typed_is_not_dropped(studio, tmp_path):
+    ours = changed(("Last", "Final"))
+    with pytest.raises(Clash, match="comment"):
+        merged_entry(BASE, ours, changed(("owner: ada", "owner: ada  # until May")))
+    assert "bo #2" in merged_entry(BASE, ours, changed(("ada", "'bo #2'")))
+
+    uid = studio.create("note", "Plan")
+    first, second = pair(studio, tmp_path)
+    second.hand_edit(uid, "title: Plan", "# ask Bo first\ntitle: Plan")
+    second.run("sync")
+    first.run("edit", uid, "--append", "More")
+    first.run("sync")
+    merged = (first.root / f"vault/files/{uid}.md").read_text()
+    assert "# ask Bo first" in merged
+    assert "More" in merged

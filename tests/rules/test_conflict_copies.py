@@ -124,3 +124,14 @@ def test_copies_of_the_kernel_and_the_index_stop_nothing_and_are_cleared(studio)
     studio.run("groom", "--apply")
     assert studio.findings() == []
     assert list(studio.root.glob("recycle/**/00-index*")) == []
+
+
+def test_a_copy_of_the_heartbeat_is_kept_since_a_person_may_have_written_it(studio):
+    studio.write("HEARTBEAT.md", "Water the plants\n")
+    copy = beside(studio.root / "HEARTBEAT.md")
+    copy.write_text("Feed the cat\n")
+    studio.run("groom", "--apply")
+    assert not copy.exists()
+    assert [file.read_text() for file in studio.root.glob("recycle/**/HEARTBEAT*")] == [
+        "Feed the cat\n"
+    ]

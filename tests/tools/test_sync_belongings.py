@@ -153,3 +153,44 @@ def test_a_new_studio_has_a_first_commit_and_knows_its_founder_by_git(tmp_path):
     assert {"STUDIO.md", "vault/events/00-events.jsonl"} < tracked(studio.root)
     assert studio.fields(studio.events()[0]["actor"])["emails"] == ["ada@example.org"]
     assert studio.run("sync")["left_out"] == []
+
+
+def test_code_from_another_branch_of_the_remote_is_not_pushed_to_this_one(studio, tmp_path):
+    studio.write("package.json", "old")
+    hub = publish(committed(studio).root, tmp_path)
+    git(studio.root, "switch", "-qc", "feature", "--track", "origin/main")
+    studio.write("package.json", "not reviewed")
+    git(studio.root, "commit", "-qam", "Try it")
+    git(studio.root, "push", "-q", "origin", "feature")
+    note = studio.create("note", "Kept")
+    assert studio.run("sync")["unpushed"] == ["package.json"]
+    assert git(hub, "show", "main:package.json") == "old"
+    assert f"vault/files/{note}.md" in tracked(hub)
+
+
+@pytest.mark.parametrize("code_is_staged", [False, True])
+def test_a_file_that_was_untracked_and_ignored_stays_out(studio, tmp_path, code_is_staged):
+    studio.write("package.json", "old")
+    studio.write("vault/diary.txt", "public")
+    hub = publish(committed(studio).root, tmp_path)
+    git(studio.root, "rm", "-q", "--cached", "vault/diary.txt")
+    studio.write(".git/info/exclude", "diary.txt\n")
+    studio.write("vault/diary.txt", "private")
+    if code_is_staged:
+        git(studio.root, "rm", "-q", "--cached", "package.json")
+    git(tmp_path, "clone", "-q", "hub", "other")
+    git(tmp_path / "other", "commit", "-q", "--allow-empty", "-m", "Something to merge")
+    git(tmp_path / "other", "push", "-q")
+    assert studio.run("sync")["pushed"]
+    assert "vault/diary.txt" not in tracked(hub)
+    assert "package.json" in tracked(hub)
+    assert (studio.root / "vault/diary.txt").read_text() == "private"
+    assert ("package.json" in git(studio.root, "ls-files").split()) != code_is_staged
+
+
+def test_a_page_that_is_named_like_the_index_is_backed_up(studio):
+    committed(studio)
+    for name in ("notes/00-index.md", "vault/00-index 2.sqlite"):
+        studio.write(name, "Contents")
+    studio.run("sync")
+    assert {path for path in tracked(studio.root) if "00-index" in path} == {"notes/00-index.md"}

@@ -27,6 +27,8 @@ def merged_entry(base: str, ours: str, theirs: str) -> str:
         text = editing.with_fields(ours, _changed_fields(*sides))
     except BadInput as error:
         raise Clash(f"the frontmatter ({error.message})") from None
+    if any(comment not in text for comment in _comments(theirs) - _comments(base)):
+        raise Clash("a comment in the frontmatter")
     if body == body_of(ours):
         return text
     navigation = text[slice(*span)] if (span := nav_span(text)) else ""
@@ -36,6 +38,12 @@ def merged_entry(base: str, ours: str, theirs: str) -> str:
 def body_of(text: str) -> str:
     """Without the navigation block, which the next render writes anew."""
     return without_nav(frontmatter.split(text)[1]).replace("\r\n", "\n").strip("\n")
+
+
+def _comments(text: str) -> set[str]:
+    """They are in no field, so a merge by fields does not bring them along."""
+    head = text.removesuffix(frontmatter.split(text)[1])
+    return {found.rstrip("\r \"']") for found in re.findall(r"(?<=\s)#.*", head)}
 
 
 def _changed_fields(base: Fields, ours: Fields, theirs: Fields) -> Fields:

@@ -28,7 +28,7 @@ from store.queries import versions_logged
 
 KIND = "conflict-copy"
 MOST_LINES_SHOWN = 40
-_DERIVED = ("vault/00-index.", "HEARTBEAT.md")
+_INDEX = "vault/00-index."
 _JOTTED_IN = ("INBOX.md", "TODO.md")
 
 
@@ -36,7 +36,7 @@ def merge_copies(job: Grooming) -> None:
     """Needs the lock. The log's come first, since it decides between the others."""
     studio = job.studio
     for copy in sorted(copies(studio), key=lambda copy: copy.original != LOG):
-        if copy.original.startswith(_DERIVED):
+        if copy.original.startswith(_INDEX):
             _discard(job, copy)
             continue
         ours = files.contents(studio.root / copy.original)
@@ -95,6 +95,8 @@ def _merged(studio: Studio, path: str, ours: bytes | None, theirs: bytes) -> byt
                 return None
             raise Clash("that the original was recycled, and the copy has other changes")
         return theirs
+    if path == "HEARTBEAT.md":  # the next render writes it anew
+        return ours
     if mine == yours or versions_logged.is_superseded(studio.log, path, yours):
         return ours
     if versions_logged.is_superseded(studio.log, path, mine):

@@ -26,7 +26,8 @@ _LITTER = re.compile(
       | ~\$[^/]* | \.~lock\.[^/]*\# | [^/]*\.(?:kate-swp|crswap|orig|rej)
       | \.DS_Store | \._[^/]* | Thumbs\.db | [Dd]esktop\.ini | \.[^/]*\.(?:tmp|icloud)
       | (?:\.stfolder|\.stversions|\.dropbox\.cache|\.trash|\.claude/worktrees)/.*
-      | 00-index[^/]* | \.dropbox | \.obsidian/workspace[^/]*\.json | \.claude/settings\.local\.json
+      | ^vault/00-index[^/]* | \.dropbox | \.obsidian/workspace[^/]*\.json
+      | \.claude/settings\.local\.json
       | \.env(?:\.(?!example|sample|template)[^/]*)?
     )$"""
 )

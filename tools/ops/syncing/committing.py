@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from common.studio import Studio
@@ -36,10 +34,11 @@ def commit_own(own: Belongings, message: str, allow_credentials: bool = False) -
     is_merging = bool(repo.commit_named("MERGE_HEAD"))
     if is_merging:
         _require_merge_is_ours(repo, [file for file in wanted if file.path not in paths])
+    to_stage = [file for file in ours if not file.is_removed]  # `git rm --cached` is meant
     if not allow_credentials:
-        refuse_if(objection for file in ours for objection in _new_credentials(repo, file))
-    if ours:
-        listed = as_input(sorted(paths))
+        refuse_if(objection for file in to_stage for objection in _new_credentials(repo, file))
+    if to_stage:
+        listed = as_input(sorted({file.path for file in to_stage}))
         repo.do("update-index", "--add", "--remove", "--replace", "-z", "--stdin", given=listed)
     staged = set(repo.listed("diff", "--cached", "--name-only", "--no-relative", "--no-renames"))
     if is_merging:
@@ -54,11 +53,12 @@ def commit_own(own: Belongings, message: str, allow_credentials: bool = False) -
 
 
 def _commit_only(repo: Repository, paths: set[str], message: str) -> None:
-    with TemporaryDirectory() as folder:  # not standard input, which a hook may ask on
-        listed = Path(folder, "paths")
-        listed.write_bytes(as_input(f":(literal){path}" for path in paths))
-        only = (f"--pathspec-from-file={listed}", "--pathspec-file-nul")
-        repo.do("commit", f"--message={message}", *only)
+    """Given paths, git would commit them from the folder, and so track a removed file again."""
+    staged = repo.listed(
+        "diff", "--cached", "--raw", "--no-abbrev", "--no-relative", "--no-renames"
+    )
+    with repo.index_aside(repo.commit_named("HEAD"), staged, paths.__contains__) as aside:
+        repo.do("commit", f"--message={message}", environment=aside)
 
 
 def first_commit(studio: Studio) -> None:

@@ -85,7 +85,7 @@ class Exchange:
             repo.do("fetch", "--", self.remote)
             if theirs := repo.commit_named(tracking):
                 self._merge(theirs)
-            self.unpushed = pushing.unpushed_code(self.own, self.remote)
+            self.unpushed = pushing.unpushed_code(self.own, self.remote, theirs)
             if self.conflicts or (self.unpushed and not theirs):
                 return
             commit = repo.commit_named("HEAD")

@@ -1,17 +1,17 @@
 """Choose what to push, so that commits to a project's code stay on this machine."""
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
 from ops.syncing.belongings import Belongings
-from ops.syncing.repository import Repository, as_input
+from ops.syncing.repository import Repository
 
 
-def unpushed_code(own: Belongings, remote: str) -> list[str]:
-    """Files that are not the Studio's, and that a push of the branch would publish."""
+def unpushed_code(own: Belongings, remote: str, theirs: str = "") -> list[str]:
+    """Files that are not the Studio's, and that a push onto `theirs` or a new branch would change.
+
+    That a commit is on another branch of the remote is no leave to put it on this one.
+    """
     changed = own.repo.listed(
         *("log", "--format=", "--name-only", "--no-relative", "--no-renames", "--cc"),
-        *("HEAD", "--not", f"--remotes={remote}"),
+        *("HEAD", "--not", theirs or f"--remotes={remote}"),
     )
     return sorted(path for path in {path.lstrip("\n") for path in changed} if not own.owns(path))
 
@@ -20,17 +20,9 @@ def studio_alone(own: Belongings, theirs: str, message: str) -> str:
     """A commit on top of `theirs` with the Studio's files as HEAD has them, and nothing else."""
     repo = own.repo
     listed = repo.listed("diff-tree", "-r", "--no-renames", theirs, "HEAD")
-    rows = []
-    for facts, path in zip(listed[::2], listed[1::2], strict=True):
-        _, mode, _, blob, _ = facts.split()
-        if own.owns(path):
-            rows.append(f"{mode} {blob}\t{path}")
-    if not rows:
+    if not any(map(own.owns, listed[1::2])):
         return theirs
-    with TemporaryDirectory() as folder:
-        aside = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
-        repo.do("read-tree", theirs, environment=aside)
-        repo.do("update-index", "-z", "--index-info", given=as_input(rows), environment=aside)
+    with repo.index_aside(theirs, listed, own.owns) as aside:
         tree = repo.do("write-tree", environment=aside)
     return _commit_tree(repo, tree, message, theirs)
 

@@ -1,7 +1,9 @@
 """The git repository that a Studio lies in."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from common.studio import Studio
@@ -16,6 +18,7 @@ class Pending(NamedTuple):
     path: str  # from the top of the repository; a nested repository ends in /
     is_new: bool
     is_staged: bool
+    is_removed: bool  # from git's index, though it may still lie in the folder
 
 
 class Repository:
@@ -69,12 +72,30 @@ class Repository:
     def commit_named(self, name: str) -> str:
         return self.ask("rev-parse", "--verify", "--quiet", name)
 
+    @contextmanager
+    def index_aside(
+        self, base: str, compared: list[str], is_wanted: Callable[[str], bool]
+    ) -> Iterator[dict[str, str]]:
+        """The environment of an index that holds `base`, and the wanted changes of a raw diff."""
+        rows = []
+        for facts, path in zip(compared[::2], compared[1::2], strict=True):
+            _, mode, _, blob, _ = facts.split()
+            if is_wanted(path):
+                rows.append(f"{mode} {blob}\t{path}")
+        with TemporaryDirectory() as folder:
+            aside = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
+            self.do("read-tree", base or "--empty", environment=aside)
+            self.do("update-index", "-z", "--index-info", given=as_input(rows), environment=aside)
+            yield aside
+
     def unmerged(self) -> list[str]:
         return self.listed("diff", "--name-only", "--no-relative", "--diff-filter=U")
 
     def pending(self) -> list[Pending]:
         rows = self.listed("status", "--porcelain", "--untracked-files=all", "--no-renames")
-        return [Pending(row[3:], row[0] in "?A", row[0] not in "? ") for row in rows]
+        return [
+            Pending(row[3:], row[0] in "?A", row[0] not in "? ", row[:2] == "D ") for row in rows
+        ]
 
 
 @contextmanager
@@ -92,7 +113,10 @@ def unstaged(repo: Repository) -> Iterator[None]:
         yield
     finally:
         if paths and not repo.commit_named("MERGE_HEAD"):  # or they would join that merge
-            repo.do("update-index", "--add", "--remove", "-z", "--stdin", given=as_input(paths))
+            removed = [row[3:] for row in rows if row[:2] == "D "]
+            changed = sorted(set(paths).difference(removed))
+            repo.do("update-index", "--add", "--remove", "-z", "--stdin", given=as_input(changed))
+            repo.do("update-index", "--force-remove", "-z", "--stdin", given=as_input(removed))
 
 
 def as_input(items: Iterable[str]) -> bytes:
