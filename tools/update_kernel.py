@@ -250,12 +250,8 @@ def _swap(
 
 
 def _in_parts(studio: Studio, changes: list[Change]) -> list[list[ChangeRecord]]:
-    """As many as one event can list. The first is signed, so it gets those that need that most."""
-    granting = {
-        name for kind in studio.capsules for name in principals.authority_fields(studio, kind)
-    }
-    records = [record_of(studio, change) for change in changes]
-    records.sort(key=lambda record: ("uid" in record, granting.isdisjoint(record.get("set", ()))))
+    """As many as one event can list. The kernel's own files come first."""
+    records = sorted((record_of(studio, change) for change in changes), key=lambda r: "uid" in r)
     parts: list[list[ChangeRecord]] = [[]]
     size = 0
     for record in records:

@@ -8,7 +8,9 @@ import sys
 
 import pytest
 
+from common.studio import Studio
 from harness import LOG, REPO, StudioFolder, execute
+from rules.authority import principals
 
 HUB = ".tropo/hubs/work.md"
 RENAME_A_FIELD = """
@@ -328,7 +330,9 @@ def test_a_migration_too_large_for_one_event_lands_signed_and_rolls_back(studio,
     with_format_2(source)
     before = files(studio)
     assert len(studio.run("update_kernel", source.root, "--key", home / "k")["migrated"]) == 701
-    assert studio.events("tropo.kernel.continued")
+    continued, opened = studio.events("tropo.kernel.continued"), Studio(studio.root)
+    assert continued
+    assert all(principals.stands(opened, opened.log.get(event["id"])) for event in continued)
     assert studio.spawn("verify_log").returncode == 0
     undone = studio.spawn("update_kernel", "--rollback", "--yes", "--key", home / "k")
     assert undone.returncode == 0, undone.stderr

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -10,7 +11,7 @@ from common.studio import Studio
 from errors import Call, Fix, Refused
 from host import session, ssh
 from rules.authority import principals, signatures
-from rules.authority.signatures import LIST_KEYS, fingerprint, trust
+from rules.authority.signatures import LIST_KEYS, Signature, fingerprint, trust
 from store import pins
 from store.events import Actor, Event, Logged
 from store.journal import Change
@@ -20,7 +21,10 @@ from store.pins import KeyPin, Ring
 def commit_act(
     studio: Studio, changes: Sequence[Change], event: Event, *further: Event, key: str | None = None
 ) -> Logged:
-    """`commit` for what only a principal may do. In a signed Studio it signs the first event."""
+    """`commit` for what only a principal may do.
+
+    In a signed Studio it signs the first event, and each further one that lists changes itself.
+    """
     principals.require_principal(event.actor)
     return commit_as(studio, changes, event, *further, key=key)
 
@@ -51,25 +55,30 @@ def commit_signed(
     if records := first_records(studio, changes, further):
         data["changes"] = records
     usable = trusted._replace(ring=ring).keys_of(actor.uid)
-    watched = {uid for uid in (event.subject, *(r.get("uid") for r in records)) if uid}
+    listed = [*records, *(r for each in further for r in (each.data or {}).get("changes", ()))]
+    watched = {uid for uid in (event.subject, *(r.get("uid") for r in listed)) if uid}
     seen = _last_touches(studio, watched)
-    place = {
-        "heads": studio.log.heads(),
-        "clock": studio.log.clock(),
-        "nonce": os.urandom(12).hex(),
-    }
+    place: Signature = {"heads": studio.log.heads(), "clock": studio.log.clock()}
     with studio.unlocked():
         public, file = _choose_key(actor, usable, key or os.environ.get("TROPO_KEY"))
-        data["signature"] = {"key": public, "value": "", **place}
-        act = {"type": event.type, "actor": actor.uid, "subject": event.subject, "data": data}
-        statement = signatures.statement(trusted.studio_id, cast(Logged, act))
-        data["signature"]["value"] = ssh.sign(statement, signatures.NAMESPACE, public, file)
+        sign = partial(_signed, trusted.studio_id, {"key": public, "value": "", **place}, file)
+        first = sign(event._replace(data=data))
+        rest = [sign(each) if "changes" in (each.data or {}) else each for each in further]
     if _last_touches(studio, watched) != seen or trust(studio).ring != trusted.ring:
         raise Refused("Someone changed this while it was being signed.", "Run the command again.")
-    logged = commit(studio, changes, event._replace(data=data), *further)
+    logged = commit(studio, changes, first, *rest)
     if trusted.pin:
         write_pin(studio, trusted.ring, file)
     return logged
+
+
+def _signed(studio_id: str, blank: Signature, file: str | None, event: Event) -> Event:
+    signature: Signature = {**blank, "nonce": os.urandom(12).hex()}
+    data = {**(event.data or {}), "signature": signature}
+    act = {"type": event.type, "actor": event.actor.uid, "subject": event.subject, "data": data}
+    statement = signatures.statement(studio_id, cast(Logged, act))
+    signature["value"] = ssh.sign(statement, signatures.NAMESPACE, signature["key"], file)
+    return event._replace(data=data)
 
 
 def prove_key(studio: Studio, actor: Actor) -> bool:
