@@ -76,7 +76,7 @@ def run(studio: Studio, args: Arguments) -> Result:
         given = _from_json(args.data, "--data")
     else:
         given = _read(args.answers.expanduser()) if args.answers else _ask(interview)
-    answers = tidied(given, interview)
+    answers, guesses = tidied(given, interview)
     with studio.locked():
         pages = list(_pages(studio, actor, answers))
         ours = [change for change in pages if _is_ours(studio, change)]
@@ -96,6 +96,7 @@ def run(studio: Studio, args: Arguments) -> Result:
         "created": [Path(change.path).stem for change in filing.created],
         "corrected": [Path(change.path).stem for change in filing.corrected],
         "unused": filing.unused,
+        "guesses": guesses,
     }
 
 
@@ -269,6 +270,8 @@ def describe(result: Result) -> str:
     if result["kept"]:
         lines.append(f"Kept your {', '.join(result['kept'])}.")
     lines += (f"Not used: {reason}." for reason in result["unused"])
+    if result["guesses"]:
+        lines += [*result["guesses"], "If that is wrong, `edit` changes an entry's title."]
     if result["corrected"]:
         lines.append(f"Corrected entries: {len(result['corrected'])}.")
     lines.append(f"New entries: {len(result['created'])}. Next, make MASTERPLAN.md your own.")

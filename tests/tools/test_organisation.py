@@ -86,8 +86,7 @@ def test_answers_arrive_as_typed(studio):
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [
-        (["M. L. King, Jr., trésorier"], "where the name"),
-        ([{"Phase 2": "le four, doubler"}], "where the name"),
+        (["Phase 2: le four, doubler", {"Phase 2": "la boutique, ouvrir"}], "two different rows"),
         (["Ann: cook", "ann: host"], "two different rows"),
         ([{"name": "", "role": "cook"}], "has no name"),
     ],
@@ -96,6 +95,14 @@ def test_a_row_that_could_be_misread_is_refused(studio, rows, cause):
     data = json.dumps({"name": "Four", "members": rows})
     assert cause in studio.refused("bootstrap", "--data", data, code=2)
     assert not (studio.root / "SOUL.md").exists()
+
+
+def test_a_line_with_two_separators_is_taken_and_the_guess_is_told(studio):
+    rows = ["M. L. King, Jr., trésorier", "Ann: cook, nights", "Bo, Sr. host"]
+    told = answer(studio, members=rows)["guesses"]
+    assert told == ["In 'Ann: cook, nights', the name was taken to be 'Ann'."]
+    roles = {"M. L. King, Jr.": "trésorier", "Ann": "cook, nights", "Bo": "Sr. host"}
+    assert members(studio) == roles
 
 
 def test_a_second_run_corrects_its_own_answers_and_names_those_it_leaves(studio):

@@ -11,7 +11,7 @@ from formats.frontmatter import field_name
 Answers = dict[str, Any]
 Row = dict[str, Any]  # a `title`, and further fields
 
-_SEPARATOR = r",|: | [-–—] "
+_SEPARATOR = r",(?! ?(?:Jr|Sr|Inc|Ltd)\.?[,:])|: | [-–—] "
 
 
 class Column(TypedDict):
@@ -42,23 +42,25 @@ def as_answers_file(interview: list[Question]) -> str:
     return "\n".join(lines)
 
 
-def tidied(given: Answers, interview: list[Question]) -> Answers:
+def tidied(given: Answers, interview: list[Question]) -> tuple[Answers, list[str]]:
+    """The answers, and a sentence on each line that could have been read in another way."""
     given = {field_name(key): value for key, value in given.items()}
     parts = {part["key"]: part for question in interview for part in question["parts"]}
     if unknown := given.keys() - parts.keys():
         raise BadInput(f"No question has the answer `{min(unknown)}`.", f"Use {', '.join(parts)}.")
     answers: Answers = {}
+    guesses: list[str] = []
     for key, part in parts.items():
         items = _items(given.get(key))
         if "columns" in part:
-            answers[key] = _distinct(part, _rows(part, items))
+            answers[key] = _distinct(part, _rows(part, items, guesses))
         elif part.get("list"):
             answers[key] = list(map(_words, items))
         else:
             answers[key] = " ".join(map(_words, items))
     if not answers["name"]:
         raise BadInput("The organisation has no name.", "Answer the first question: `name: …`.")
-    return answers
+    return answers, guesses
 
 
 def _items(answer: Any) -> list[Any]:
@@ -75,8 +77,8 @@ def _words(item: Any) -> str:
     return " ".join(str(item).split())
 
 
-def _rows(part: Part, items: list[Any]) -> Iterator[Row]:
-    """From maps with a name, and from lines such as `Ada, baker` that can be read one way only."""
+def _rows(part: Part, items: list[Any], guesses: list[str]) -> Iterator[Row]:
+    """From maps with a name, and from lines such as `Ada, baker`. Adds to `guesses`."""
     detail = part["columns"][1]["key"]
     for item in items:
         stated = {field_name(k): v for k, v in item.items()} if isinstance(item, dict) else {}
@@ -84,12 +86,10 @@ def _rows(part: Part, items: list[Any]) -> Iterator[Row]:
             row = {k: v for k, v in stated.items() if v is not None and str(v).strip()}
             title = row.pop("name", None) or row.pop("title", None)
         else:
-            title, *rest = (each.strip() for each in re.split(_SEPARATOR, _words(item)))
-            if len(rest) > 1:
-                message = (
-                    f"In `{part['key']}`, it is not clear where the name in {_words(item)!r} ends."
-                )
-                raise BadInput(message, _as_map(part))
+            line = _words(item)
+            title, *rest = (each.strip() for each in re.split(_SEPARATOR, line, maxsplit=1))
+            if rest and re.search(_SEPARATOR, rest[0]):
+                guesses.append(f"In {line!r}, the name was taken to be {title!r}.")
             row = {detail: rest[0]} if any(rest) else {}
         if title:
             if isinstance(row.get(detail), str):
