@@ -38,6 +38,7 @@ function boardCard(card, moves) {
       proofBadge(card.proof),
       isOpen && ["high", "critical"].includes(card.priority) && badge(card.priority),
       card.hold_lapsed && badge("warning", "claim lapsed"),
+      card.not_before && badge("plain", `not before ${card.not_before}`),
       card.due && isOpen && badge(card.overdue ? "error" : "plain", `${card.overdue ? "was due" : "due"} ${card.due}`)),
     card.blocked && why("Blocked", card.blocked), card.returned && why("Sent back", card.returned),
     card.awaited.length && h("p.why", "Waits for ", card.awaited.slice(0, 3).map(([uid, title], at) => [at && ", ", entryLink(uid, title)]),

@@ -105,3 +105,13 @@ def test_a_claim_made_a_year_ahead_is_free_until_its_holder_renews_it(studio, ad
     assert offered(studio) == {"Left", "Kept"}
     assert studio.run("next_task", left, "--claim", by="builder")["claimed"]
     assert "claimed by builder" in studio.refused("transition", left, "active", by="checker")
+
+
+def test_a_card_shows_its_day_until_that_comes(studio):
+    studio.create("task", "Later", not_before="2999-01-01")
+    studio.create("task", "Now", not_before="2001-01-01")
+    cards = [card for column in studio.run("board")["columns"] for card in column["cards"]]
+    assert {card["title"]: card["not_before"] for card in cards} == {
+        "Later": "2999-01-01",
+        "Now": None,
+    }

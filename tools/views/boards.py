@@ -56,6 +56,7 @@ class Card(Summary):
     target: str | None
     member_of: list[str]
     overdue: bool
+    not_before: str | None  # while that day is still to come
     waits_for: list[str]
     awaited: list[tuple[str, str]]  # the uid and title of each in `waits_for`
     holder: str | None  # the name of whoever has claimed it
@@ -213,7 +214,7 @@ def _cards(studio: Studio, ids: list[int]) -> dict[int, Card]:
     for id, entry in zip(sorted(ids), entries, strict=True):
         is_open, proof = entry.meta_status != "Done", proofs.get(entry.uid)
         waits_for = [uid for uid in entry.texts("depends_on") if is_open and uid in awaited]
-        hold = holds.get(entry.uid)
+        hold, first_day = holds.get(entry.uid), entry.text("not_before")
         cards[id] = {
             **entry.summary(),
             "priority": entry.text("priority") or None,
@@ -222,6 +223,7 @@ def _cards(studio: Studio, ids: list[int]) -> dict[int, Card]:
             "target": entry.text("target") or None,
             "member_of": entry.texts("member_of"),
             "overdue": is_open and "" < entry.text("due") < today,
+            "not_before": first_day if is_open and first_day > today else None,
             "waits_for": waits_for,
             "awaited": [(uid, _title(studio, uid)) for uid in waits_for],
             "holder": hold.name if hold else None,
