@@ -92,6 +92,15 @@ def test_a_hash_in_a_title_is_quoted_by_tools_and_flagged_by_hand(studio):
     assert len(studio.findings("file.cut-comment")) == 1
 
 
+def test_a_word_that_yaml_takes_for_an_anchor_is_flagged_and_stays_in_the_file(studio):
+    studio.hand_entry("type: note\ntitle: &same Plan\nheading: *same")
+    assert studio.fields(studio.create("note", "&more to do"))["title"] == "&more to do"
+    uid = studio.hand_entry("type: note\ntitle: &more to do")
+    studio.run("groom", "--apply")
+    assert "title: &more to do\n" in studio.file(uid).read_text()
+    assert len(studio.findings("file.cut-anchor")) == 1
+
+
 def test_keys_keep_their_order(studio):
     uid = studio.hand_entry("type: note\nz: 1\na: 2\nm: 3")
     studio.run("edit", uid, "--set", "a=9", "--set", "b=4")

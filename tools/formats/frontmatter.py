@@ -266,6 +266,10 @@ class _Reader:
         if start in self.unquoted or is_misread:
             self.remarks.append(("unquoted", start))
             return self.source[start:end]
+        if self.source.startswith("&", start, end):
+            anchor = self.source[start + 1 : end].split()[0]
+            if not re.search(rf"\*{re.escape(anchor)}(?![\w-])", self.source):
+                self.remarks.append(("cut-anchor", start))
         if self.source.startswith(" #", end) and self.source[end + 2 : end + 3].strip():
             self.remarks.append(("cut-comment", start))
         return None if node.value in _NULLS else str(node.value)

@@ -17,7 +17,7 @@ Error = sqlite3.Error
 Unsound = sqlite3.DatabaseError  # the index is corrupt, or has no room
 
 # Raise the number with any change to these tables or to how their rows are derived.
-_VERSION = 9
+_VERSION = 10
 _SCHEMA = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value);
 CREATE TABLE files (path TEXT PRIMARY KEY, stamp, raw TEXT, problem TEXT) WITHOUT ROWID;

@@ -156,6 +156,12 @@ CHECKS = [
         ),
     ),
     Check(
+        "file.cut-anchor",
+        WARNING,
+        "An unquoted `&` takes the first word off a value",
+        partial(parser_notes, "cut-anchor", "`{}` loses its first word to the `&`", _QUOTE),
+    ),
+    Check(
         "file.duplicate-key",
         BY_STRICTNESS,
         "A key appears twice, so one value is ignored",
