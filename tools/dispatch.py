@@ -1,9 +1,10 @@
-"""Run the executor's ready tasks in the harness, have each reviewed, and land what may land.
+"""Run the crew's ready tasks in the harness, have each reviewed, and land what may land.
 
 Each run has a private clone and a branch. At most three run at once, and one in a project. Locked
 work stays a draft, gated work waits for a decision, and open work lands. Whatever goes wrong queues
 a decision and keeps the branch. It first carries out the decisions that have been made since.
 A usage limit or a failed login pauses the harness, and the work goes on at a later dispatch.
+The crew is the executor and each agent with `unattended: true`, which also wakes to reply.
 With --plan it builds nothing: the planner drafts tasks, which wait for a principal's approval.
 With --watch it stays up, as this machine's supervisor: it runs each task when that is ready and
 each job at its time, and spends nothing in between.
@@ -36,6 +37,7 @@ from common.cli import Arguments, Parser, Result, Tool, failure, natural, text_o
 from common.studio import Studio
 from common.verbs import typed, worded
 from crew import (
+    answering,
     concurrency,
     dispatcher,
     drafting,
@@ -128,9 +130,11 @@ def run(studio: Studio, args: Arguments) -> Result:
     if args.unpause:
         for harness in run_files.pauses(studio.root):
             pausing.lift(studio, harness)
-    runs += dispatch(studio, only, args.limit, None if args.json else _show_progress)
+    listener = None if args.json else _show_progress
+    replies = [] if only else answering.answer_all(studio, args.limit, listener)
+    runs += dispatch(studio, only, args.limit - len(replies), listener)
     left = _preview(studio, only, 0, has_run=any(each["uid"] == only for each in runs))
-    result = {"runs": runs, **left, "dry_run": False}
+    result = {"runs": runs, "replies": replies, **left, "dry_run": False}
     if left["paused"] and any(each["outcome"] == PAUSED or "stillborn" in each for each in runs):
         pause = left["paused"][0]
         result |= failure(pausing.account(pause), pausing.remedy(pause))
@@ -177,6 +181,7 @@ def _watch(studio: Studio, args: Arguments) -> Result:
         progress=None if args.json else _show_progress,
         run=lambda done: say("\n".join(_run_lines({**done}))),
         job=lambda job: say("{name}: {outcome}. {detail}".format(**job)),
+        reply=lambda answered: say(_reply_line({**answered})),
         trouble=lambda error: say(f"{error.message}\nFix: {worded(error.fix)}"),
     )
     with concurrency.holding(studio, "supervisor") as is_the_only_one, ExitStack() as beside:
@@ -261,7 +266,7 @@ def _show_progress(status: Status, update: Update) -> None:
 def _preview(studio: Studio, only: str | None, limit: int, has_run: bool = False) -> Result:
     rows = [_row(planned) for planned in plan(studio, only)]
     if only and not (rows or has_run):
-        fix = f"It must be ready, and have `owner: {EXECUTOR}`."
+        fix = f"It must be ready, and have `owner: {EXECUTOR}` or an agent that runs unattended."
         raise Refused(f"{studio.index.get(only).label} is not for dispatch.", fix)
     runnable = [row for row in rows if row["level"] != grants.NONE]
     return {
@@ -360,6 +365,11 @@ def _run_lines(done: Result) -> list[str]:
     return lines
 
 
+def _reply_line(answered: Result) -> str:
+    ending = f"failed: {answered['fault']}" if answered["fault"] else "replied"
+    return f"{answered['agent']} woke for the message {answered['message'][:8]}, and {ending}."
+
+
 def _describe_service(result: Result) -> str:
     text = "Wrote {file}\nStart it, now and at each login: {start}\nTo remove it: {remove}"
     lines = [text.format(**result["service"])]
@@ -383,6 +393,7 @@ def describe(result: Result) -> str:
     if "stopped" in result:
         return 'Run {run} of "{title}" has ended: {state}.'.format(**result["stopped"])
     lines = [f"{'ok  ' if ok else 'FAIL'}  {step}" for step, ok in result.get("steps", {}).items()]
+    lines += map(_reply_line, result.get("replies", ()))
     for done in result.get("runs", ()):
         lines += _run_lines(done)
     for row in result.get("plan", ()):

@@ -22,7 +22,8 @@ from typing import Any
 from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
 from common.commit import commit
 from common.studio import Studio
-from errors import BadInput, Call, Fix
+from errors import BadInput, Call, Fix, refuse_if
+from host import session
 from rules import messaging
 from rules.agents import mail
 from store.entry import is_uid
@@ -62,6 +63,10 @@ def run(studio: Studio, args: Arguments) -> Result:
         recipient = _recipient(studio, event, args.to, cause)
         event = event._replace(recipient=recipient, replyrequired=args.reply_required)
         mail.require_deliverable(event)
+        if event.replyrequired and session.is_by_link():
+            from rules.authority import guests  # which no other message needs
+
+            refuse_if(guests.wake_no_agent(studio, event))
         if cause and cause.get("replyrequired") and recipient and not args.entry:
             _require_content(data)
         logged = commit(studio, [], event)

@@ -3,6 +3,7 @@
 `building` has the work done, `landing` takes it further, and `recording` says how it ended.
 """
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NotRequired, TypedDict
 
@@ -16,9 +17,10 @@ from errors import TropoError
 from host import bubblewrap, files
 from ops import moves
 from ops.proof import hand_ins
+from rules.agents import mail
 from rules.authority import principals
 from rules.proof.flags import Overruling
-from rules.work import dispatching, unattended
+from rules.work import dispatching, unattended, waking
 from rules.work.dispatching import Conclusion
 from rules.work.grants import Grant
 from rules.work.unattended import DISPATCHER, EXECUTOR, PAUSED, WITHDRAWN
@@ -37,6 +39,7 @@ class Terms(TypedDict):
     branch: str | None  # at its end, None if it made no commit
     repos: list[Base]
     trackers: list[str]
+    agent: NotRequired[str]  # its owner's name; without it, the executor
     harness: str
     confined: bool
     unconfined: str | None  # why
@@ -54,6 +57,7 @@ class Bookmark(TypedDict):
     severe: str  # what a review with a severe finding said
     heard: int  # the log's clock when an author was last given the task's messages
     authors: list[str]  # their uids, since a message may be addressed to one
+    asked: NotRequired[list[str]]  # the ids of its questions, until an author has had the replies
 
 
 class Progress(TypedDict, total=False):
@@ -84,6 +88,7 @@ class Attempt:
         self.started, self.decided = started, decided
         self.uid: str = started["subject"]
         self.title: str = started["data"]["title"]
+        self.agent = self.studio.actors.resolve(started["data"].get("agent", EXECUTOR))
         self.branch = Branch(started["data"]["branch"], started["data"]["repos"])
         self.sessions: list[Session] = []
         self.notes: dict[str, str] = {}  # for the principal, by label
@@ -101,7 +106,7 @@ class Attempt:
 
     def why_withdrawn(self) -> str:
         statuses = ("review", "blocked") if self.decided else ("active",)
-        return dispatching.why_withdrawn(self.studio, self.uid, statuses)
+        return dispatching.why_withdrawn(self.studio, self.uid, statuses, self.agent.name)
 
     def _was_withdrawn(self) -> bool:
         """It reads the Studio only when the log or the task's file has changed."""
@@ -150,9 +155,10 @@ class Attempt:
 
 
 def start(place: Place, task: Entry, grant: Grant) -> Attempt:
-    """Claim the task for the executor. Needs the lock."""
+    """Claim the task for its owner. Needs the lock."""
     studio, project = place.studio, grant.project
-    executor = studio.actors.party(EXECUTOR)
+    agent = studio.actors.party(dispatching.agent_of(studio, task))
+    place.agent = waking.allowed(studio).get(agent.name)
     terms = Terms(
         run=place.run,
         title=task.title,
@@ -162,16 +168,17 @@ def start(place: Place, task: Entry, grant: Grant) -> Attempt:
         branch=f"{PREFIX}{task.uid}-{place.run}",
         repos=Branch.bases_in(grant.repos),
         trackers=dispatching.trackers(studio, task),
-        harness=harnesses.chosen(studio).name,
+        agent=agent.name,
+        harness=harnesses.chosen(studio, agent=place.agent).name,
         confined=not bubblewrap.why_not(),
         unconfined=bubblewrap.why_not() or None,
     )
     if earlier := dispatching.work_to_continue(studio, task, [r["path"] for r in terms["repos"]]):
         terms["continues"] = earlier
-    move = moves.prepare(studio, executor, task, "active", holder=executor)
+    move = moves.prepare(studio, agent, task, "active", holder=agent)
     started = Event(unattended.STARTED, studio.actors.party(DISPATCHER), task.uid, {**terms})
     claim = moves.with_data(move.events[0], mark=hand_ins.without_code(studio, task))
-    place.live.begin(task.uid, task.title, EXECUTOR, terms["harness"])
+    place.live.begin(task.uid, task.title, agent.name, terms["harness"])
     commit(studio, move.changes, claim, *move.events[1:], started)
     return Attempt(place, studio.log.matching(type=unattended.STARTED, subject=task.uid)[-1])
 
@@ -181,6 +188,14 @@ def bookmark_of(studio: Studio, uid: str) -> Bookmark | None:
     ends = studio.log.matching(type=unattended.FINISHED, subject=uid)
     bookmark: Bookmark | None = ends[-1]["data"].get("bookmark") if ends else None
     return bookmark
+
+
+def why_waiting(studio: Studio, asked: Sequence[str]) -> str:
+    """Empty once each of these questions has its reply."""
+    for question in filter(None, map(mail.owed(studio).get, asked)):
+        said = mail.summary(studio, question)
+        return f"It waits for {said['to']} to answer {said['id'][:8]}: {said['body'][:300]}"
+    return ""
 
 
 def run_event(studio: Studio, kind: str, data: dict[str, Any], cause: Logged) -> Event:

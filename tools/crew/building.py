@@ -6,6 +6,7 @@ from crew import attempts, landing, packing, prompts, proving, sessions
 from crew.attempts import Attempt, Bookmark, Stop
 from formats.credentials import redacted
 from ops import commissioning
+from rules.agents import mail
 from rules.work import dispatching, grants
 from rules.work.dispatching import Conclusion
 from rules.work.unattended import EXECUTOR, FAILED, INTERRUPTED, PAUSED, TIMED_OUT, UNCHANGED
@@ -91,7 +92,10 @@ def salvage(attempt: Attempt) -> Conclusion:
 
 def _unheard(attempt: Attempt, mark: Bookmark) -> list[str]:
     attempt.studio.refresh()
-    found = dispatching.messages_to_run(attempt.studio, attempt.uid, mark["authors"], mark["heard"])
+    studio, authors, asked = attempt.studio, mark["authors"], mark.get("asked", [])
+    found = dispatching.messages_to_run(
+        studio, attempt.uid, attempt.agent, authors, asked, mark["heard"]
+    )
     return [f"{each['from']}: {each['body'][:4000]}" for each in found]
 
 
@@ -102,11 +106,13 @@ def _run_author(attempt: Attempt, folders: list[Path], body: str, mark: Bookmark
     with studio.locked():
         messages, clock = _unheard(attempt, mark), studio.log.clock()
     query = prompts.author_query(studio, task, body, clones, branch.name, mark["findings"], is_redo)
+    for id in mark.get("asked", ()):
+        query += f"\n\nYou asked: {mail.summary(studio, studio.log.get(id))['body'][:4000]}"
     if messages:
         query += "\n\nMessages since the run began:\n\n" + "\n\n".join(messages)
     query = redacted(query)[: commissioning.MAX_TEXT]
     about = [task.uid, *(project.uid for project in grants.projects_of(studio, task))]
-    author = place.commission(EXECUTOR, EXECUTOR, query, about)
+    author = place.commission(attempt.agent.name, EXECUTOR, query, about)
     mark["authors"].append(author.uid)
     prompt = commissioning.prompt(studio, author)
     if mark["conversation"]:
@@ -124,4 +130,8 @@ def _run_author(attempt: Attempt, folders: list[Path], body: str, mark: Bookmark
     if session.fault:
         outcome = TIMED_OUT if session.timed_out else FAILED
         raise Stop(outcome, f"The run was not finished: {session.fault}.")
-    mark["is_written"], mark["heard"] = True, clock
+    mark["asked"], mark["heard"] = list(session.asked), clock
+    if why := attempts.why_waiting(studio, session.asked):
+        mark["conversation"] = session.conversation
+        raise Stop(PAUSED, why)
+    mark["is_written"] = True

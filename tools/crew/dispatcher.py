@@ -1,4 +1,4 @@
-"""Choose the executor's tasks, start their runs, and carry out decisions on them."""
+"""Choose the crew's tasks, start their runs, and carry out decisions on them."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
@@ -8,6 +8,7 @@ from common.changes import edited
 from common.commit import commit
 from common.studio import Studio
 from crew import (
+    answering,
     attempts,
     building,
     concurrency,
@@ -26,7 +27,7 @@ from crew.recording import RunResult
 from errors import Fix, Refused, TropoError
 from host import processes
 from ops import moves
-from rules.work import budgets, dispatching, grants, ready_work, unattended, worklog
+from rules.work import budgets, dispatching, grants, unattended, waking
 from rules.work.grants import Grant
 from rules.work.unattended import EXECUTOR
 from store import run_files
@@ -46,6 +47,7 @@ def dispatch(
     studio: Studio, only: str | None = None, limit: int = 10, listener: Listener | None = None
 ) -> list[RunResult]:
     tidying.sweep(studio)
+    answering.tell_open_generations(studio)
     results, budget = [*recover(studio), *settle(studio)], iter(range(limit))
 
     def work_through(own: Studio) -> None:
@@ -57,15 +59,14 @@ def dispatch(
 
 
 def plan(studio: Studio, only: str | None = None) -> Iterator[Planned]:
-    """The executor's ready tasks, best first. One that cannot run has the level none."""
-    sent_back = [t for t in worklog.in_status(studio, "active") if unattended.unlanded(studio, t)]
-    ready = ready_work.ready(studio, ready_work.candidates(studio, studio.actors.find(EXECUTOR)))
-    for task in {each.uid: each for each in (*sent_back, *ready)}.values():
-        if dispatching.is_delegated(studio, task) and only in (None, task.uid):
-            grant = dispatching.grant_of(studio, task)
-            if grant.level != grants.NONE and (cause := _obstacle(studio, task, grant)):
-                grant = grant._replace(level=grants.NONE, reason=cause)
-            yield Planned(task, grant)
+    """The crew's ready tasks, each agent's best first. One that cannot run has the level none."""
+    for agent in (*waking.allowed(studio).values(), None):
+        for task in dispatching.ready_for(studio, agent):
+            if only in (None, task.uid):
+                grant = dispatching.grant_of(studio, task)
+                if grant.level != grants.NONE and (cause := _obstacle(studio, agent, task, grant)):
+                    grant = grant._replace(level=grants.NONE, reason=cause)
+                yield Planned(task, grant)
 
 
 def has_runnable(studio: Studio) -> bool:
@@ -75,18 +76,28 @@ def has_runnable(studio: Studio) -> bool:
 def has_work(studio: Studio) -> bool:
     """Whether a dispatch would do anything."""
     is_answered = any(dispatching.answer(studio, uid) for uid in unattended.queued(studio))
+    if answering.due(studio) or any(answering.untold(studio)):
+        return True
     return is_answered or any(dispatching.overtaken(studio)) or has_runnable(studio)
 
 
-def _obstacle(studio: Studio, task: Entry, grant: Grant) -> str:
-    needed = (harnesses.name_of(studio), harnesses.name_of(studio, reviewing=True))
+def _obstacle(studio: Studio, agent: Actor | None, task: Entry, grant: Grant) -> str:
+    """`agent` is None for the executor."""
+    name, mark = agent.name if agent else EXECUTOR, attempts.bookmark_of(studio, task.uid)
+    if agent and (why := waking.why_not(studio, agent) or waking.why_left(studio, agent, task)):
+        return why
+    if mark and (why := attempts.why_waiting(studio, mark.get("asked", []))):
+        return why
+    needed = (harnesses.name_of(studio, agent=agent), harnesses.name_of(studio, reviewing=True))
     if pause := pausing.in_force(studio, *needed):
         return Fix(pausing.account(pause), " ", pausing.remedy(pause))
-    if why := budgets.why_not(studio, budgets.holders_for(studio, EXECUTOR, task)):
+    if why := budgets.why_not(studio, budgets.holders_for(studio, name, task)):
         return why
     try:
-        if executor := studio.actors.find(EXECUTOR):
-            moves.prepare(studio, executor, task, "active", holder=executor)
+        if agent:
+            harnesses.chosen(studio, agent=agent)
+        if owner := studio.actors.find(name):
+            moves.prepare(studio, owner, task, "active", holder=owner)
     except TropoError as refusal:
         return Fix(refusal.message, " ", refusal.fix)
     return next(filter(None, (Repository(repo).why_unusable() for repo in grant.repos)), "")
@@ -102,7 +113,9 @@ def one_run(
             if not any(held.enter_context(holding(studio, f"slot-{n}")) for n in range(AT_ONCE)):
                 return None
             runnable = (each for each in plan(studio, only) if each.grant.level != grants.NONE)
-            chosen = next((each for each in runnable if _reserve(studio, held, each.task)), None)
+            chosen = next(
+                (each for each in runnable if _reserve(studio, held, each.task, True)), None
+            )
             if chosen is None or next(budget, None) is None:
                 return None
             mark = attempts.bookmark_of(studio, chosen.task.uid)
@@ -118,10 +131,12 @@ def one_run(
         return result
 
 
-def _reserve(studio: Studio, held: ExitStack, task: Entry) -> bool:
-    """Take the lock of each of the task's projects, or of none."""
+def _reserve(studio: Studio, held: ExitStack, task: Entry, with_agent: bool = False) -> bool:
+    """Take the lock of each of the task's projects, or of none. A named agent has one run."""
     with ExitStack() as trying:
-        names = (f"project-{project.uid}" for project in grants.projects_of(studio, task))
+        names = [f"project-{project.uid}" for project in grants.projects_of(studio, task)]
+        if with_agent and (agent := waking.allowed(studio).get(dispatching.agent_of(studio, task))):
+            names.append(f"agent-{agent.uid}")
         if not all(trying.enter_context(holding(studio, name)) for name in names):
             return False
         held.enter_context(trying.pop_all())

@@ -16,7 +16,9 @@ from formats.streams.gemini import Gemini
 from formats.streams.opencode import OpenCode
 from host import bubblewrap, processes
 from rules.authority import principals
+from rules.work import waking
 from rules.work.unattended import presets
+from store.events import Actor
 
 DRIVERS: dict[str, type[Driver]] = {
     "plain": Driver,
@@ -66,12 +68,15 @@ def _filled(word: str, placeholder: str, values: Sequence[object]) -> list[str]:
     return [word.replace(placeholder, str(value)) for value in values]
 
 
-def name_of(studio: Studio, reviewing: bool = False) -> str:
-    of_reviews = studio.settings["review_harness"] if reviewing else None
-    return str(of_reviews or studio.settings["harness"] or "")
+def name_of(studio: Studio, reviewing: bool = False, agent: Actor | None = None) -> str:
+    """An agent's own is for its work, and never for the review of that."""
+    own = (
+        studio.settings["review_harness"] if reviewing else waking.setting(studio, agent, "harness")
+    )
+    return str(own or studio.settings["harness"] or "")
 
 
-def chosen(studio: Studio, reviewing: bool = False) -> Harness:
+def chosen(studio: Studio, reviewing: bool = False, agent: Actor | None = None) -> Harness:
     """A harness is a command that runs as the owner, so only a principal's setting counts."""
     settings, stored = studio.settings, studio.peek_path("STUDIO.md")
     for name in ("harness", "review_harness", "harnesses", "hidden"):
@@ -80,7 +85,7 @@ def chosen(studio: Studio, reviewing: bool = False) -> Harness:
             raise Refused(f"No principal recorded `{name}` in STUDIO.md.", fix)
     time_limit(studio)
     own = settings["harnesses"] if isinstance(settings["harnesses"], dict) else {}
-    known, name = presets(studio)["harnesses"] | own, name_of(studio, reviewing)
+    known, name = presets(studio)["harnesses"] | own, name_of(studio, reviewing, agent)
     if name not in known:
         cause = f"There is no harness called {name!r}." if name else "No harness is chosen."
         choose = Call("schedule", "setup", "--harness", "NAME", by_person=True)

@@ -15,6 +15,7 @@ from crew import harnesses
 from errors import TropoError
 from host import files, session
 from ops.confinement import saved_logins
+from rules.work import waking
 from store.events import Actor
 
 _OF_ANY_HARNESS = (
@@ -36,6 +37,9 @@ def save(studio: Studio, by: Actor | None) -> Saved | None:
     for reviewing in (False, True):
         with suppress(TropoError):  # jobs that are commands need no harness
             patterns += harnesses.chosen(studio, reviewing).environment
+    for agent in waking.allowed(studio).values():
+        with suppress(TropoError):
+            patterns += harnesses.chosen(studio, agent=agent).environment
     wanted = {k: v for k, v in os.environ.items() if any(fnmatchcase(k, p) for p in patterns)}
     file = _file(studio)
     if not wanted:

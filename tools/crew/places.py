@@ -15,7 +15,7 @@ from crew.packing import Packer
 from host import bubblewrap, files
 from ops import commissioning, confinement, guarding
 from rules.proof import terms
-from rules.work import unattended
+from rules.work import unattended, waking
 from rules.work.dispatching import Conclusion
 from store import run_files
 from store.events import Actor
@@ -68,6 +68,7 @@ class Place:
         self.studio, self.run, self.root = studio, run, root
         self.record, self.work = studio.root / RUNS / run, root / "work"
         self.context: Sequence[Path] = ()  # what stays readable even under a temporary folder
+        self.agent: Actor | None = None  # the named one whose run this is
         self.live = Live(studio.root, run, listener)
         self.is_withdrawn: Callable[[], bool] = lambda: False  # asked many times a second
 
@@ -88,10 +89,12 @@ class Place:
 
     def commission(self, by: str, role: str, query: str, about: Sequence[str] = ()) -> Actor:
         studio = self.studio
-        harness = harnesses.chosen(studio, reviewing=role == unattended.REVIEWER).name
+        agent = None if role == unattended.REVIEWER else self.agent
+        harness = harnesses.chosen(studio, role == unattended.REVIEWER, agent).name
+        model = waking.setting(studio, agent, "model") or None
         with studio.locked():
             actor = commissioning.start(
-                studio, studio.actors.party(by), role, query, about, None, harness
+                studio, studio.actors.party(by), role, query, about, model, harness
             )
             (self.record / f"{actor.uid}.actor").touch()
         return actor

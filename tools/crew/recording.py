@@ -14,7 +14,7 @@ from errors import Refused, TropoError, explain
 from formats.credentials import redacted
 from ops import moves
 from rules.work.dispatching import Conclusion, Ruling
-from rules.work.unattended import EXECUTOR, FAILED, FINISHED, LANDED, QUEUED, SETTLED
+from rules.work.unattended import FAILED, FINISHED, LANDED, QUEUED, SETTLED
 from rules.work.worklog import CLAIMED
 from store.entry import Entry
 from store.events import Logged
@@ -118,7 +118,7 @@ def _decision(attempt: Attempt, conclusion: Conclusion) -> Change:
     parts = [conclusion.why, _whereabouts(attempt, conclusion), *attempt.labelled_notes(), choice]
     body = redacted("\n\n".join(filter(None, parts)))
     fields = {"member_of": task.texts("member_of"), "refs": [task.uid]}
-    return new_entry(studio, studio.actors.party(EXECUTOR), "decision", title, fields, body)
+    return new_entry(studio, attempt.agent, "decision", title, fields, body)
 
 
 def _filed(attempt: Attempt) -> list[Change]:
@@ -133,10 +133,10 @@ def _filed(attempt: Attempt) -> list[Change]:
 def _move(attempt: Attempt, task: Entry, statuses: list[str], note: str) -> None:
     """To the first of the statuses that the gates allow, if any."""
     studio, overruling = attempt.studio, attempt.overruling()
-    executor = studio.actors.party(EXECUTOR)
+    agent = attempt.agent
     for status in statuses:
         with suppress(Refused):  # someone took the task meanwhile, or it needs more
-            move = moves.prepare(studio, executor, task, status, append=note, overruling=overruling)
+            move = moves.prepare(studio, agent, task, status, append=note, overruling=overruling)
             if overruling and status == "done":  # it is no news to whoever has just accepted it
                 told = studio.actors.party(overruling.by).uid
                 move = move._replace(events=[e for e in move.events if e.recipient != told])
@@ -153,11 +153,11 @@ def settle_unlanded(attempt: Attempt, finished: Logged, answer: Ruling) -> RunRe
     if answer.reason:
         note = f"The principal turned down {attempt.branch.name}: {answer.reason}"
     with studio.locked():
-        executor, task = studio.actors.party(EXECUTOR), studio.index.get(attempt.uid)
+        agent, task = attempt.agent, studio.index.get(attempt.uid)
         status = task.status
         if is_to_run_again:
             status = {"review": "active", "blocked": "accepted"}.get(status, status)
-        move = moves.prepare(studio, executor, task, status, append=note)
+        move = moves.prepare(studio, agent, task, status, append=note)
         settled = run_event(studio, SETTLED, {"outcome": outcome}, finished)
         commit(studio, [*move.changes, *_filed(attempt)], *move.events, settled)
     return _result(attempt.started, {"outcome": outcome, "why": answer.reason, "decision": None})

@@ -13,10 +13,11 @@ from errors import Refused, TropoError
 from host.session import BY_LINK
 from host.spool import PATIENCE_SECONDS, Question, Reply
 from ops.confinement import WITHHELD
-from rules.work import unattended
+from rules.work import unattended, waking
 from store.events import Actor
 
 _WAITING = ("--wait", "--watch", "--follow", "--restore", "--against")
+_AS_THE_AGENT = ("check_messages", "emit_event", "memory")
 _CALL_SECONDS = PATIENCE_SECONDS - 10  # so that the run is still listening when it is told
 
 
@@ -33,9 +34,13 @@ class Relay:
         environment.pop(BY_LINK, None)  # a run that the app started is no guest of the app
         environment["NO_COLOR"] = "1"  # the worker may share the dispatcher's terminal
         self._runner = Runner(studio.root, actor, environment)
+        self._agent = studio.actors.by_uid(actor.registered_by or "") or actor
+        self._agents_runner = Runner(studio.root, self._agent, environment)
+        self.asked: list[str] = []  # the ids of its messages that need a reply
 
     def close(self) -> None:
         self._runner.close()
+        self._agents_runner.close()
 
     def reply_to(self, question: Question) -> Reply:
         status, result, text = self._answer(question["tool"], question["argv"], question["stdin"])
@@ -45,16 +50,42 @@ class Relay:
 
     def _answer(self, name: str, argv: list[str], stdin: str) -> Answer:
         try:
-            _require_relayed(self._studio, self._actor, name, argv, self._may_act)
+            given = _require_relayed(self._studio, self._actor, name, argv, self._may_act)
         except TropoError as refusal:
             return Answer.failed(refusal)
         seconds_left = max(0, self._deadline - time.monotonic())
-        return self._runner.call(Request(name, argv, stdin), min(seconds_left, _CALL_SECONDS))
+        runner, is_question = self._runner, bool(given.get("reply_required"))
+        if self._speaks_as_agent(name, is_question):
+            runner, argv = self._agents_runner, _without_actor(argv)
+        answer = runner.call(Request(name, argv, stdin), min(seconds_left, _CALL_SECONDS))
+        if is_question and answer.status == 0:
+            self.asked.append(answer.result["id"])
+        return answer
+
+    def _speaks_as_agent(self, tool: str, is_question: bool) -> bool:
+        """A run's own name ends with it, and could be sent no reply and keep no memory."""
+        if self._agent.name == unattended.EXECUTOR:
+            return is_question
+        return tool in _AS_THE_AGENT and self._agent.name in waking.allowed(self._studio)
+
+
+def _without_actor(argv: list[str]) -> list[str]:
+    kept: list[str] = []
+    words = iter(argv)
+    for word in words:
+        if word == "--":
+            return [*kept, word, *words]
+        if word == "--as":
+            next(words, None)
+        elif not word.startswith("--as="):
+            kept.append(word)
+    return kept
 
 
 def _require_relayed(
     studio: Studio, actor: Actor, name: str, argv: list[str], may_act: bool
-) -> None:
+) -> dict[str, object]:
+    """Returns the call's values, by name."""
     offered = unattended.presets(studio)["relayed"] if may_act else []
     refusal = Refused(
         f"`{name}` is not offered to this run in that form.",
@@ -74,3 +105,4 @@ def _require_relayed(
         raise Refused(f"This run acts as {actor.name}, and as nobody else.", "Leave out --as.")
     if Path(getattr(given, "studio", studio.root)) != studio.root:
         raise Refused("This run reaches its own Studio only.", "Leave out --studio.")
+    return vars(given)

@@ -67,22 +67,28 @@ def run_role(
     query: str,
     repos: Sequence[Path] = (),
     listener: Listener | None = None,
+    agent: Actor | None = None,
 ) -> RoleRun:
-    """It gets a throwaway copy of each of the `repos`, and starts in the first."""
+    """It gets a throwaway copy of each of the `repos`, and starts in the first.
+
+    With `agent`, it is a run of that named agent.
+    """
+    name = agent.name if agent else role
     # These refuse before anything is started.
-    harness = harnesses.chosen(studio, reviewing=role == unattended.REVIEWER).name
+    harness = harnesses.chosen(studio, role == unattended.REVIEWER, agent).name
     commissions.role(studio, role)
     if pause := pausing.in_force(studio, harness):
         raise Refused(pausing.account(pause), pausing.remedy(pause))
-    if why := budgets.why_not(studio, budgets.holders_for(studio, role, None)):
+    if why := budgets.why_not(studio, budgets.holders_for(studio, name, None)):
         raise Refused(f"The budget allows no run of the {role}.", why)
     with place_for(studio, listener) as place:
         projects = studio.index.entries("project")
         granted = (p for p in projects if principals.is_authorised(studio, p, "repo"))
         place.context = [repo for project in granted for repo in grants.repos_of(studio, project)]
         folders = _copies(place, repos) or [place.folder("work")]
-        actor = place.commission(unattended.DISPATCHER, role, query)
-        place.live.begin(None, query.partition("\n")[0][:200], role, harness)
+        place.agent = agent
+        actor = place.commission(agent.name if agent else unattended.DISPATCHER, role, query)
+        place.live.begin(None, query.partition("\n")[0][:200], name, harness)
         prompt = commissioning.prompt(studio, actor)
         session = sessions.converse(place, actor, prompt, folders)
         fault = session.fault

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple, TypedDict, cast
 
-from crew import branches, harness_state, harnesses, pausing
+from crew import branches, harness_state, harnesses, pausing, personas
 from crew.following import Follower
 from crew.harness_state import Mounts
 from crew.harnesses import Harness
@@ -20,7 +20,7 @@ from host import bubblewrap, keeping
 from host.processes import Ending
 from host.spool import Spool
 from rules.agents import commissions
-from rules.work import unattended
+from rules.work import unattended, waking
 from store.events import Actor
 from store.run_files import Pause
 
@@ -46,6 +46,7 @@ class Session(NamedTuple):
     conversation: Conversation | None
     is_stillborn: bool  # whether it exited with a failure before any model was seen to answer
     overspent: str = ""  # the budget's word, if that is the fault
+    asked: Sequence[str] = ()  # the ids of the questions that it sent
 
 
 def converse(
@@ -58,7 +59,9 @@ def converse(
 ) -> Session:
     """It can write to the folders and no others. An author starts in the first."""
     is_review = commissions.role_of(actor) == unattended.REVIEWER
-    harness = harnesses.chosen(place.studio, reviewing=is_review)
+    harness = harnesses.chosen(place.studio, is_review, place.agent)
+    if not is_review:
+        prompt = personas.introduction(place.studio, place.agent) + prompt
     if why := Meter(place).look():
         return Session(_OVERSPENT, harness.name, "", None, False, None, resumed, False, why)
     if resumed and harness.can_resume and resumed["harness"] == harness.name:
@@ -83,6 +86,8 @@ class _Process:
         self.meter, self.overspent = Meter(place), ""
         self.before = Usage(resumed["tokens"], resumed["dollars"]) if resumed else Usage()
         self.is_review = commissions.role_of(actor) == unattended.REVIEWER
+        self.model = "" if self.is_review else waking.setting(self.studio, place.agent, "model")
+        self.asked: list[str] = []
         self.scratch = scratch or place.folder("scratch")
         # A harness obeys files in the folder where it starts, and no list of them is complete.
         self.start = place.folder("desk") if self.is_review else folders[0]
@@ -139,6 +144,7 @@ class _Process:
             ending = keeping.supervise(
                 command, self.start, self._environment(), outputs, seconds, meanwhile
             )
+            self.asked = relay.asked
             follower.finish(ending.exit_code)
             stderr.seek(0)
             shutil.copyfileobj(stderr, stdout)
@@ -154,6 +160,7 @@ class _Process:
             "folder": [self.start],
             "other": [] if self.is_review else self.folders[1:],
             "writable": [*self.folders, *clones, *(clone / ".git" for clone in clones)],
+            "model": [self.model] if self.model else [],
             "actor": [self.actor.name],
             "conversation": [self.resumed["id"] if self.resumed else ""],
         }
@@ -170,6 +177,7 @@ class _Process:
             "PWD": str(self.start),  # which OpenCode believes before its real folder
             "TROPO_RUN": self.place.run,
             "TROPO_ACTOR": self.actor.name,
+            "TROPO_MODEL": self.model,
             "TROPO_STUDIO": str(self.studio.root),
             "TROPO_SPOOL": str(self.scratch / "spool"),
             "TROPO_SCRATCH": str(self.scratch),
@@ -206,6 +214,7 @@ class _Process:
             pause=pause,
             conversation=self._conversation(follower),
             is_stillborn=is_stillborn,
+            asked=self.asked,
             overspent=self.overspent if fault == _OVERSPENT else "",
         )
 

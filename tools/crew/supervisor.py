@@ -13,7 +13,7 @@ from threading import Event, Thread
 from typing import NamedTuple
 
 from common.studio import Studio
-from crew import concurrency, dispatcher, harnesses, ticking, tidying
+from crew import answering, concurrency, dispatcher, harnesses, ticking, tidying
 from crew.live import Listener
 from crew.recording import RunResult
 from errors import TropoError, explain
@@ -36,6 +36,7 @@ class Reports(NamedTuple):
     progress: Listener | None
     run: Callable[[RunResult], None]
     job: Callable[[ticking.JobRun], None]
+    reply: Callable[[answering.Answered], None]
     trouble: Callable[[TropoError], None]
 
 
@@ -84,7 +85,12 @@ class Supervisor:
     def _look(self) -> list[datetime]:
         """Start what is due. Returns the times at which more will be."""
         studio, times = self._studio, []
-        for step in (self._look_at_tasks, self._look_at_answers, self._look_at_jobs):
+        for step in (
+            self._look_at_tasks,
+            self._look_at_mail,
+            self._look_at_answers,
+            self._look_at_jobs,
+        ):
             try:
                 times += step()
             except Exception as error:  # noqa: BLE001 - a file half edited must not end the crew
@@ -101,6 +107,13 @@ class Supervisor:
             harnesses.chosen(studio, reviewing=True)
             self._start(f"run-{next(self._numbers)}", self._run_task)
         return [datetime.fromisoformat(pause["until"]) for pause in live_runs.paused(studio)]
+
+    def _look_at_mail(self) -> list[datetime]:
+        if answering.due(self._studio):
+            self._start(f"reply-{next(self._numbers)}", self._reply)
+        if any(answering.untold(self._studio)):
+            self._start("tell", self._tell)
+        return []
 
     def _look_at_answers(self) -> list[datetime]:
         studio, now, waiting = self._studio, clock.now(), {}
@@ -156,6 +169,16 @@ class Supervisor:
             self._report([result])
             self._report(dispatcher.settle(studio))  # what was decided while it held its project
         return bool(result)
+
+    def _reply(self, studio: Studio) -> bool:
+        answered = answering.answer_one(studio, self._reports.progress)
+        if answered:
+            self._reports.reply(answered)
+        return bool(answered)
+
+    def _tell(self, studio: Studio) -> bool:
+        answering.tell_open_generations(studio)
+        return False
 
     def _settle(self, studio: Studio, uid: str) -> bool:
         return self._report(dispatcher.settle(studio, uid))

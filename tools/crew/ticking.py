@@ -7,7 +7,7 @@ from typing import Any, NotRequired, TypedDict
 from common.commit import commit
 from common.studio import Studio
 from common.verbs import worded
-from crew import concurrency, dispatcher, harnesses, pausing, readings, roles
+from crew import answering, concurrency, dispatcher, harnesses, pausing, readings, roles
 from errors import explain
 from formats.credentials import redacted
 from host import clock, processes
@@ -18,6 +18,7 @@ from store.entry import Entry
 from store.events import Event
 
 IDLE = "idle"
+_MOST_REPLIES = 10
 
 
 class Ending(TypedDict):
@@ -96,9 +97,9 @@ def _carry_out(studio: Studio, job: Entry, reading: readings.Reading) -> Ending:
         return _run_command(studio, job.text("command"))
     harnesses.chosen(studio)
     if role == unattended.EXECUTOR:
-        runs = dispatcher.dispatch(studio)
-        detail = ", ".join(f"{each['uid']} {each['outcome']}" for each in runs)
-        return Ending(outcome="done" if runs else IDLE, detail=detail)
+        done = [f"{each['agent']} woke" for each in answering.answer_all(studio, _MOST_REPLIES)]
+        done += (f"{each['uid']} {each['outcome']}" for each in dispatcher.dispatch(studio))
+        return Ending(outcome="done" if done else IDLE, detail=", ".join(done))
     ran = roles.run_role(studio, role, f"{query}\n\n{reading.news}".strip())
     ending = Ending(
         outcome="failed" if ran["fault"] else "done",

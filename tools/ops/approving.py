@@ -98,7 +98,9 @@ def reject(
     notices = [mail.message(actor, author, text, subject=entry.uid) for author in authors]
     # A commission that has shut down cannot be told, and its role still learns.
     makers = filter(None, map(studio.actors.by_uid, sorted(independence.executors(studio, entry))))
-    for owner in dict.fromkeys(_memory_of(maker) for maker in makers if maker.kind != "human"):
+    for owner in dict.fromkeys(
+        _memory_of(studio, entry, maker) for maker in makers if maker.kind != "human"
+    ):
         lesson = terminal.shorten(text if remember else lead + reason, memories.MAX_MEMORY)
         episode = remembering.new_episode(studio, owner, actor, lesson, "correction", entry.uid)
         changes.append(
@@ -108,8 +110,11 @@ def reject(
     return after
 
 
-def _memory_of(maker: Actor) -> memories.Owner:
-    """The executor's work is done by runs of its role, which read that role's memory."""
+def _memory_of(studio: Studio, entry: Entry, maker: Actor) -> memories.Owner:
+    """A run's decision stands for its agent's work. The executor's memory is its role's."""
+    if finished := unattended.queued(studio).get(entry.uid):
+        terms = studio.log.get(finished["causationid"])["data"]
+        maker = studio.actors.resolve(terms.get("agent", unattended.EXECUTOR))
     is_crew = maker.name in (unattended.EXECUTOR, unattended.DISPATCHER)
     return memories.of_role(unattended.EXECUTOR) if is_crew else memories.of_actor(maker)
 

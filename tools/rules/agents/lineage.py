@@ -9,6 +9,7 @@ from common.studio import Studio, remembered
 from errors import BadInput, Call, Fix, Objection, Refused, refuse_if
 from rules import ERROR, WARNING, Check, FileCheck, Problem, Write
 from rules.process import playbooks
+from rules.work import unattended
 from store.entry import Entry
 from store.events import Actor
 from store.queries import agent_records
@@ -150,6 +151,11 @@ def is_sound(studio: Studio, agent: Actor) -> Iterator[Objection]:
 
 def may_open(studio: Studio, agent: Actor, generation: int) -> Iterator[Objection]:
     yield from is_sound(studio, agent)
+    for started in unattended.unended(studio):
+        if started["data"].get("agent") == agent.name:
+            stop = Call("dispatch", "--stop", started["subject"], by_person=True)
+            message = f"{agent.name} is at work unattended, on {started['subject']}."
+            yield Objection(message, Fix("Wait for that run, or have a principal run ", stop, "."))
     if present := live(studio, agent):
         since = present.text("activated_at") or "an unknown time"
         yield Objection(

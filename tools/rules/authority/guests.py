@@ -10,9 +10,9 @@ from errors import Objection
 from host import session
 from rules import Write
 from rules.proof import deliverables
-from rules.work import dispatching, plans
+from rules.work import dispatching, plans, waking
 from store.entry import VAULT, Entry
-from store.events import Actor
+from store.events import Actor, Event
 
 TYPES = (
     *("task", "note", "project", "board", "collection"),
@@ -86,6 +86,13 @@ def _holds_what_runs(studio: Studio, top: Entry) -> bool:
         seen.update(member.uid for member in members)
         waiting += members
     return False
+
+
+def wake_no_agent(studio: Studio, message: Event) -> Iterator[Objection]:
+    """A message that needs its reply would start a run, with the sender's words as its query."""
+    name = studio.actors.name_of(message.recipient)
+    if _is_guest(message.actor) and message.replyrequired and name in waking.allowed(studio):
+        yield Objection(f"{_LEAD} require a reply of {name}, which wakes it.", _ASK)
 
 
 GUARDS = [write_nothing_that_runs]

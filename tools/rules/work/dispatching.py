@@ -13,12 +13,12 @@ from rules.authority import approvals, principals
 from rules.authority.protection import is_protected
 from rules.messaging import REPLIED, SENT
 from rules.proof import flags
-from rules.work import grants, unattended, worklog
+from rules.work import grants, ready_work, unattended, waking, worklog
 from rules.work.grants import Grant
 from rules.work.marks import Flag
 from rules.work.unattended import DRAFTED, LANDED, PAUSED, PULL_REQUEST, QUEUED, WITHDRAWN
 from store.entry import VAULT, Entry, sha256
-from store.events import Logged
+from store.events import Actor, Logged
 
 # The tools write these during every run, so they say nothing of a person's unfinished work.
 LIVE = ("vault", "agents", "recycle", "views", "TODO.md", "INBOX.md")
@@ -51,10 +51,29 @@ class Ruling(NamedTuple):
     reason: str
 
 
-def is_delegated(studio: Studio, task: Entry) -> bool:
-    """Also before the first run has registered the executor."""
+def agent_of(studio: Studio, task: Entry) -> str:
+    """The name of its owner if that runs unattended, also before the executor is registered."""
     owner = worklog.named(studio, task.text("owner"))
-    return (owner.name if owner else task.text("owner").lower()) == unattended.EXECUTOR
+    name = owner.name if owner else task.text("owner").lower()
+    return name if name == unattended.EXECUTOR or name in waking.allowed(studio) else ""
+
+
+def is_delegated(studio: Studio, task: Entry) -> bool:
+    return bool(agent_of(studio, task))
+
+
+def ready_for(studio: Studio, agent: Actor | None) -> Iterator[Entry]:
+    """Its own tasks that could start, best first. None is the executor."""
+    name = agent.name if agent else unattended.EXECUTOR
+    sent_back = [
+        task
+        for task in worklog.in_status(studio, "active")
+        if agent_of(studio, task) == name
+        if unattended.unlanded(studio, task) or (agent and waking.is_sent_back(studio, task))
+    ]
+    ready = ready_work.ready(studio, ready_work.candidates(studio, studio.actors.find(name)))
+    tasks = {each.uid: each for each in (*sent_back, *ready)}.values()
+    return (task for task in tasks if agent_of(studio, task) == name)
 
 
 def grant_of(studio: Studio, task: Entry) -> Grant:
@@ -74,8 +93,8 @@ def grant_now(studio: Studio, started: Logged) -> Grant:
     return now._replace(level=min(then["level"], now.level, key=grants.LEVELS.index))
 
 
-def why_withdrawn(studio: Studio, uid: str, statuses: Iterable[str]) -> str:
-    """Empty while the task is the executor's, and in one of the statuses that a run left it in."""
+def why_withdrawn(studio: Studio, uid: str, statuses: Iterable[str], agent: str) -> str:
+    """Empty while the task is its agent's, and in one of the statuses that a run left it in."""
     task = studio.index.find(uid)
     if task is None or task.area != VAULT:
         return "The task was removed, or cannot be read."
@@ -84,9 +103,11 @@ def why_withdrawn(studio: Studio, uid: str, statuses: Iterable[str]) -> str:
     if task.status not in statuses:
         return f"The task is now {task.status}."
     claim = worklog.story(studio, task).claim
-    is_held = claim and studio.actors.name_of(claim.holder) == unattended.EXECUTOR
-    if not (is_held and is_delegated(studio, task)):
+    owner = worklog.named(studio, task.text("owner"))
+    if not (claim and owner and claim.holder == owner.uid and owner.name == agent):
         return "The task is now someone else's."
+    if task.status == "active" and not is_delegated(studio, task):
+        return f"{owner.name} may no longer run unattended."
     return ""
 
 
@@ -136,15 +157,21 @@ def work_to_continue(studio: Studio, task: Entry, repos: list[str]) -> list[str 
     return commits if is_same_place and any(commits) else []
 
 
-def messages_to_run(studio: Studio, uid: str, authors: list[str], clock: int) -> list[mail.Message]:
-    """Since then: those about the task, and those to its authors or the executor about no other."""
-    executor = studio.actors.party(unattended.EXECUTOR).uid
-    crew = {executor, studio.actors.party(unattended.DISPATCHER).uid, *authors}
+def messages_to_run(
+    studio: Studio, uid: str, agent: Actor, authors: list[str], asked: list[str], clock: int
+) -> list[mail.Message]:
+    """Since then: replies to what it `asked`, those about the task, and those to its authors.
+
+    So are those to the executor about no other, since that is never started for a message.
+    """
+    crew = {agent.uid, studio.actors.party(unattended.DISPATCHER).uid, *authors}
 
     def is_for_it(event: Logged) -> bool:
+        if event.get("causationid") in asked and event.get("recipient") == agent.uid:
+            return True
         if event["type"] not in (SENT, REPLIED) or event["actor"] in crew:
             return False
-        if event.get("recipient") == executor:
+        if event.get("recipient") == agent.uid and agent.name == unattended.EXECUTOR:
             return event.get("subject") in (None, uid)
         return event.get("recipient") in authors or event.get("subject") == uid
 

@@ -96,3 +96,9 @@ def namesakes(index: Index, entry: Entry) -> list[Entry]:
     """The vault's other entries of its type and title."""
     same = "type = ? AND area = 'vault' AND uid != ? AND lower(title) = lower(?)"
     return index.select(same, entry.type, entry.uid, entry.title)
+
+
+def last_clock_of(log: Log, actors: Sequence[str]) -> int:
+    """Of the latest event by any of them; 0 if there is none."""
+    query = f"SELECT max(clock) FROM events WHERE actor IN ({', '.join('?' * len(actors))})"
+    return int(log.database.value(query, actors) or 0)
