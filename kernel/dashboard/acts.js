@@ -4,9 +4,9 @@
 const TOAST_MS = 5_000;
 
 const drafts = {
-  get: (key) => JSON.parse(sessionStorage.getItem(`draft ${key}`)),
-  set: (key, value) => sessionStorage.setItem(`draft ${key}`, JSON.stringify(value)),
-  drop: (key) => sessionStorage.removeItem(`draft ${key}`),
+  get: (key) => JSON.parse(localStorage.getItem(`draft ${key}`)),
+  set: (key, value) => localStorage.setItem(`draft ${key}`, JSON.stringify(value)),
+  drop: (key) => localStorage.removeItem(`draft ${key}`),
 };
 
 function toast(...content) {
@@ -70,7 +70,9 @@ function form(key, { initial = {}, draw, submit, onRefusal = explained }) {
     event.preventDefault();
     outcome.replaceChildren();
     attempt(element, async () => {
-      await submit(valuesOf(element));
+      const fields = element.querySelectorAll("input, textarea"), values = valuesOf(element);
+      fields.forEach((field) => (field.readOnly = true)); // what was typed meanwhile would be lost
+      await submit(values).finally(() => fields.forEach((field) => (field.readOnly = false)));
       drafts.drop(key);
       element.closest("dialog")?.close();
       delete element.dataset.kept; // so that the next drawing puts an empty one in its place

@@ -36,7 +36,7 @@ function fileView(file, review) {
     if (box.open && box.childElementCount === 1) box.append(...fileBody(file, review));
   };
   const box = h("details.file", { open: !file.folded, ontoggle: fill, "data-path": file.path },
-    h("summary", h("code", file.path), file.facts.map((fact) => badge("plain", fact)), file.folded && badge("warning", `folded: ${file.folded}`), tally(file)));
+    h("summary", h("code", file.path.replace(/\p{C}/gu, "\ufffd")), file.facts.map((fact) => badge("plain", fact)), file.folded && badge("warning", `folded: ${file.folded}`), tally(file)));
   fill();
   return box;
 }
@@ -61,10 +61,11 @@ function sideBySide(lines) {
   let unpaired = 0;
   for (const line of lines) {
     if (line[0] === "+" && unpaired < rows.length) rows[unpaired++][1] = line;
+    else if (line[0] === "@" && line[3].startsWith("\\")) rows.at(-1).note = line; // "No newline", which must not part a pair
     else if (line[0] === "-") rows.push([line, null]);
     else unpaired = rows.push(line[0] === "@" ? [line] : [line[0] === "+" ? null : line, line]);
   }
-  return rows;
+  return rows.flatMap((row) => (row.note ? [row, [row.note]] : [row]));
 }
 
 function rowView(row, path, review) {
@@ -72,15 +73,23 @@ function rowView(row, path, review) {
   const shown = row.filter(Boolean), isAt = (place) => shown.some((line) => sameLine(place, path, line));
   return h("div.row",
     row.map((line, side) => (line ? lineView(line, row.length === 1 ? [0, 1] : [side], path, review) : h("div.line.absent"))),
-    review.flags.filter(({ path, line }) => isAt({ path, line, isOld: false })).map((flag) => h("p.flagged", h("strong", flag.id), " ", ticked(flag.message))),
+    review.flags.filter(({ path, line }) => isAt({ path, line, isOld: false })).map((flag) => h("p.flagged", { "data-line": flag.line }, h("strong", flag.id), " ", ticked(flag.message))),
     remarksOn(review.uid).filter(isAt).map((remark) => remarkView(review.uid, remark)));
 }
 
-const placeOf = (path, [sign, old, now]) => ({ path, line: sign === "-" ? old : now, isOld: sign === "-" });
+const textOf = (text) => (typeof text === "string" ? text : text.map(([, piece]) => piece).join(""));
+const placeOf = (path, [sign, old, now, text]) => ({ path, line: sign === "-" ? old : now, isOld: sign === "-", code: textOf(text) });
+
+// Remarks on lines that a later hand-in no longer has. They are still sent, unless they are removed.
+function strayRemarks({ digest, files }, uid) {
+  const isPlaced = (remark) => files.find((file) => file.path === remark.path)?.lines.some((line) => sameLine(remark, remark.path, line));
+  return remarksOn(uid).filter((remark) => !isPlaced(remark)).map((remark) => h("div.alert.warn", { key: `${digest} ${remark.path} ${remark.line}`, kept: true },
+    "This was about ", h("code", `${remark.path}:${remark.line}`), ", which has changed since.", remarkView(uid, remark)));
+}
 
 function sameLine(place, path, line) {
   const own = placeOf(path, line);
-  return place.path === own.path && place.line === own.line && place.isOld === own.isOld;
+  return place.path === own.path && place.line === own.line && place.isOld === own.isOld && (place.code ?? own.code) === own.code;
 }
 
 function lineView(line, sides, path, review) {
@@ -125,5 +134,7 @@ function remarkView(uid, remark) {
 
 function showLine(path, line) {
   const file = [...document.querySelectorAll(".file")].find((each) => each.dataset.path === path);
-  (file?.querySelector(line ? ".flagged" : "summary") ?? file)?.scrollIntoView({ block: "center" });
+  const flagged = () => file?.querySelector(`.flagged[data-line="${Number(line)}"]`);
+  for (let portions = 0; line && portions < 20 && !flagged(); portions++) file?.querySelector(".onward")?.click();
+  (flagged() ?? file?.querySelector("summary"))?.scrollIntoView({ block: "center" });
 }

@@ -46,7 +46,7 @@ function editorFields(frame, type, values, choices, titles) {
     has("description") && labelled("What is it for?", lineField("description", values)),
     has("acceptance_criteria") && rowsField("What must be true when it is done", values.acceptance_criteria ?? [], rowOf("acceptance_criteria", "A criterion")),
     has("checks") && frame.me.principal && rowsField("Commands that check it", values.checks ?? [],
-      rowOf("checks", "A check", { class: "code", spellcheck: "false", autocapitalize: "off", placeholder: "make test" }), "Each runs in the project's repository, and must exit with 0."),
+      rowOf("checks", "A check", { class: "code", spellcheck: "false", autocapitalize: "off" }), "Each must exit with 0 in the project's repository. With none, a new task gets its project's test command, if there is one."),
     has("depends_on") && rowsField("Waits for", values.depends_on ?? [], (uid) => taskPicker(uid, titles)),
     h("div.fields",
       has("member_of") && [labelled("Project", choiceField("member_of", values, [none, ...homes])), furtherHomes.map((value) => h("input", { type: "hidden", name: "member_of", value }))],

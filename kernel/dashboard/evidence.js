@@ -38,6 +38,7 @@ function evidenceView(item, mayRemark) {
     diff.files.length && h("section", { key: "changes" },
       h("h2.beside", `${count(diff.files.length, "file")} changed`, tally({ added: sum("added"), removed: sum("removed") }),
         mayRemark && h("small", "Press a line's number to remark on it."), button(".layout", [isSplit() ? "Unified" : "Split", h("kbd", "u")], toggleSplit)),
+      strayRemarks(diff, item.uid),
       diffView(diff, { uid: item.uid, flags: evidence.flags, mayRemark })),
     leftOut.length && h("details.brief", { key: "left out" }, h("summary", `${count(leftOut.length, "path")} left out of the snapshot`),
       facts(leftOut.slice(0, 200).map(([path, why]) => [why, h("code", path)]))),

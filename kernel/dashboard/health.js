@@ -20,7 +20,7 @@ function tiles(health) {
   const isSigned = health.trust === "signed";
   const [logTone, log] = health.log_problems ? ["bad", count(health.log_problems, "problem")]
     : health.log_accepted ? ["warn", count(health.log_accepted, "acknowledged fault")] : ["good", "Intact"];
-  return h("div.tiles",
+  return h("div.tiles", { "aria-busy": isOutdated("health") && "true" },
     tile(claimed ? "bad" : verified ? "good" : "plain", "Finished work", `${number(verified)} verified`, rest.join(", ") || "none merely claimed", "#/board"),
     tile(health.errors ? "bad" : "good", "Validation", health.errors ? count(health.errors, "error") : "No errors",
       `${count(health.warnings, "warning")}, ${count(health.checks, "check")}`),
@@ -31,6 +31,12 @@ function tiles(health) {
 // `button` is the request that the app would send for the command, if it serves that.
 function remedyView(frame, { command: typed, placeholders, arguments: words, button: request }) {
   if (!request || !frame.me?.principal) return command(typed);
+  // A principal's word is given where its evidence is shown.
+  if (request.name === "adopt") return h("div.command", h("code", typed), linkButton("#/needs", "See it"));
+  if (["accept", "approve"].includes(request.name)) {
+    const waiting = later("queue")?.items.find((each) => [each.uid, each.work].includes(request.arguments.uid));
+    return waiting ? h("div.command", h("code", typed), linkButton(reviewAddress(waiting.uid), "Review it")) : command(typed);
+  }
   const blanks = placeholders.map((place) => words[place].split("=").pop());
   const run = async (filled) => {
     await tool(request.name, filled);

@@ -37,7 +37,7 @@ pages.inbox = async () => {
     heading("Inbox", "Notes that nobody has decided on, oldest first.", button(".primary", "Capture a note", capture)),
     h("div.threads",
       loose && h("div.card.beside", `INBOX.md holds ${count(loose, "loose item")}.`, toolButton("Make notes of them", "triage", {}, "They are notes now.")),
-      total ? waiting.map((note) => noteCard(note, projects)) : empty("No note is waiting", ["Press ", h("kbd", "c"), " on any page to capture one."]),
+      total ? waiting.map((note) => noteCard(note, projects)) : empty("No note is waiting", "The Note button captures one from any screen."),
       more(waiting.length, total)),
   ];
 };

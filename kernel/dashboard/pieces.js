@@ -12,12 +12,17 @@ function load(name) {
   return pieces.get(name);
 }
 
+const sources = new Map(); // by name, the request that gave what is last known
+const isOutdated = (name) => isLive && sources.get(name) !== pieces.get(name);
+
 // For what is slow and not the point of a page: the last that is known, and a redraw when more is.
 function later(name) {
   if (!onTheirWay.has(name)) {
     onTheirWay.add(name);
-    load(name).then((value) => {
+    const request = load(name);
+    request.then((value) => {
       onTheirWay.delete(name);
+      sources.set(name, request);
       if (value === lastKnown.get(name)) return;
       lastKnown.set(name, value);
       redraw();

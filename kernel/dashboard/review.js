@@ -6,6 +6,9 @@ const tried = new Set();
 // What the reader has before them. `seen` stays what they first saw until they say that they have looked again.
 let reading = {};
 let isTrying = false;
+// For a moment after a verdict nothing can be accepted, or a double press would take the next item unread.
+const COOLING_MS = 400;
+let isCooling = false;
 
 pages.review = async (frame, asked) => {
   const queue = await load("queue"), { items } = queue;
@@ -19,6 +22,7 @@ pages.review = async (frame, asked) => {
     isWide: true,
     content: h("div.review", queueView(queue, uid, place), h("article.item", { key: uid }, item ? itemView(frame, item, around, place < 0) : settledView(around))),
     onShown() {
+      if (isCooling && reading.uid !== uid) setTimeout(cool, COOLING_MS);
       if (reading.uid !== uid) reading = { uid, seen: item?.evidence.seen };
       if (reading.scrolledTo !== uid) keepInSight(document.querySelector(".queue [aria-current]"));
       reading.scrolledTo = uid;
@@ -30,6 +34,11 @@ pages.review = async (frame, asked) => {
     },
   };
 };
+
+function cool() {
+  isCooling = false;
+  redraw();
+}
 
 const goTo = (queued) => queued && (location.hash = reviewAddress(queued.uid));
 
@@ -109,6 +118,7 @@ function changedView(item) {
 function actsView(item, around) {
   const held = [...new Set(item.evidence.flags.filter((flag) => flag.holds).map((flag) => flag.id))];
   const remarks = remarksOn(item.uid).length, isGrave = Boolean(held.length || item.overrules || remarks);
+  const folded = item.diff.files.filter((file) => file.folded).length;
   const label = [item.accept_label, held.length && ` despite ${held.join(", ")}`, item.overrules && `, overruling ${item.overrules}`];
   const accept = ({ currentTarget }) => attempt(currentTarget, async () => {
     await tool("accept", { uid: item.uid, seen: item.evidence.seen });
@@ -117,17 +127,18 @@ function actsView(item, around) {
   return [
     item.obstacles.map(({ message, fix }) => h("p.bad", message, " ", h("small", ticked(fix)))),
     h("div.buttons",
-      !item.obstacles.length && h(isGrave ? "button.grave" : "button.primary", { id: "accept", key: "accept", type: "button", onclick: accept }, h("span", label), h("kbd", "a")),
+      !item.obstacles.length && h(isGrave ? "button.grave" : "button.primary", { id: "accept", key: "accept", type: "button", disabled: isCooling, onclick: accept }, h("span", label), h("kbd", "a")),
       item.may_reject && h(isGrave || item.obstacles.length ? "button.primary" : "button", { id: "send-back", key: "send back", type: "button", onclick: () => sendBack(item, around) },
         item.evidence.task ? "Send back" : "Reject", remarks && ` with ${count(remarks, "remark")}`, h("kbd", "r")),
-      around.next && h("a.button", { href: reviewAddress(around.next.uid) }, "Skip", h("kbd", "s"))),
+      around.next && h("a.button", { href: reviewAddress(around.next.uid) }, "Skip", h("kbd", "s")),
+      folded && h("small", `${count(folded, "file")} above ${folded === 1 ? "is" : "are"} folded`)),
   ];
 }
 
 // One stray key does not overrule a flag or a reviewer, or throw remarks away.
 function armOrAccept() {
   const accept = document.querySelector("#accept");
-  if (accept?.matches(".grave:not(:focus)")) {
+  if (accept?.matches(".grave:enabled:not(:focus)")) {
     accept.focus();
     toast("Press ", h("kbd", "a"), " again to accept it all the same.");
   } else accept?.click();
@@ -143,7 +154,7 @@ function sendBack(item, around) {
   dialog(`${item.evidence.task ? "Send back" : "Reject"} “${item.title}”`, `reason ${item.uid}`, {
     action: item.evidence.task ? "Send back" : "Reject",
     draw: (values) => [
-      labelled("What should be different?", textField("reason", values, { required: !remarks.length, onkeydown }), remarks.length && `${count(remarks.length, "remark")} on lines will go with it.`),
+      labelled("What should be different?", textField("reason", values, { required: !remarks.length, onkeydown }), remarks.length && `Your ${count(remarks.length, "remark")} will go with it.`),
       tick("remember", values, "Make it a lasting correction, for all their later work"),
     ],
     async submit({ reason: [reason], remember }) {
@@ -151,11 +162,17 @@ function sendBack(item, around) {
       await tool("approve", { uid: item.uid, seen, reject: reason.trim() || "See the remarks.", comment, remember: remember.length > 0 });
       settle(item, around, item.evidence.task ? "Sent back" : "Rejected");
     },
+    onRefusal(refusal, element) {
+      if (!refusal.answer?.stale) return explained(refusal);
+      element.closest("dialog").close(); // the page says that it has changed, and the reason is kept
+      return refusal.message;
+    },
   });
 }
 
 function settle(item, { next }, said) {
   drafts.drop(`remarks ${item.uid}`);
+  if (location.hash === reviewAddress(item.uid)) [isCooling, reading] = [true, {}];
   toast(`${said}: `, entryLink(item.work, item.title));
   pieces.clear();
   if (location.hash === reviewAddress(item.uid)) location.replace(next ? reviewAddress(next.uid) : "#/review");

@@ -37,6 +37,7 @@ def test_work_is_judged_and_written_in_firefox(studio, serve, home, monkeypatch,
 
         decision = studio.create("decision", "Use tea", by="builder")
         find("Use tea", "h1")
+        browser.find_element("css selector", "#accept:enabled")
         type_in("a")
         find("Nothing to review")
         assert studio.fields(decision)["status"] == "accepted"

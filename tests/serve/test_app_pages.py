@@ -88,8 +88,10 @@ def test_the_owner_judges_by_single_keys(studio, serve, visit, home, monkeypatch
     shows(page, "Accept on my word", "#accept")
     page.keyboard.press("s")
     shows(page, "Plain", "h1")
+    expect(page.locator("#accept")).to_be_enabled()
     page.keyboard.press("a")
     shows(page, "Worded", "h1")
+    expect(page.locator("#accept")).to_be_enabled()
     page.keyboard.press("a")
     shows(page, "Nothing to review")
     assert [studio.fields(uid)["status"] for uid in (cheat, plain, last)] == [
@@ -269,7 +271,8 @@ def test_a_colleague_sees_no_verdict_and_is_shut_out_when_revoked(studio, serve,
     press(owner, "A link for bob")
     page = visit(owner.inner_text(".invitation .command code"), width=380)
     shows(page, "Only a principal accepts work")
-    page.get_by_role("link", name="Task").first.click()
+    go(page, "Boards")
+    page.get_by_role("link", name="Write a task").click()
     page.get_by_label("Title").fill("From my phone")
     assert page.get_by_label("A check").count() == 0
     press(page, "Create")

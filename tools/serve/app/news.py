@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from errors import BadInput
 from serve.app.calls import Calls
 from store import app_files, notices
 
@@ -50,12 +51,18 @@ class News:
                 await asyncio.sleep(batch_seconds)
                 subscription.clear()
                 patience = None
-                if app_files.read(self._root)["listeners"]:
+                if self._may_have_listeners():
                     answer = await calls.announce()
                     if answer.status:
                         print(answer.complaint, file=sys.stderr, flush=True)
                         patience = RETRY_SECONDS
                 await has_news(subscription, patience)
+
+    def _may_have_listeners(self) -> bool:
+        try:
+            return bool(app_files.read(self._root)["listeners"])
+        except BadInput:
+            return True  # the tool will say what is wrong
 
     def _tell(self) -> None:
         for subscription in self._subscriptions:
