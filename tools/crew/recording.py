@@ -13,6 +13,7 @@ from crew.branches import Obstructed
 from errors import Refused, TropoError, explain
 from formats.credentials import redacted
 from ops import moves
+from ops.syncing import committing
 from rules.work.dispatching import Conclusion, Ruling
 from rules.work.unattended import FAILED, FINISHED, LANDED, QUEUED, SETTLED
 from rules.work.worklog import CLAIMED
@@ -48,7 +49,10 @@ def finish(attempt: Attempt, carry_out: Callable[[Attempt], Conclusion]) -> RunR
     except (TropoError, OSError) as error:
         outcome, why = FAILED, explain(error).message
     with attempt.studio.locked():
-        return _record(attempt, Conclusion(outcome, redacted(worded(why))))
+        result = _record(attempt, Conclusion(outcome, redacted(worded(why))))
+    if outcome == LANDED:
+        committing.commit_unattended(attempt.studio, f"Record the landing of task {attempt.uid}")
+    return result
 
 
 def _record(attempt: Attempt, conclusion: Conclusion) -> RunResult:

@@ -13,11 +13,18 @@ from errors import Refused, TropoError
 from host.session import BY_LINK
 from host.spool import PATIENCE_SECONDS, Question, Reply
 from ops.confinement import WITHHELD
+from rules.agents import commissions
+from rules.authority import principals
 from rules.work import unattended, waking
 from store.events import Actor
 
 _WAITING = ("--wait", "--watch", "--follow", "--restore", "--against")
 _AS_THE_AGENT = ("check_messages", "emit_event", "memory")
+_WITHHELD_ARGUMENTS = {  # they read outside the sandbox, or make a choice that is the owner's
+    "groom": ("rename", "split", "backfill", "undo", "ratchet", "key"),
+    "ingest": ("kind", "take", "keep"),
+    "memory fold": ("source",),
+}
 _CALL_SECONDS = PATIENCE_SECONDS - 10  # so that the run is still listening when it is told
 
 
@@ -86,7 +93,9 @@ def _require_relayed(
     studio: Studio, actor: Actor, name: str, argv: list[str], may_act: bool
 ) -> dict[str, object]:
     """Returns the call's values, by name."""
-    offered = unattended.presets(studio)["relayed"] if may_act else []
+    presets = unattended.presets(studio)
+    offered = presets["relayed_to"].get(commissions.role_of(actor), presets["relayed"])
+    offered = offered if may_act else []
     refusal = Refused(
         f"`{name}` is not offered to this run in that form.",
         f"It may use: {', '.join(offered) or 'no tool'}. Say in your response what else is needed.",
@@ -105,4 +114,19 @@ def _require_relayed(
         raise Refused(f"This run acts as {actor.name}, and as nobody else.", "Leave out --as.")
     if Path(getattr(given, "studio", studio.root)) != studio.root:
         raise Refused("This run reaches its own Studio only.", "Leave out --studio.")
+    withheld = _WITHHELD_ARGUMENTS.get(f"{name} {action}" if action else name, ())
+    if any(getattr(given, argument) is not None for argument in withheld):
+        raise refusal
+    if name == "ingest":
+        _require_chosen_source(studio, given.source)
     return vars(given)
+
+
+def _require_chosen_source(studio: Studio, uid: str | None) -> None:
+    """It is read outside the sandbox, so a run must not be able to say where it is."""
+    source = next((each for each in studio.index.entries("source") if each.uid == uid), None)
+    if not (source and principals.is_authorised(studio, source, "location")):
+        raise Refused(
+            "A run ingests only a source whose `location` a principal gave, by its whole uid.",
+            "Find one with `query --type source`, or say in your response what should be added.",
+        )

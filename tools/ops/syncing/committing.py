@@ -1,5 +1,6 @@
 """Commit the Studio's own changes, and no credential among them."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,10 +12,13 @@ from formats.credentials import find_credentials
 from host import merge_driver
 from ops.syncing.belongings import Belongings
 from ops.syncing.repository import Pending, Repository, as_input
+from rules.authority import losses
 from store.entry import is_uid
+from store.events import LOG
 
 MAX_SCANNED_BYTES = 2**26
 
+_MIDWAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 _OVERRIDE = Fix("If it is no secret, run ", Call("sync", "--allow-credentials"), ".")
 
 
@@ -68,6 +72,22 @@ def first_commit(studio: Studio) -> None:
         if not repo.prefix and not repo.commit_named("HEAD"):
             merge_driver.install(studio.root)
             commit_own(Belongings(studio, repo, strict=True), "Start the Studio")
+
+
+def commit_unattended(studio: Studio, message: str) -> None:
+    """Whatever stops it is left for the next `sync`, which explains it.
+
+    No hook runs, since one could run code that has just landed, and nobody is there to sign.
+    """
+    with suppress(TropoError), studio.locked():
+        repo = Repository(studio)
+        repo.options += ["-c", f"core.hooksPath={os.devnull}", "-c", "commit.gpgSign=false"]
+        is_on_branch = repo.ask("symbolic-ref", "HEAD") and repo.commit_named("HEAD")
+        is_midway = repo.unmerged() or any(map(repo.commit_named, _MIDWAY))
+        is_tracked = repo.commit_named(f"HEAD:{repo.prefix}{LOG}")
+        # A hand edit that lost events is for `sync` to mend first.
+        if is_on_branch and is_tracked and not is_midway and not losses.anywhere(studio):
+            commit_own(Belongings(studio, repo), message)
 
 
 def _require_merge_is_ours(repo: Repository, others: list[Pending]) -> None:

@@ -33,6 +33,7 @@ class Presets(TypedDict):
     jobs: list[Fields]
     hidden: list[str]  # paths that a confined run cannot see
     relayed: list[str]  # the tools that a run may use
+    relayed_to: dict[str, list[str]]  # by role: those that it may use instead
     steering: list[str]  # files that a harness obeys
 
 

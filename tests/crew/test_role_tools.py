@@ -1,0 +1,60 @@
+"""Each role gets the tools of its job, and the Studio is committed when work lands."""
+
+import pytest
+
+from harness import git
+from scripted_crew import Crew
+
+
+@pytest.fixture
+def crew(studio, home, monkeypatch):
+    return Crew(studio, home, monkeypatch)
+
+
+def exit_codes(crew, role, *calls):
+    steps = "".join(f'tool {call} >&2; codes="$codes $?"; ' for call in calls)
+    crew.script(role, f'{steps}tool commission respond "$codes"')
+    return [int(code) for code in crew.studio.run("run_role", role)["response"].split()]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("role", "allowed", "refused"),
+    [
+        ("groomer", ["groom --apply"], ["groom --type task --rename a=b", "create note N"]),
+        ("memory-curator", ["memory fold --for builder"], ["memory fold --for builder --from x"]),
+        ("improver", ["improve begin Try", "improve finish"], ["groom"]),
+    ],
+)
+def test_a_role_has_the_tools_of_its_job_and_no_others(studio, crew, role, allowed, refused):
+    studio.run("memory", "add", "Use grams.", "--for", "builder")
+    assert exit_codes(crew, role, *allowed, *refused) == [0] * len(allowed) + [1] * len(refused)
+
+
+@pytest.mark.slow
+def test_the_curator_ingests_only_what_a_principal_chose(studio, crew, home):
+    for name in ("handbook", "private"):
+        (home / name).mkdir()
+        (home / name / "page.md").write_text(f"# The {name}\n\nText.\n")
+    chosen = studio.create("source", "Handbook", location=home / "handbook")
+    calls = (
+        f"ingest {chosen}",
+        f"ingest {home}/private",
+        "ingest",
+        f"edit {chosen} --set location={home}/private",
+        f"ingest {chosen}",
+    )
+    assert exit_codes(crew, "curator", *calls) == [0, 1, 1, 0, 1]
+    filed = studio.run("query", "--type", "knowledge")["entries"]
+    assert [entry["title"] for entry in filed] == ["The handbook"]
+
+
+@pytest.mark.slow
+def test_the_studio_is_committed_after_a_landing_and_runs_no_hook(studio, crew):
+    git(studio.root, "init", "-q")
+    git(studio.root, "add", "-A")
+    git(studio.root, "commit", "-qm", "Start", "--allow-empty")
+    studio.write(".git/hooks/pre-commit", "#!/bin/sh\nexit 1\n").chmod(0o755)
+    task = crew.task()
+    assert crew.once()["outcome"] == "landed"
+    assert "status: done" in git(studio.root, "show", f"HEAD:vault/files/{task}.md")
