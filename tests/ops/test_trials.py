@@ -18,6 +18,12 @@ def project(studio, home, monkeypatch):
     return Project(studio, home, monkeypatch)
 
 
+def test_the_local_file_that_is_blamed_is_the_one_that_the_failure_names(project):
+    project.change({"local_d": "", "local_data": ""})
+    task = project.done_by_agent(FIX, "cat local_data && make test")
+    assert [each["path"] for each in project.evidence(task)["flags"]] == ["local_data"]
+
+
 def test_a_check_that_needs_the_live_folder_keeps_its_verdict_and_is_held(project, studio):
     project.change({"local_data/x": "x\n"})
     task = project.done_by_agent(FIX, "test -f local_data/x && make test")

@@ -1,5 +1,6 @@
 """Run a task's checks for a verdict: on its snapshot where it has one, and else where it lies."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -84,13 +85,17 @@ def _has_checkout_to_itself(studio: Studio, task: Entry, hand_in: HandIn) -> boo
     return not any(attribution.neighbours(studio, task, each) for each in hand_in["snapshots"])
 
 
+def _has_word(text: str, word: str) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text))
+
+
 def _needs_local_files(studio: Studio, hand_in: HandIn, clean: list[Outcome]) -> Flag:
     failed = next(filter(checks.has_failed, clean))
     first = hand_in["snapshots"][0]
     trees = snapshots.repository_of(studio, first)
     details = snapshots.details_of(trees, first) if trees else None
     left_out = details.left_out if details else {}
-    named = [path for path in left_out if Path(path).stem in failed["tail"]]
+    named = [path for path in left_out if _has_word(failed["tail"], Path(path).stem)]
     last_line = failed["tail"].rpartition("\n")[2][:200]
     message = (
         f"`{failed['command']}` passes only in the live folder. In a clean copy: "
