@@ -1,8 +1,11 @@
 """The supervisor, and jobs that start only when there is something for them."""
 
 import json
+import os
 import shlex
+import signal
 import subprocess
+import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -121,3 +124,28 @@ def test_an_idle_week_starts_no_model_and_writes_no_event(studio, crew, monkeypa
     (job,) = (job for job in studio.run("schedule")["jobs"] if job["name"] == "superintendent")
     studio.run("edit", job["uid"], "--set", "always=yes")
     assert started_after(48) == ["superintendent"]
+
+
+@pytest.mark.slow
+def test_it_wakes_an_agent_that_owes_a_reply(studio, crew):
+    builder = next(e for e in studio.events("tropo.actor") if e["data"]["name"] == "builder")
+    studio.run("edit", builder["subject"], "--set=unattended=yes")
+    crew.script("correspondent", RESPOND)
+    with supervised(studio):
+        flags = ("--to", "builder", "--reply-required", "--body", "Ready?")
+        studio.run("emit_event", "tropo.message.sent", *flags)
+        wait_for(lambda: studio.events("tropo.message.replied"))
+    (reply,) = studio.events("tropo.message.replied")
+    assert (reply["actorname"], reply["data"]["body"]) == ("builder", "Done.")
+
+
+@pytest.mark.slow
+def test_make_up_prints_a_link_and_ends_at_ctrl_c(studio):
+    make = ["make", "-sC", studio.root, f"SYSTEM_PYTHON={sys.executable}"]
+    command = [*make, "up", "PORT=0", "OPEN=no"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True) as up:
+        try:
+            assert "#code=" in up.stdout.readline()
+        finally:
+            os.killpg(up.pid, signal.SIGINT)
+        assert "The supervisor has stopped." in up.communicate(timeout=120)[0]
