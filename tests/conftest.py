@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -26,6 +27,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # A suite that is started in the background ignores Ctrl-C, and its commands would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     _work_in_memory()
     if config.option.every_check:
         config.pluginmanager.register(check_tally.Tally())

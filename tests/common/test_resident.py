@@ -294,4 +294,4 @@ def test_without_the_library_it_says_how_to_get_it(studio, monkeypatch):
     monkeypatch.setitem(sys.modules, "inotify_simple", None)
     served = Served(studio)
     assert served.title("a.md") == "first"
-    assert "make setup-mcp" in worded(served.resident.warning.fix)
+    assert "`make setup`" in worded(served.resident.warning.fix)
