@@ -199,7 +199,7 @@ def test_review_offers_only_what_can_succeed(studio, home, monkeypatch):
     studio.run("verify", failing, by="checker", code=1)
     project.commit()
     doubted = project.claim("true", title="Doubted")
-    git(project.repo, "mv", "yarn.lock", "é.txt")
+    git(project.repo, "mv", ".gitignore", "é.txt")
     project.hand_in(doubted)
     judged = ("--verdict", "fail", "--evidence", "It does not add.")
     studio.run("verify", doubted, *judged, by="checker", code=1)

@@ -67,6 +67,10 @@ def plan(studio: Studio, only: str | None = None) -> Iterator[Planned]:
                 if grant.level != grants.NONE and (cause := _obstacle(studio, agent, task, grant)):
                     grant = grant._replace(level=grants.NONE, reason=cause)
                 yield Planned(task, grant)
+        for task, cause in dispatching.held_up_for(studio, agent):
+            if only in (None, task.uid):
+                grant = dispatching.grant_of(studio, task)
+                yield Planned(task, grant._replace(level=grants.NONE, reason=cause))
 
 
 def has_runnable(studio: Studio) -> bool:

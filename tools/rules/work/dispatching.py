@@ -13,7 +13,7 @@ from rules.authority import approvals, principals
 from rules.authority.protection import is_protected
 from rules.messaging import REPLIED, SENT
 from rules.proof import flags
-from rules.work import grants, ready_work, unattended, waking, worklog
+from rules.work import grants, holdups, ready_work, unattended, waking, worklog
 from rules.work.grants import Grant
 from rules.work.marks import Flag
 from rules.work.unattended import DRAFTED, LANDED, PAUSED, PULL_REQUEST, QUEUED, WITHDRAWN
@@ -74,6 +74,15 @@ def ready_for(studio: Studio, agent: Actor | None) -> Iterator[Entry]:
     ready = ready_work.ready(studio, ready_work.candidates(studio, studio.actors.find(name)))
     tasks = {each.uid: each for each in (*sent_back, *ready)}.values()
     return (task for task in tasks if agent_of(studio, task) == name)
+
+
+def held_up_for(studio: Studio, agent: Actor | None) -> Iterator[tuple[Entry, str]]:
+    """Its own tasks that a date, a parent or a subtask keeps from starting, and why."""
+    name = agent.name if agent else unattended.EXECUTOR
+    for uid, holdup in holdups.holdups(studio).items():
+        task = studio.index.find(uid)
+        if task and task.status in ("new", "accepted") and agent_of(studio, task) == name:
+            yield task, f"it {holdups.as_text(studio, holdup)}"
 
 
 def grant_of(studio: Studio, task: Entry) -> Grant:
