@@ -29,10 +29,8 @@ hub: link
 import os
 import sys
 from contextlib import ExitStack, suppress
-from datetime import datetime
 from importlib.util import find_spec
 
-from common import terminal
 from common.cli import Arguments, Parser, Result, Tool, failure, natural, text_or_stdin
 from common.studio import Studio
 from common.verbs import typed, worded
@@ -44,30 +42,24 @@ from crew import (
     harnesses,
     logins,
     pausing,
-    places,
-    reviews,
     roles,
-    sessions,
+    smoke,
 )
-from crew.branches import Repository
 from crew.dispatcher import Planned, dispatch, plan, recover
 from errors import BadInput, Call, Fix, Refused
 from formats import plain_text
 from formats.scheduler_entries import Routine
 from formats.streams.updates import Update
 from host import bubblewrap, environment, processes, services
-from host.spool import read_untrusted
-from ops import commissioning, here, planning
+from ops import here, planning
 from rules.authority import principals
 from rules.work import grants
-from rules.work.unattended import EXECUTOR, FAILED, PAUSED
+from rules.work.unattended import EXECUTOR, PAUSED
 from store import run_files
 from store.events import Actor
 from store.run_files import Status
-from views import evidence_text, work_evidence
+from views import evidence_text, run_text, work_evidence
 from views.live_runs import live_runs
-
-_SMOKE = "Create the file hello.txt, holding the one word hello. Then respond."
 
 
 def declare(parser: Parser) -> None:
@@ -258,7 +250,7 @@ def _stop(studio: Studio, caller: Actor, wanted: str) -> Result:
 
 
 def _show_progress(status: Status, update: Update) -> None:
-    if line := _update_line(plain_text.inert(update), width=100):
+    if line := run_text.update_line(plain_text.inert(update), width=100):
         with suppress(OSError):  # a run must outlive its reader
             sys.stderr.write(f"{status['task'] or status['agent']}  {line}\n")
 
@@ -291,69 +283,23 @@ def _row(planned: Planned) -> Result:
 
 
 def _smoke(studio: Studio) -> Result:
-    """One author and one reviewer, in a throwaway repository."""
-    with places.place_for(studio) as place:
-        folder = place.folder("work")
-        Repository(folder).git("init", "--quiet")
-        author = place.commission(EXECUTOR, EXECUTOR, _SMOKE)
-        place.live.begin(None, "Smoke test", EXECUTOR, harnesses.name_of(studio))
-        first = sessions.converse(place, author, commissioning.prompt(studio, author), [folder])
-        made = b""
-        with suppress(OSError):
-            made = read_untrusted(folder / "hello.txt")
-        steps = {
-            "the harness ran": not first.fault,
-            "it wrote a file": made.strip().lower() == b"hello",
-            "it reached the Studio": bool(first.response),
-        }
-        held = [first]
-        if all(steps.values()):
-            diff = "--- /dev/null\n+++ b/hello.txt\n+hello"
-            second, review = reviews.ask(place, [folder], _SMOKE, diff)
-            steps["a reviewer left a readable review"] = review is not None
-            held.append(second)
-        place.live.end("done" if all(steps.values()) else FAILED)
-        for session in held:
-            if not session.fault:
-                pausing.lift(studio, session.harness)
-    result = {
+    steps, transcripts, fault = smoke.run(studio)
+    result: Result = {
         "steps": steps,
-        "transcripts": [session.transcript for session in held],
+        "transcripts": transcripts,
         "unconfined": bubblewrap.why_not() or None,
     }
     if not all(steps.values()):
-        fix = f"Read {held[-1].transcript}. Is the harness logged in, and its `state` complete?"
-        result |= failure(f"The smoke test failed. {held[-1].fault}".strip(), fix)
+        fix = f"Read {transcripts[-1]}. Is the harness logged in, and its `state` complete?"
+        result |= failure(f"The smoke test failed. {fault}".strip(), fix)
     return result
 
 
-def _update_line(update: Update, width: int) -> str:
-    if update["kind"] == "usage":
-        return _usage(update["tokens"], update["dollars"])
-    label = {"tool": f"{update.get('tool')}: ", "result": "  ", "output": "  ", "text": ""}
-    start = "" if update["kind"] in ("start", "end") else f"{update['kind']}: "
-    text = terminal.shorten(" ".join(update["text"].split()), width)
-    return f"{label.get(update['kind'], start)}{text}" if text else ""
-
-
-def _usage(tokens: int | None, dollars: float | None) -> str:
-    parts = [] if tokens is None else [f"{tokens:,} tokens"]
-    if dollars is not None:
-        parts.append(f"${dollars:.2f}")
-    return ", ".join(parts)
-
-
 def _describe_running(result: Result) -> str:
-    rows = [("Task", "Title", "Agent", "Harness", "State", "Started", "Used")]
-    for each in (*result["running"], *result["recent"]):
-        name, title = each["task"] or each["run"], terminal.shorten(each["title"], 40)
-        started = f"{datetime.fromisoformat(each['started']).astimezone():%m-%d %H:%M}"
-        state, used = each["stage"] or each["state"], _usage(each["tokens"], each["dollars"])
-        rows.append((name, title, each["agent"], each["harness"], state, started, used))
     lines = [] if result["running"] else ["Nothing is running."]
-    if len(rows) > 1:
-        lines.append(terminal.table(rows))
-    lines += filter(None, (_update_line(update, width=300) for update in result["transcript"]))
+    if runs := [*result["running"], *result["recent"]]:
+        lines.append(run_text.table(runs))
+    lines += filter(None, (run_text.update_line(each, width=300) for each in result["transcript"]))
     lines += map(pausing.account, result["paused"])
     return "\n".join(lines)
 
