@@ -9,7 +9,7 @@ from common.studio import Studio
 from errors import Call
 from host import clock
 from rules.agents import mail
-from rules.authority import adoption, approvals
+from rules.authority import adoption, approvals, principals
 from rules.process import run_gates
 from rules.proof import flags, standing
 from rules.vault import evolution
@@ -80,11 +80,10 @@ def awaiting_approval(studio: Studio) -> list[Entry]:
         found += studio.index.matching(
             type=kind, status=rules.waits, area=(VAULT, OWN), state="active", order="title"
         )
-    due = [
-        e
-        for e in found
-        if approvals.needs_approval(studio, e) and not approvals.approval(studio, e)
-    ]
+    wanting = [entry for entry in found if approvals.needs_approval(studio, entry)]
+    granted = studio.log.matching(type=principals.APPROVED, subject=[e.uid for e in wanting])
+    ever_approved = {event["subject"] for event in granted}  # one query spares one for each
+    due = [e for e in wanting if e.uid not in ever_approved or not approvals.approval(studio, e)]
     return list({e.uid: e for e in (*due, *run_gates.awaiting_approval(studio))}.values())
 
 

@@ -64,17 +64,24 @@ def queue(studio: Studio, person: Actor | None) -> Queue:
         for need in attention.to_judge(studio)
         if not (person and need.principal and need.principal != person.name)
     ]
-    items = sorted((_queued(studio, need) for need in theirs), key=lambda each: -each["risk"])
-    return {"items": items[:LONGEST_QUEUE], "total": len(items)}
+    waiting = [(need, studio.index.get(need.id)) for need in theirs]
+    # Only work has a risk, so the rest need not be looked at once the queue is full.
+    work = [each for each in waiting if _is_about_work(studio, each[1])]
+    rest = [each for each in waiting if not _is_about_work(studio, each[1])]
+    weighed = [*work, *rest[: max(LONGEST_QUEUE - len(work), 0)]]
+    worklog.stories(studio, (entry for _, entry in weighed))
+    items = sorted((_queued(studio, *each) for each in weighed), key=lambda each: -each["risk"])
+    return {"items": items[:LONGEST_QUEUE], "total": len(waiting)}
 
 
-def _queued(studio: Studio, need: Need) -> Queued:
-    entry = studio.index.get(need.id)
+def _is_about_work(studio: Studio, entry: Entry) -> bool:
+    return worklog.is_work(studio, entry) or entry.uid in unattended.queued(studio)
+
+
+def _queued(studio: Studio, need: Need, entry: Entry) -> Queued:
     shown = sight.at_a_glance(studio, entry)
-    story, files = (
-        worklog.story(studio, shown.work),
-        work_evidence.changed_files(studio, shown.work),
-    )
+    story = worklog.story(studio, shown.work)
+    files = work_evidence.changed_files(studio, shown.work)
     return {
         "uid": entry.uid,
         "work": shown.work.uid,
