@@ -45,7 +45,6 @@ docs: $(INSTALLED) ## Write docs/reference.md and the list of make targets from 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --upgrade "pip>=25.1"
-	$(BIN)/python -m pip install --quiet --group dev $$($(BIN)/python -c 'import tomllib; \
-		project = tomllib.load(open("pyproject.toml", "rb"))["project"]; \
-		print(*sum(project["optional-dependencies"].values(), project["dependencies"]))')
+	$(BIN)/python -c 'import tomllib; project = tomllib.load(open("pyproject.toml", "rb"))["project"]; print(*sum(project["optional-dependencies"].values(), project["dependencies"]), sep="\n")' >.venv/requirements.txt
+	$(BIN)/python -m pip install --quiet --group dev -r .venv/requirements.txt
 	@touch $@
