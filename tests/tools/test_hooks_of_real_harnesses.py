@@ -54,7 +54,7 @@ def converse(name, offline, tropo):
 
 
 def test_a_session_in_a_repository_is_briefed_guarded_held_and_has_tools(
-    studio, converse, name, tropo, tmp_path
+    studio, converse, name, tmp_path
 ):
     repo = tmp_path / "the shop"
     repo.mkdir()
@@ -67,7 +67,8 @@ def test_a_session_in_a_repository_is_briefed_guarded_held_and_has_tools(
     steps = [
         {"shell": f"rm {studio.root}/vault/files/{task}.md"},
         {"write": str(hooks), "content": "{}\n"},
-        {"shell": f"{tropo.programs}/tropo create note Shelled --as builder"},
+        # By the Studio's path: Codex's sandbox hides the rest of /dev/shm, where the tests may be.
+        {"shell": shlex.join(studio.command("create", "note", "Shelled", by="builder"))},
         {"tool": "tropo.*create$", "args": {"type": "note", "title": "Called"}},
     ]
     if name == "codex":

@@ -249,7 +249,11 @@ def test_every_make_target_does_what_it_did(old, new, monkeypatch):
     story = "0.1.0-make.txt"
     played = make_targets("\n".join(command for *_, command in steps(story)))
     assert lost(make_targets(old.make("help").stdout), played) == {}
-    assert lost(play(old, story, monkeypatch), play(new, story, monkeypatch)) == {}
+    differing = lost(play(old, story, monkeypatch), play(new, story, monkeypatch))
+    assert {line.partition(": ")[2]: gone for line, gone in differing.items()} == {
+        "make messages": ["names ['first', 'second']"],  # notices about closed work settle
+        "make fold FOR=builder": ["names ['wheat']"],  # a rejection is pinned only on request
+    }
 
 
 # A Studio's own tools, as 0.1.0's docs/architecture.md taught them
