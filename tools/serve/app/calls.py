@@ -15,7 +15,6 @@ from store.app_files import Link
 from store.events import Actor
 
 READ_SECONDS, ACT_SECONDS = 120, 3600  # an act may run a project's checks
-READS_AT_ONCE = 2  # a page asks for several pieces, and each further worker costs memory
 _KEYS = ("SSH_AUTH_SOCK", "SSH_AGENT_PID", "GPG_AGENT_INFO", "TROPO_KEY")
 
 
@@ -23,7 +22,7 @@ class Calls:
     def __init__(self, root: Path, starter: Actor) -> None:
         self._root, self._starter = root, starter
         self._runners: dict[tuple[str, bool], Runner] = {}
-        self._reading = asyncio.Semaphore(READS_AT_ONCE)
+        self._reading = asyncio.Lock()  # a page asks for several pieces, and a worker costs memory
         self._whole_vault = asyncio.Lock()
 
     async def call(self, link: Link, name: str, arguments: dict[str, Any]) -> Answer:

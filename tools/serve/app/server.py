@@ -61,6 +61,8 @@ def serve(
     batch_seconds: float,
     when_ready: Callable[[], None],
 ) -> None:
+    # Asyncio sets this only on sockets of its own, and without it each answer waits 40 ms.
+    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     calls, news = Calls(root, starter), News(root)
 
     @asynccontextmanager
