@@ -19,7 +19,6 @@ from common import cli
 from common.cli import Arguments, Parser, Result, Tool, text_or_stdin
 from common.studio import Studio
 from errors import BadInput, Call, Fix, Refused
-from ops import plan_edits
 from ops.assignments import typed_fields
 from ops.entries import edit
 from rules import Write, writes
@@ -58,6 +57,8 @@ def run(studio: Studio, args: Arguments) -> Result:
         if args.task is None:
             fields, body, append = _requested_fields(studio, entry, args), args.body, args.append
         else:
+            from ops import plan_edits
+
             asked = plan_edits.Edits(
                 args.set, args.add, args.remove, args.body, args.append, args.drop
             )

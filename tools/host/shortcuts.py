@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
+from types import ModuleType
 from typing import BinaryIO, NoReturn, TypeVar
 
 Item = TypeVar("Item")
@@ -20,6 +21,11 @@ FEWEST_ITEMS, MOST_WORKERS = 1000, 4
 def collect_garbage_rarely() -> None:
     """Imports and sweeps make many objects and no garbage. It buys 2% to 5% of a read."""
     gc.set_threshold(100_000)
+
+
+def leave_untranslated(module: ModuleType) -> None:
+    """Our messages are English. Not looking for translations buys 2% of a read."""
+    vars(module)["_"] = str
 
 
 def exit_at_once(status: int) -> NoReturn:

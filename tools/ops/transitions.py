@@ -1,7 +1,8 @@
 """A move by a person or a session: a claim marks the task's files, a hand-in snapshots them, and
 a close looks at what has become of them.
 
-The lock is let go while git works, and the gates are then asked again.
+The lock is let go while git works, and the gates are then asked again. What looks at files is
+imported only then, since most moves have no use for it.
 """
 
 from collections.abc import Iterator, Mapping
@@ -10,10 +11,8 @@ from typing import Any, NamedTuple
 
 from common.studio import Studio
 from errors import Refused, refuse_if
-from host.git import GitFailed
-from ops import here, moves
+from ops import moves
 from ops.moves import Move, with_data
-from ops.proof import hand_ins, since, worktrees
 from rules.authority import guests
 from rules.proof import deliverables, flags, independence
 from rules.proof.flags import Overruling
@@ -78,6 +77,8 @@ def prepare(
         return move
     if task.status == "review" and (move.events or _may_hand_in_again(studio, actor, task)):
         refuse_if(guests.leave_files_alone(studio, actor, task))
+        from ops.proof import hand_ins
+
         with _looking(studio, task):
             hand_in, changes = hand_ins.take(studio, task)
         if not move.events and story.hand_in and story.hand_in["id"] == hand_in["id"]:
@@ -86,6 +87,8 @@ def prepare(
         return move._replace(changes=[*move.changes, *changes])
     if task.status == "done" and move.events and not independence.is_own(studio, actor, task):
         refuse_if(guests.leave_files_alone(studio, actor, task))
+        from ops.proof import since
+
         with _looking(studio, task):
             moved = since.found(studio, entry, may_run=True)
         with flags.overruled(studio, task, overruling):
@@ -116,6 +119,10 @@ def _may_hand_in_again(studio: Studio, actor: Actor, task: Entry) -> bool:
 
 
 def _mark(studio: Studio, task: Entry, in_worktree: bool, is_own: bool) -> Mark:
+    from host.git import GitFailed
+    from ops import here
+    from ops.proof import hand_ins, worktrees
+
     worktree = worktrees.make(studio, task) if in_worktree else None
     if is_own and not worktree:  # whoever claims a task in a worktree of their own works there
         worktree = here.other_checkout(deliverables.folder_of(studio, task).resolve())

@@ -69,14 +69,15 @@ Gate = Callable[[Studio, Write], Iterable[Objection]]
 
 def declared(name: str) -> list[Any]:
     """The CHECKS, GUARDS or GATES of each module. One that fails to import stops the caller."""
-    modules = map(importlib.import_module, _module_names())
-    return [getattr(module, name) for module in modules if hasattr(module, name)]
+    return [getattr(importlib.import_module(module), name) for module in _declaring(name)]
 
 
 @functools.cache
-def _module_names() -> list[str]:
+def _declaring(name: str) -> list[str]:
+    """By their text, so that a write does not import the modules that only check."""
     top = Path(__file__).parent
     files = (file for pattern in ("[a-z]*.py", "*/[a-z]*.py") for file in top.glob(pattern))
+    files = (file for file in files if f"\n{name}".encode() in file.read_bytes())
     paths = (file.relative_to(top.parent).with_suffix("") for file in files)
     paths = (path for path in paths if path.name.isidentifier())  # not a sync program's copy
     return [".".join(path.parts) for path in sorted(paths, key=lambda path: path.name)]
