@@ -35,10 +35,11 @@ async function attempt(element, work, onRefusal = complain) {
   element.setAttribute("aria-busy", "true");
   try {
     await work();
+    await refresh(); // until the page has caught up, a second press would do it again
   } catch (refusal) {
     onRefusal(refusal);
+    refresh();
   } finally {
-    await refresh();
     running.delete(element);
     element.removeAttribute("aria-busy");
   }
