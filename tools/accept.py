@@ -12,7 +12,7 @@ Example:
 
 Notes:
 - The checks run first, and an accept that they refuse leaves no receipt. With `approval_required`
-  it also approves. A task with no checks closes as "accepted on NAME's word".
+  it also approves.
 - The hash covers the task, its snapshot, the flags that hold it and its deliverables.
 - --all leaves decisions, requests, held or disputed work, and what a reviewer has just failed.
   Accepting that by uid, or in the walk, overrules the reviewer.

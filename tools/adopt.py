@@ -10,9 +10,9 @@ Example:
     adopt 9f3c01d2 --dismiss
 
 Notes:
-- Nothing tells your edits from an agent's, so read the list first.
-- Until then a field with authority grants nothing, tags cannot widen a grant, and both the old and
-  the new terms of a contract apply. Claimed work that was archived or moved also waits here.
+- Until it is adopted, a field with authority grants nothing, tags cannot widen a grant, and both
+  the old and the new terms of a contract apply. Claimed work that was archived or moved also waits
+  here.
 - --all leaves the edits that `guard` took back: adopt or dismiss each by its id.
 - `done` on an agent's work needs `accept`. Verified work must be reopened for new requirements.
 

@@ -19,7 +19,8 @@ Labels of finished work:
 
 Notes:
 - Open cards come after all that they wait for, then by priority and due date; finished ones newest
-  first. Archived entries are left out. Counts cover every card, whatever --limit says.
+  first, after any that are unproven. A collection keeps its own order. Archived entries are left
+  out. Counts cover every card, whatever --limit says.
 - Cancelled work is left out of the percentage, and unverified work does not raise it. For speed,
   only tasks that differ from what a tool left are examined; `validate` examines all.
 - The JSON has `columns[name, meta_status, total, cards]`, and up to 50 `projects` and `targets`.

@@ -15,9 +15,9 @@ Notes:
   out" says where each cut goes on. It lists 40 unread and 40 owed messages, and marks none read.
 - Each required read is listed, and printed whole if it fits. A missing one does not stop the boot.
   .tropo/boot/floor.md says what STUDIO.md and an agent's boot.md may add or skip.
-- [DRIFTED] marks a line of the transfer whose uid or `file` is gone or has changed, or that says
-  "UID is STATUS" wrongly. [as it was then] vouches for what is cited, and not for the sentence. A
-  file over 8 MiB is compared by size.
+- [DRIFTED] marks a line of the transfer whose uid, or `file` in the Studio, is gone or has changed,
+  or that says "UID is STATUS" wrongly. [as it was then] vouches for what is cited, and not for the
+  sentence. A file over 8 MiB is compared by size.
 - A memory fold that is due must be ratified before the diagnostic, which needs 4 different words.
 - A status card says unborn, booting, active, retiring, retired, failed or superseded.
 

@@ -15,7 +15,7 @@ Notes:
 - The entries are the truth, and data/*.yaml is a view of them. The organisation's name becomes the
   Studio's title. The web form saves a file, and sends nothing.
 - A row is `{name: "M. L. King, Jr.", role: treasurer}`, or a line such as `Ann, cook`, in which the
-  name ends at the first comma, colon or dash.
+  name ends at the first comma, colon and space, or spaced dash.
 
 ---
 uid: "46646a5c"

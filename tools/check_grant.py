@@ -9,7 +9,7 @@ Example:
 Notes:
 - `·` or `;` separates clauses. Of those that match the task's own tags, the strictest wins. The
   bare level covers all other tasks, and without one they do not run.
-- Only tags that a principal set or adopted can widen a level. Anyone's can narrow it.
+- Anyone's tags can narrow a level. One that would widen it waits for `adopt`.
 - A tag is letters, digits and `_ - + . /`, not ending in `.` or `/`. It matches whole, in any case.
 - One malformed clause closes the whole line. So does a `#` outside quotes, which YAML takes for a
   comment. Where there are tag clauses, an unquoted `#tag` in a task's `tags` closes it for that

@@ -30,10 +30,11 @@ Notes:
 - It needs a browser from 2024 or later, and is tested in Chromium and Firefox.
 
 Limits:
-- Generated files and diffs over 400 lines are folded, unless a flag in them holds the work.
+- Generated files, diffs over 400 lines and all files after the first 3,000 lines are folded, unless
+  a flag in them holds the work.
 - A screen shows 50 waiting items of a kind, cards a column, findings a check or ended pipeline
-  runs; 100 notes or threads of a kind; 200 steps of a run or unpinned memories; and 200,000
-  characters of an entry.
+  runs; 100 notes or threads of a kind; 200 items in Review, steps of a run or unpinned memories;
+  and 200,000 characters of an entry.
 
 Status codes of the API:
 - 400 bad input; 401 no working token; 403 another Host or Origin, or a principal's tool; 404 a tool

@@ -24,7 +24,8 @@ Example:
 Outcomes:
 - landed: the task is done, or in review if it needs more.
 - queued: it waits for a principal, because of `gated`, `approval_required`, a flag, an uncommitted
-  file in the way, a severe finding with no working `gh`, or a delicate change. That is one to a
+  file in the way, a credential that it would push, a severe finding that cannot go to a pull
+  request (no working `gh`, or it builds on waiting work), or a delicate change. That is one to a
   submodule, a hook, a filter's script, a file that git's settings include, a file outside `repo`,
   or one that steers a harness (`steering` in .tropo/crew.json).
 - drafted: the grant is `locked`, or was lost meanwhile. `git merge --squash BRANCH`, commit,
@@ -40,12 +41,13 @@ Outcomes:
 - withdrawn: the task was cancelled, blocked, reassigned, locked or removed meanwhile.
 - sent-back, rebuilt: it will run again, after a rejection or since the work below it changed. So
   will work that clashed on the tip, up to three times. deferred: it cannot land yet, and says why.
+  left-blocked: you rejected running it again.
 
 Runs:
 - Only a principal, or a job that one enabled, starts a run. Its branch is tropo/TASK-RUN. A grant
   can narrow during a run, and never widen.
-- A reviewer starts in an empty folder, since a harness obeys the files where it starts. It gets no
-  tool, and 300,000 characters of the diff. A message reaches the author in its next round.
+- A reviewer starts in an empty folder, since a harness obeys the files where it starts. It gets
+  none of the Studio's tools, and 300,000 characters of the diff.
 - Landing is a fast-forward, in all of a project's checkouts or none, with the trailer `Task: UID`.
   A Studio in git is then committed, with no hook or signature. The branch goes, and the task's
   others move to refs/tropo/shelved/ unless you have added to them.
@@ -54,8 +56,9 @@ Runs:
   folder.
 - .tropo-local/runs/RUN/ has the transcripts and any clone that could not be fetched. Its kept/ has
   stashes, other branches, nested histories and ignored files, less caches and packages.
-- A pause lasts until the reset that the harness names, or five minutes, doubling up to an hour.
-  `dispatch` then exits with 1. Three tasks in a row that fail at once also pause a harness.
+- A pause lasts until the reset that the harness names, if within eight days, or five minutes,
+  doubling up to an hour. `dispatch` then exits with 1. Three tasks in a row that fail at once also
+  pause a harness.
 - A process may print 256 MiB. A call to a tool (`relayed` in .tropo/crew.json) may take 4 MiB and
   290 seconds; a push or a call to `gh`, 120 seconds.
 - Tokens are those in and out, cached ones included. Codex uses its own sandbox only without ours.

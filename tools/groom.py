@@ -19,7 +19,8 @@ Notes:
 - One task, tagged `groom`, is filed for each check that still has findings. If you cancel it, it is
   not filed again until other files are affected.
 - A migration passes the gates of `edit`, and leaves what is locked or would be overwritten. --undo
-  works in any clone and keeps later edits. It leaves filed tasks, new uids and ratchets.
+  works in any clone and keeps later edits. It leaves merged copies, filed tasks, new uids and
+  ratchets.
 - Only a principal ratchets a check, and not one that time alone can set off.
 
 ---

@@ -12,7 +12,7 @@ Notes:
 - The dispatcher does this around each unconfined process, and fails a run whose edit it reverts. It
   skips a confined one, which cannot write to the Studio.
 - It cannot tell your hand edit from the run's, and sees nothing outside the Studio. It also guards
-  vault/roles/branch-reviewer.md. An edit to the kernel cannot be adopted.
+  vault/published/ and vault/roles/branch-reviewer.md. An edit to the kernel cannot be adopted.
 
 ---
 uid: "69a4d001"

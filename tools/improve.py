@@ -11,7 +11,8 @@ Example:
 
 Notes:
 - The metrics are findings, pending items and current knowledge by domain. In the Boundaries, a line
-  with "may" allows its paths and one with "not" forbids them. Protected files are always out.
+  with "may" allows its paths and one with "not" forbids them. If none is allowed, the vault's
+  files, skills, modes, roles and playbooks are. Protected files are always out.
 - A hand edit during the trial counts as part of it, except in INBOX.md. Receipts and work that was
   taken up stay. A harness mirror is reverted with its source. `begin` copies up to 1 GiB.
 - A domain is thin with under three current entries, and stale after 180 days. In a graph, a node

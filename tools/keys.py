@@ -10,7 +10,8 @@ Example:
 
 Notes:
 - Acts from before the first key stay valid, and a signed Studio cannot go back. After the first key
-  a present one signs for each new one, whose public file is enough. The last cannot be revoked.
+  a present one signs for each new one, whose public file is enough for `add`. The last cannot be
+  revoked.
 - Before `trust`, compare the fingerprints with their owners'. Before `reset`, delete the pin; other
   machines then delete theirs and run `trust`.
 - A pin knows its Studio by path or first event, so moving the folder or deleting the key events
@@ -18,7 +19,8 @@ Notes:
   file.
 - A principal signs: approving, rejecting, locking and adopting; receipts, closing a task and
   changing a claimed one's requirements; fields with authority, contracts and write scopes;
-  memories; appointing, superseding and keys; seals and acknowledged damage; kernel updates.
+  memories; appointing, superseding and keys; seals and acknowledged damage; kernel updates;
+  `bootstrap`, `groom` and `promote`; closing a generation; `sync --repo-at`.
 - Not signed: other edits, including tags, and criteria and checks before a claim; cancelling,
   reassigning and recycling; messages; registering anyone who is no principal.
 

@@ -15,8 +15,8 @@ Notes:
   adds to its role's, and anyone to the Studio's. A principal may do all of it.
 - What a principal tells an agent is a `correction`. The reason for a rejection is `passing`: it can
   be recalled, but is not recommended or shown for other tasks, unless it was remembered.
-- `recall` also searches the Studio's memory and past transfers, by BM25 over stemmed words. It
-  knows no synonyms. What was rejected or dropped can still be recalled.
+- `recall` also searches past transfers and, without --for, the Studio's memory, by BM25 over
+  stemmed words. It knows no synonyms. What was rejected or dropped can still be recalled.
 - The built-in curator uses no model. It recommends pins and corrections, then lessons and decisions
   while there is room. When full, it drops the oldest lessons and then the oldest pins of the lower
   half. For judgement, commission a memory-curator.

@@ -20,7 +20,7 @@ Notes:
   named and left alone. After --undo your later edits stay, and so does the Studio.
 - Codex is allowed to write in the Studio, which replaces your own `writable_roots` in this
   repository. If you track .codex/config.toml, start Codex with `--add-dir STUDIO`.
-- Run from a clone, it writes this machine's paths in the place of `tropo`.
+- With no `tropo` on the PATH, it writes this machine's paths in its place.
 
 ---
 uid: "6f48a4e7"

@@ -12,11 +12,10 @@ Example:
 Notes:
 - A cancelled or recycled dependency counts as done, and a typed `done` does not. A task with open
   subtasks or a held-up parent can still be claimed by uid. Only a principal overrides `not_before`.
-- A claim is an event, so two clones that claim one task merge cleanly, and the earlier holds.
-- It lapses `claim_lease_minutes` after the task's last event, but never in review; and at once if
-  its holder is shut down or superseded. Anyone may then take the task over, and answers for all
+- A claim lapses `claim_lease_minutes` after the task's last event, but never in review; and at once
+  if its holder is shut down or superseded. Anyone may then take the task over, and answers for all
   that happened meanwhile.
-- Accepting work from a worktree, on the branch tropo/UID, merges it.
+- A worktree is in .tropo-local/worktrees/, on the branch tropo/UID.
 
 ---
 uid: "65383b42"

@@ -13,8 +13,9 @@ Notes:
 - Obsidian fills views/projects/*.base from the entries, so only a new project or a task's first
   subtask needs another run. Your columns and sorting stay until the table must change.
 - A navigation block is outside every hash, and what is typed in it is replaced.
-- .well-known/ has the names, ids and statuses of members, decisions and projects with `public:
-  true`, as ERC-4824 documents. Links are relative unless federation.yaml has a `daoURI`.
+- With a federation.yaml, .well-known/ has the names and ids of members, decisions and projects with
+  `public: true`, and the statuses of the last two, as ERC-4824 documents. Links are relative unless
+  its `identity` has a `daoURI`.
 
 Limits:
 - Pages show 50 cards a column, 12 neighbours of a kind, 100 threads and 7 daily logs of 40 events.

@@ -16,9 +16,10 @@ Notes:
   is offered, as destructive and open-world, unless its header has `mcp: false`.
 - It is no sandbox: `verify` runs checks, and the import tools read whatever its user can.
 - A call that is cancelled or too long is killed with its programs. Its write lands whole or not.
-- Workers stay warm until a kernel update. On Linux, with inotify-simple and a local file system,
-  they look only at files that changed, and at all before a write, after lost notices and every 30
-  seconds. So a write through a memory map, a new hard link or a mounted file can show that late.
+- Workers stay warm until the kernel or a script in vault/tools/ changes. On Linux, with
+  inotify-simple and a local file system, they look only at files that changed, and at all before a
+  write, after lost notices and every 30 seconds. So a write through a memory map, a new hard link
+  or a mounted file can show that late.
 
 Limits:
 - Four calls run at once. A list has 50 items, or 100 on request. An answer over 30,000 bytes comes

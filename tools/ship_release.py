@@ -10,9 +10,10 @@ Example:
     ship_release 3fa9
 
 Notes:
-- It needs a run, of any pipeline, or `without_pipeline`; every run done with its gates intact;
-  every task proven; every deliverable present; a version that is new to the project; and a
-  principal's approval of a build that has not changed since. A skipped step's checks are waived.
+- It needs a run, of any pipeline, that no other release has shipped, or a principal's
+  `without_pipeline`; every run done with its gates intact; every task proven; every deliverable
+  present; a version that is new to the project; and a principal's approval of a build that has not
+  changed since. A skipped step's checks are waived.
 - A deliverable that changed after its task closed is named, and does not stop it.
 - A closed run cannot be retried. If one of its checks is obsolete, release from a new run.
 

@@ -15,8 +15,8 @@ Example:
 
 Notes:
 - It leaves out editors' swap and backup files, .env, conflict copies and nested checkouts, and
-  names an entry that was deleted by hand. In a conflict it pushes your side to a branch of its own.
-  If others keep pushing, it gives up after three attempts.
+  names an entry that was deleted by hand. A conflict is backed up on a branch only if you have no
+  unpushed commits to other files. If others keep pushing, it gives up after three attempts.
 - A Studio owns its folder, less any `repo` in it. It shares the folder if the repository is older,
   is a project's `repo`, or has src or a build file. Then it owns only .tropo/, vault/, recycle/,
   its agents' folders, STUDIO.md, TODO.md, INBOX.md, what its tools wrote, and `sync_also`.

@@ -10,7 +10,7 @@ Example:
     transition 3fa9 active --to scout
 
 Notes:
-- `create` and `edit` pass the same gates. After a change, review hands the work in again.
+- `create` and `edit` pass the same gates.
 - A snapshot leaves out, and the evidence names: ignored and carried paths, untracked files that
   have not changed since the claim, credentials, files over 5 MiB and nested repositories. Work with
   over 5,000 uncommitted files is held as not-tried. Files over 1 MiB are not read for flags.

@@ -11,8 +11,8 @@ Example:
 
 Notes:
 - An inbox is the `new` notes of a project or hub. The root's also has those whose project is gone.
-- Each top-level item, paragraph or headed section of INBOX.md, of up to 1 MiB, becomes a note. Its
-  title is the first 100 characters of its first line. A twin of a waiting note is not made again.
+- INBOX.md may be 1 MiB. Each top-level item, paragraph or headed section becomes a note. Its title
+  is its first line, cut to 100 characters. A twin of a waiting note is not made again.
 - An item that holds a credential, or that a contract refuses, stays in the file and is reported.
 
 ---

@@ -15,7 +15,8 @@ Notes:
   differs from its manifest; and at a kernel file that is a symbolic link. It puts back a deleted
   one.
 - What it replaces is kept in .tropo-local/updates/, so only this machine can roll back; elsewhere,
-  use --downgrade. The log is never rolled back, nor is a migration once its files have changed.
+  use --downgrade. The log is never rolled back, nor is a migration once a tool has written any
+  file, or a hand has changed a migrated one.
 - If it is killed, the next kernel tool to start finishes or discards it. A Studio's own script does
   not, so run any kernel tool first.
 

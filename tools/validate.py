@@ -10,7 +10,8 @@ Example:
 Notes:
 - Credentials are private keys, passwords in URLs, signed web tokens and the published token shapes
   of common services. It reads entries, and the first MiB of other files at the root or under
-  vault/, agents/ and recycle/. It reads no hidden file and no history, and never repeats a secret.
+  vault/, agents/ and recycle/. It reads no hidden file, nor the log or git's history, and never
+  repeats a secret.
 - It is part of the kernel, so an edit can disarm it. For a verdict that rests on nothing in the
   Studio, run a trusted checkout's copy with --studio.
 

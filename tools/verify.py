@@ -31,7 +31,8 @@ Notes:
 Trials:
 - With the old tests, a check runs without the tests, targets and scripts that it names and the work
   adds. Python and JavaScript must also still run every test that they ran on the base.
-- The last 5,000 results are kept, by tree and command. A failure that would count is run again.
+- Results are kept by tree and command; past 5,000, the older half goes. A failure that would count
+  is run again.
 - In the sandbox the copy also covers the live folder's path, so an editable install finds it.
   Elsewhere, carried environments and editable installs are pointed at the copy.
 - not-tried holds nothing in a folder outside git, or for a claim from before snapshots.
