@@ -387,3 +387,21 @@ def test_the_files_of_a_run_without_a_repository_are_kept(studio, crew):
     run(crew, "mkdir out; echo Found >out/report", checks=[], project=project)
     (report,) = studio.root.glob(".tropo-local/runs/*/kept/loose/out/report")
     assert report.read_text() == "Found\n"
+
+
+def test_the_locks_of_a_git_that_was_killed_cost_no_work(crew):
+    locks = ".git/index.lock .git/HEAD.lock .git/$(git symbolic-ref HEAD).lock"
+    lands(crew, f"touch made.txt {locks}")
+
+
+@pytest.mark.parametrize(
+    ("first", "then"),
+    [("touch out", "mkdir out; touch out/x"), ("mkdir out; touch out/x", "touch out")],
+)
+def test_an_ignored_file_may_give_way_to_a_folder_in_a_later_round(crew, first, then):
+    put(crew.repo, {".gitignore": "out\n"})
+    once = "touch ~/state/seen; review fail"
+    crew.script("branch-reviewer", f"if test -e ~/state/seen; then review pass; else {once}; fi")
+    lands(crew, f"date +%N >made.txt; if test -e out; then rm -r out; {then}; else {first}; fi")
+    (out,) = kept(crew, "ignored/out")
+    assert out.is_dir() == ("mkdir" in then)

@@ -109,6 +109,7 @@ class Packer:
         ref, kept = self._branch.ref, self._record / KEPT / name
         if clone.folder.is_symlink() or not clones.is_checked_out(clone.folder):
             raise GitFailed(f"{name} is no longer a repository.", f"Look at {clone.folder}.")
+        _remove_locks(clone.folder / ".git")
         known = clones.submodules(repo.trees, base)
         for path, commit in known.items():
             if clones.is_checked_out(repo.top / path) and _has_files(clone.within(path)):
@@ -147,7 +148,7 @@ class Packer:
                     raise GitFailed(message, "Run `git submodule update --init`.")
                 if clones.is_checked_out(inner.folder):
                     history = kept / f"{path}.{os.urandom(2).hex()}.git"
-                    _make_parent(history)
+                    _make_room(history)
                     shutil.move(inner.folder / ".git", history)
                 clone.git("update-index", "--force-remove", "--", path)
 
@@ -177,7 +178,7 @@ class Packer:
                 path = source.relative_to(work).as_posix()
                 is_plain = source.is_file() and not source.is_symlink()
                 if is_plain and not matches(path, self._reproducible):
-                    _make_parent(target := self._record / KEPT / "loose" / path)
+                    _make_room(target := self._record / KEPT / "loose" / path)
                     shutil.copyfile(source, target)
 
     def _keep_ignored(self, clone: UsedClone, kept: Path) -> None:
@@ -187,12 +188,20 @@ class Packer:
             source, target = clone.within(path), kept / "ignored" / path
             if source.is_symlink() or any(map(_is_cache, source.parents[: path.count("/")])):
                 continue
-            _make_parent(target)
+            _make_room(target)
             if source.is_file():
                 shutil.copyfile(source, target)
             elif source.is_dir():  # a repository of its own
-                shutil.rmtree(target, ignore_errors=True)
                 shutil.copytree(source, target, symlinks=True)
+
+
+def _remove_locks(git_folder: Path) -> None:
+    """A git that was killed leaves them, and nothing of the run is alive to hold one."""
+    if not git_folder.is_symlink():
+        for folder, _, names in os.walk(git_folder):
+            for name in names:
+                if name.endswith(".lock"):
+                    os.unlink(os.path.join(folder, name))
 
 
 def _nested(clone: UsedClone) -> list[str]:
@@ -237,8 +246,13 @@ def _is_cache(folder: Path) -> bool:
     return (folder / "CACHEDIR.TAG").exists() or (folder / "pyvenv.cfg").exists()
 
 
-def _make_parent(target: Path) -> None:
-    """What an earlier round left there may hold links."""
+def _make_room(target: Path) -> None:
+    """What an earlier round left there may hold links, or be of the other kind: file or folder."""
     if target.resolve() != target:
         raise GitFailed(f"{target} leads through a link.", "Look at it.")
+    if target.is_dir():
+        shutil.rmtree(target)
+    for above in target.parents:
+        if above.is_file():
+            above.unlink()
     target.parent.mkdir(parents=True, exist_ok=True)
