@@ -247,3 +247,16 @@ def test_a_login_by_variable_reaches_a_scheduled_run_and_not_the_entry(studio, c
         studio.run("schedule", "enable", job)
     subprocess.run(["sh", "-c", result["config"].rpartition("* * * * * ")[2]], check=True)
     assert (crew.home / "seen").read_text() == "made-up\n"
+
+
+@pytest.mark.slow
+def test_half_a_character_in_a_harnesss_last_word_ends_only_that_run(studio, crew):
+    """JavaScript cuts a long text between the halves of an emoji, and its JSON lets that pass."""
+    crew.configure(harnesses={"scripted": {**crew.harness, "stream": "codex"}})
+    failed = r'{"type": "turn.failed", "error": {"message": "Too long: \ud83d"}}'
+    crew.script("executor", f"printf '%s\\n' '{failed}'; exit 1")
+    task = crew.task()
+    result = crew.once()
+    assert result["outcome"] == "failed"
+    assert "Too long" in result["why"]
+    assert studio.text("dispatch", "--running", task).code == 0

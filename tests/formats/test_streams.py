@@ -99,3 +99,11 @@ def test_a_line_of_another_shape_changes_nothing(name, line):
     driver, updates = drive(name, [line])
     assert {each["kind"] for each in updates} <= {"output"}
     assert (driver.usage, driver.conversation) == (NOTHING, "")
+
+
+def test_gemini_ends_an_empty_answer_with_an_error_that_has_no_cause():
+    """It exits with 0, often after the work is done, so the checks and the review decide."""
+    ending = {"type": "result", "status": "error", "stats": {"total_tokens": 2200}}
+    driver, updates = drive("gemini", [*recording("gemini", "done")[:-1], ending])
+    assert [each["kind"] for each in updates[-2:]] == ["text", "usage"]
+    assert driver.usage.tokens == 2200

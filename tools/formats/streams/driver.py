@@ -71,7 +71,8 @@ class Driver:
 
 def said(kind: Kind, value: object) -> Update:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return Update(kind=kind, text=text)
+    # JavaScript can cut a text between the halves of a character, and no file takes one half.
+    return Update(kind=kind, text=text.encode(errors="replace").decode())
 
 
 def tool_call(name: str, given: Record) -> Update:

@@ -32,7 +32,7 @@ class Gemini(Driver):
             case "error":
                 yield said("output", record["message"])
             case "result":
-                if record["status"] == "error":
+                if "error" in record:  # an empty answer has that status too, but is no failure
                     self._error = str(record["error"]["message"])
                 yield self.used(record["stats"]["total_tokens"])
 
