@@ -246,3 +246,21 @@ def test_any_command_reads_back_as_it_was_written():
         first, second = plans.tasks_in(plans.with_task(PLAN, draft))
         assert first.fields["checks"] == [command]
         assert second == plans.find(PLAN, "2")
+
+
+def test_tags_may_be_written_as_a_grant_has_them():
+    (draft,) = plans.tasks_in("## 1. A\n- must: x\n- tags: #docs #tests, big job")
+    assert draft.fields["tags"] == ["docs", "tests", "big job"]
+
+
+def test_a_check_of_several_lines_survives_windows_line_ends():
+    text = "## 1. A\n- must: x\n- check:\n  ```\n  make \\\n  test\n  ```\n"
+    (draft,) = plans.tasks_in(text.replace("\n", "\r\n"))
+    assert draft.fields["checks"] == ["make \\\ntest"]
+
+
+def test_a_plan_that_its_planner_withdrew_is_not_offered(crew, studio):
+    uid = "$(tool query --type work-plan | grep -o '^[0-9a-f]\\{8\\}')"
+    withdraw = f"tool recycle {uid} --reason Built && tool commission respond 'It is built.'"
+    crew.script("planner", hand_in(crew) + withdraw)
+    assert "no plan. It says: It is built." in studio.refused("dispatch", "--plan", "Files")

@@ -142,7 +142,8 @@ def _sections(text: str) -> list[_Section]:
 
     lines = text.split("\n")
     # The parser would count a lone carriage return as a line.
-    blocks = SyntaxTreeNode(MarkdownIt().parse(text.replace("\r", " "))).children
+    plain = text.replace("\r\n", "\n").replace("\r", " ")
+    blocks = SyntaxTreeNode(MarkdownIt().parse(plain)).children
     sections: list[_Section] = []
     for at, block in enumerate(blocks):
         if sections and _span(block)[0] < sections[-1].end:
@@ -223,7 +224,8 @@ def _tidied(draft: Draft) -> Draft:
     for name in _LABELS:
         values = draft.fields.get(name, [])
         if name in (AFTER, "tags"):
-            values = [part.strip().lstrip("#") for each in values for part in each.split(",")]
+            parts = (part for each in values for part in re.split(r",|\s#", each))
+            values = [part.strip().lstrip("#") for part in parts]
         values = [each.strip() if name == CHECKS else " ".join(each.split()) for each in values]
         values = list(dict.fromkeys(filter(None, values)))
         if name == AFTER:
