@@ -65,8 +65,8 @@ Runs:
 - A pull request's branch carries any unpushed commits that it started from.
 - Changes to entries can be read while their run lasts, but no agent may start a task that the run
   made, changed or unblocked. An author whose work comes back finds them in place, unless its run
-  failed. Not held are messages, notes on the task, what an agent writes when woken to reply, and
-  an unconfined run's hand edits to other entries.
+  failed. Not held are messages, memories, notes on the task, what a role or an agent that wakes to
+  reply is allowed to write, and an unconfined run's hand edits to other entries.
 - The supervisor looks once a minute besides, runs tasks whether or not the executor's job is
   enabled, and restarts after a kernel update. --install saves the harness's variables too.
 

@@ -69,6 +69,7 @@ class Place:
         self.record, self.work = studio.root / RUNS / run, root / "work"
         self.context: Sequence[Path] = ()  # what stays readable even under a temporary folder
         self.agent: Actor | None = None  # the named one whose run this is
+        self.may_write = True  # to the Studio, through the tools
         self.live = Live(studio.root, run, listener)
         self.is_withdrawn: Callable[[], bool] = lambda: False  # asked many times a second
 

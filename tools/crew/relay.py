@@ -18,12 +18,15 @@ from rules.authority import principals
 from rules.work import unattended, waking
 from store.events import Actor
 
-_WAITING = ("--wait", "--watch", "--follow", "--restore", "--against")
 _AS_THE_AGENT = ("check_messages", "emit_event", "memory")
-_WITHHELD_ARGUMENTS = {  # they read outside the sandbox, or make a choice that is the owner's
+_WITHHELD_ARGUMENTS = {  # they wait, read outside the sandbox, or make a choice that is the owner's
+    "check_messages": ("wait",),
     "groom": ("rename", "split", "backfill", "undo", "ratchet", "key"),
     "ingest": ("kind", "take", "keep", "max_pages"),
     "memory fold": ("source",),
+    "query_events": ("follow",),
+    "recycle": ("restore",),
+    "verify_log": ("against", "restore"),
 }
 _CALL_SECONDS = PATIENCE_SECONDS - 10  # so that the run is still listening when it is told
 
@@ -34,8 +37,11 @@ class Relay:
     No call outlasts the run, which has `seconds` from now.
     """
 
-    def __init__(self, studio: Studio, actor: Actor, may_act: bool, seconds: float) -> None:
-        self._studio, self._actor, self._may_act = studio, actor, may_act
+    def __init__(
+        self, studio: Studio, actor: Actor, may_act: bool, seconds: float, may_write: bool = True
+    ) -> None:
+        self._studio, self._actor = studio, actor
+        self._offered = _offered(studio, actor, may_write) if may_act else []
         self._deadline = time.monotonic() + seconds
         environment = {name: value for name, value in os.environ.items() if name not in WITHHELD}
         environment.pop(BY_LINK, None)  # a run that the app started is no guest of the app
@@ -57,7 +63,7 @@ class Relay:
 
     def _answer(self, name: str, argv: list[str], stdin: str) -> Answer:
         try:
-            given = _require_relayed(self._studio, self._actor, name, argv, self._may_act)
+            given = _require_relayed(self._studio, self._actor, name, argv, self._offered)
         except TropoError as refusal:
             return Answer.failed(refusal)
         seconds_left = max(0, self._deadline - time.monotonic())
@@ -89,13 +95,17 @@ def _without_actor(argv: list[str]) -> list[str]:
     return kept
 
 
+def _offered(studio: Studio, actor: Actor, may_write: bool) -> list[str]:
+    presets = unattended.presets(studio)
+    if not may_write:
+        return presets["relayed_to_read"]
+    return presets["relayed_to"].get(commissions.role_of(actor), presets["relayed"])
+
+
 def _require_relayed(
-    studio: Studio, actor: Actor, name: str, argv: list[str], may_act: bool
+    studio: Studio, actor: Actor, name: str, argv: list[str], offered: list[str]
 ) -> dict[str, object]:
     """Returns the call's values, by name."""
-    presets = unattended.presets(studio)
-    offered = presets["relayed_to"].get(commissions.role_of(actor), presets["relayed"])
-    offered = offered if may_act else []
     refusal = Refused(
         f"`{name}` is not offered to this run in that form.",
         f"It may use: {', '.join(offered) or 'no tool'}. Say in your response what else is needed.",
@@ -107,15 +117,15 @@ def _require_relayed(
     except SystemExit:  # --help, which a run answers for itself
         raise refusal from None
     action = getattr(given, "command", None) or getattr(given, "action", None)
-    is_waiting = any(word.partition("=")[0] in _WAITING for word in argv)
-    if is_waiting or not {name, f"{name} {action}"} & set(offered):
+    if not {name, f"{name} {action}"} & set(offered):
         raise refusal
     if getattr(given, "actor", actor.name).casefold() not in (actor.name.casefold(), actor.uid):
         raise Refused(f"This run acts as {actor.name}, and as nobody else.", "Leave out --as.")
     if Path(getattr(given, "studio", studio.root)) != studio.root:
         raise Refused("This run reaches its own Studio only.", "Leave out --studio.")
     withheld = _WITHHELD_ARGUMENTS.get(f"{name} {action}" if action else name, ())
-    if any(getattr(given, argument) is not None for argument in withheld):
+    values = (getattr(given, argument) for argument in withheld)
+    if any(value is not None and value is not False for value in values):  # 0 is a value
         raise refusal
     if name == "ingest":
         _require_chosen_source(studio, given.source)

@@ -79,10 +79,11 @@ def run_role(
     repos: Sequence[Path] = (),
     listener: Listener | None = None,
     agent: Actor | None = None,
+    may_write: bool = True,
 ) -> RoleRun:
     """It gets a throwaway copy of each of the `repos`, and starts in the first.
 
-    With `agent`, it is a run of that named agent.
+    With `agent`, it is a run of that named agent. Without `may_write`, it only reads and responds.
     """
     name = agent.name if agent else role
     # These refuse before anything is started.
@@ -97,7 +98,7 @@ def run_role(
         granted = (p for p in projects if principals.is_authorised(studio, p, "repo"))
         place.context = [repo for project in granted for repo in grants.repos_of(studio, project)]
         folders = _copies(place, repos) or [place.folder("work")]
-        place.agent = agent
+        place.agent, place.may_write = agent, may_write
         actor = place.commission(agent.name if agent else unattended.DISPATCHER, role, query)
         place.live.begin(None, query.partition("\n")[0][:200], name, harness)
         prompt = commissioning.prompt(studio, actor)

@@ -135,8 +135,9 @@ class _Process:
             self.overspent = self.meter.why_stop()
             return _OVERSPENT if self.overspent else place.why_stop()
 
+        relay = Relay(self.studio, self.actor, not self.is_review, seconds, place.may_write)
         with (
-            closing(Relay(self.studio, self.actor, not self.is_review, seconds)) as relay,
+            closing(relay),
             closing(Spool(self.scratch / "spool")) as spool,
             open(self.transcript, "ab") as stdout,
             open(errors, "a+b") as stderr,

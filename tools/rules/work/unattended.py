@@ -14,7 +14,7 @@ from store.events import Logged
 from store.queries.work import unmatched
 
 EXECUTOR, DISPATCHER = "executor", "dispatcher"  # the two agents through which runs are recorded
-REVIEWER = "branch-reviewer"
+REVIEWER, CORRESPONDENT = "branch-reviewer", "correspondent"
 BRANCH_PREFIX = "tropo/"  # then the task's uid, a dash and the run's id
 STARTED, REVIEWED = "tropo.dispatch.started", "tropo.dispatch.reviewed"
 FINISHED, SETTLED = "tropo.dispatch.finished", "tropo.dispatch.settled"
@@ -39,6 +39,7 @@ class Presets(TypedDict):
     hidden: list[str]  # paths that a confined run cannot see
     relayed: list[str]  # the tools that a run may use
     relayed_to: dict[str, list[str]]  # by role: those that it may use instead
+    relayed_to_read: list[str]  # for a run that may only read and respond
     steering: list[str]  # files that a harness obeys
 
 
