@@ -18,7 +18,7 @@ Error = sqlite3.Error
 Unsound = sqlite3.DatabaseError  # the index is corrupt, or has no room
 
 # Raise the number with any change to these tables or to how their rows are derived.
-_VERSION = 13
+_VERSION = 14
 _SCHEMA = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value);
 CREATE TABLE files (path TEXT PRIMARY KEY, stamp, raw TEXT, problem TEXT) WITHOUT ROWID;
@@ -42,6 +42,7 @@ CREATE INDEX edges_to_parents ON edges (target) WHERE relation = 'member_of';
 CREATE INDEX edges_to_needs ON edges (target) WHERE relation = 'depends_on';
 CREATE VIRTUAL TABLE search USING fts5(title, keywords, body, written UNINDEXED,
     tokenize='porter unicode61');
+INSERT INTO search (search, rank) VALUES ('automerge', 16);
 CREATE TABLE checked (path TEXT PRIMARY KEY, key TEXT, findings TEXT) WITHOUT ROWID;
 CREATE TABLE events (number INTEGER PRIMARY KEY, id UNIQUE, clock, time, type, actor, subject,
     recipient, thread, cause, waits, digest, position, line);
@@ -77,6 +78,8 @@ class Database:
         )
         if path and not writable and path.exists():
             self.connection.deserialize(path.read_bytes())
+        # Large pages, like the search table's rare merges, make a whole vault quicker to take in.
+        self.connection.execute("PRAGMA page_size = 16384")
         self.connection.execute("PRAGMA cache_size = -20000")
         self.connection.execute("PRAGMA synchronous = OFF")  # a damaged index is simply rebuilt
         self.connection.execute("PRAGMA temp_store = MEMORY")
