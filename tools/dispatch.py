@@ -105,7 +105,8 @@ from crew import (
     roles,
     smoke,
 )
-from crew.dispatcher import Planned, dispatch, plan
+from crew.choosing import Planned, plan
+from crew.dispatcher import dispatch
 from crew.recovering import recover
 from errors import BadInput, Call, Fix, Refused
 from formats import plain_text

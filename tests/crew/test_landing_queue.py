@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from common.studio import Studio
-from crew import concurrency, dispatcher
+from crew import choosing, concurrency
 from harness import git
 from scripted_crew import MEET, OWN_FILE, Crew
 
@@ -56,9 +56,9 @@ def test_a_backlog_behind_a_full_project_costs_the_supervisor_no_git(studio, cre
     monkeypatch.setenv("GIT_TRACE", str(trace))
     with closing(Studio(studio.root, "dispatch")) as opened:
         with concurrency.holding(opened, f"project-{crew.project}"):
-            assert not dispatcher.can_start_one(opened)
+            assert not choosing.reserve(opened)
         assert not trace.exists()
-        assert dispatcher.can_start_one(opened)
+        choosing.reserve(opened).places.close()
         assert trace.exists()
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import gc
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -45,12 +46,18 @@ class Resident:
         gc.collect()
 
 
+def watch(studio: Studio) -> None:
+    """For one command that looks at the vault again and again. Without a watcher it is slower."""
+    with suppress(BadInput):
+        studio.watcher = studio.watcher or start_watcher(studio.root)
+
+
 class _Visit(Studio):
     sweeps_aside = False
 
     def __init__(self, root: Path, tool: str, resident: Resident) -> None:
         super().__init__(root, tool)
-        self._resident = resident
+        self._resident, self.watcher = resident, resident.watcher
 
     @functools.cached_property
     def database(self) -> Database:
@@ -62,7 +69,7 @@ class _Visit(Studio):
         super().close()
 
     def _compare_files(self) -> None:
-        if self._resident.watcher and (self._resident.trusts_watcher or not self._lock):
-            self._resident.watcher.sweep(self.indexer)
+        if self._lock and not self._resident.trusts_watcher:
+            self.indexer.sweep()
         else:
             super()._compare_files()

@@ -20,6 +20,7 @@ if TYPE_CHECKING:  # each is imported on first use, since every read does withou
     from store.capsules import Capsule
     from store.indexer import Indexer
     from store.log import Log
+    from store.watcher import Watcher
 
 Answer = TypeVar("Answer")
 
@@ -60,8 +61,14 @@ class Studio:
         self.has_written = False
         self.minted: set[str] = set()
         self.answers: dict[object, Any] = {}
+        self.watcher: Watcher | None = None  # which spares a look at every file
         self._swept = self._log_synced = False
         self._lock: Lock | None = None  # while it is held
+
+    def for_another_thread(self) -> "Studio":
+        other = Studio(self.root, self.tool)
+        other.watcher = self.watcher
+        return other
 
     @functools.cached_property
     def database(self) -> Database:
@@ -229,7 +236,10 @@ class Studio:
             self._swept = True
 
     def _compare_files(self) -> None:
-        self.indexer.sweep()
+        if self.watcher:
+            self.watcher.sweep(self.indexer)
+        else:
+            self.indexer.sweep()
 
     def _finish_interrupted_write(self) -> None:
         plan = self.root / PLAN

@@ -20,7 +20,7 @@ def side_by_side(studio: Studio, jobs: Sequence[Callable[[Studio], None]]) -> No
 
     def carry_out(job: Callable[[Studio], None], ended: Event) -> None:
         try:
-            with closing(Studio(studio.root, studio.tool)) as own:
+            with closing(studio.for_another_thread()) as own:
                 job(own)
         except Exception as error:  # noqa: BLE001 - raised again in the main thread
             failures.append(error)

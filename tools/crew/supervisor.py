@@ -13,10 +13,12 @@ from threading import Event, Thread
 from time import monotonic, sleep
 from typing import NamedTuple
 
+from common import resident
 from common.studio import Studio
 from crew import (
     answering,
     awaiting,
+    choosing,
     concurrency,
     dispatcher,
     entry_work,
@@ -72,6 +74,7 @@ class Supervisor:
 
         Ctrl-C is raised when the runs have put their work away.
         """
+        resident.watch(self._studio)
         Thread(target=self._listen, daemon=True).start()
         try:
             while True:
@@ -140,10 +143,12 @@ class Supervisor:
         studio = self._studio
         if live_runs.orphaned(studio) or entry_work.strays(studio):
             self._start("recover", lambda own: self._report(recovering.recover(own)))
-        if dispatcher.can_start_one(studio):
-            harnesses.chosen(studio)
-            harnesses.chosen(studio, reviewing=True)
-            self._start(f"run-{next(self._numbers)}", self._run_task)
+        if reserved := choosing.reserve(studio):
+            with reserved.places as places:  # given up again if a harness is lacking
+                harnesses.chosen(studio)
+                harnesses.chosen(studio, reviewing=True)
+                run = partial(self._run_task, reserved=reserved._replace(places=places.pop_all()))
+            self._start(f"run-{next(self._numbers)}", run)
         return [datetime.fromisoformat(pause["until"]) for pause in live_runs.paused(studio)]
 
     def _look_at_mail(self) -> list[datetime]:
@@ -200,7 +205,7 @@ class Supervisor:
             has_acted = False
             processes.WHY_STOP.set(_why_stop)
             try:
-                with closing(Studio(self._studio.root, self._studio.tool)) as own:
+                with closing(self._studio.for_another_thread()) as own:
                     has_acted = work(own)
             except Exception as error:  # noqa: BLE001 - it is tried again, and the rest goes on
                 self._complain(error)
@@ -211,8 +216,10 @@ class Supervisor:
 
         Thread(target=carry_out, daemon=True).start()
 
-    def _run_task(self, studio: Studio) -> bool:
-        result = dispatcher.one_run(studio, None, dispatcher.Allowance(1), self._reports.progress)
+    def _run_task(self, studio: Studio, reserved: choosing.Reserved) -> bool:
+        allowance, progress = dispatcher.Allowance(1), self._reports.progress
+        with reserved.places:
+            result = dispatcher.one_run(studio, None, allowance, progress, reserved)
         return self._report([result] if result else [])
 
     def _sync(self, studio: Studio) -> bool:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 
 class Lock:
-    """One holder's claim on a lock file. Each thread makes its own."""
+    """One holder's claim on a lock file. Each thread makes its own, or is handed one."""
 
     def __init__(self, path: Path) -> None:
         from filelock import FileLock  # slow to import, and a read takes no lock
 
-        self._file = FileLock(path)
+        self._file = FileLock(path, thread_local=False)
 
     def acquire(self, patience: float | None = None) -> bool:
         """False if it is still taken after that many seconds. None waits for ever."""

@@ -23,6 +23,21 @@ def is_capsule(path: str) -> bool:
     return path.startswith((".tropo/capsules/", "vault/capsules/")) and path.endswith(".capsule.md")
 
 
+def last_update(database: Database) -> str:
+    return database.value("SELECT token FROM updates ORDER BY number DESC LIMIT 1") or ""
+
+
+def updated_since(database: Database, update: str) -> set[str] | None:
+    """The paths that may have been indexed anew since a `last_update`. None if any may."""
+    # From that update itself, since a file that it found too fresh to stamp is still in doubt.
+    sql = """SELECT DISTINCT paths FROM updates
+        WHERE number >= (SELECT number FROM updates WHERE token = ?)"""
+    noted = [paths for (paths,) in database.rows(sql, [update])]
+    if not noted or None in noted:
+        return None
+    return {path for paths in noted for path in json.loads(paths)}
+
+
 class Indexer:
     def __init__(self, root: Path, database: Database, full_text: bool = True) -> None:
         self.root = str(root)
@@ -34,19 +49,21 @@ class Indexer:
 
     def catch_up(self, look: Callable[[], Survey], earlier: Sweep | None) -> Sweep:
         """Given an earlier result, compare only what has changed since, on disk or in the index."""
-        update = self._last_update()  # first, so that an update made meanwhile is not passed over
+        update = last_update(
+            self.database
+        )  # first, so that none made meanwhile is passed over
         survey = look()
         paths = self._changed_since(survey, earlier)
         if not self._agrees_with(survey, paths):
             with self.database.transaction():
-                if self._last_update() != update:
+                if last_update(self.database) != update:
                     survey = look()  # or a file that another has just indexed would seem gone
                     paths = self._changed_since(survey, earlier)
                 self._update(survey.stamps(paths), paths)
                 unstamped = "SELECT 1 FROM files WHERE stamp IS NULL"
                 if paths is None and not self.database.value(unstamped):
                     self.database.put("survey", survey.fingerprint)
-                update = self._last_update()
+                update = last_update(self.database)
         return survey, update
 
     def start_survey(self) -> Callable[[], bool] | None:
@@ -84,9 +101,6 @@ class Indexer:
         recorded = self.database.get("survey")
         return recorded is not None and recorded == survey.fingerprint
 
-    def _last_update(self) -> str:
-        return self.database.value("SELECT token FROM updates ORDER BY number DESC LIMIT 1") or ""
-
     def _note_update(self, paths: list[str]) -> None:
         """The token is random, so that no rebuilt or restored index can seem to have it."""
         noted = json.dumps(paths) if len(paths) <= MOST_PATHS_NOTED else None
@@ -99,13 +113,10 @@ class Indexer:
         if earlier is None:
             return None
         earlier_survey, update = earlier
-        # From that update itself, since a file that it found too fresh to stamp is still in doubt.
-        sql = """SELECT DISTINCT paths FROM updates
-            WHERE number >= (SELECT number FROM updates WHERE token = ?)"""
-        noted = [paths for (paths,) in self.database.rows(sql, [update])]
-        if not noted or None in noted:
+        noted = updated_since(self.database, update)
+        if noted is None:
             return None
-        paths = survey.differences(earlier_survey).union(*map(json.loads, noted))
+        paths = survey.differences(earlier_survey) | noted
         # Types are compiled from every capsule, and a name that is spelt out cannot be looked up.
         return None if any(is_capsule(path) or "\\x" in path for path in paths) else list(paths)
 

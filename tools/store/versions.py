@@ -1,5 +1,6 @@
 """Earlier versions of entries, kept on this machine so that work in the vault has a diff."""
 
+import json
 import os
 import sqlite3
 import zlib
@@ -8,11 +9,13 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from store import journal
+from store import indexer, journal
+from store.database import AMONG
 from store.index import Index
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS origin (name);
+CREATE TABLE IF NOT EXISTS kept (one PRIMARY KEY, index_update, last_version);
 CREATE TABLE IF NOT EXISTS versions (number INTEGER PRIMARY KEY, path, hash, content);
 CREATE INDEX IF NOT EXISTS versions_by_path ON versions (path, number, hash);
 """
@@ -26,7 +29,8 @@ class Version(NamedTuple):
 def keep(root: Path, index: Index) -> str:
     """Store each entry that has changed since the last time. Returns a mark for `changed_since`."""
     with _opened(root) as (connection, origin):
-        now, latest = _hashes(index), _hashes_at(connection, 2**62)
+        update = indexer.last_update(index.database)  # first, so that none is passed over
+        now, latest = _now_and_then(connection, index, _last(connection))
         for path in {*now, *latest}:
             if now.get(path) != latest.get(path):
                 content = b""
@@ -34,7 +38,8 @@ def keep(root: Path, index: Index) -> str:
                     content = (root / path).read_bytes()
                 row = [path, now.get(path), zlib.compress(content, 1)]
                 connection.execute("INSERT INTO versions VALUES (NULL, ?, ?, ?)", row)
-        last = connection.execute("SELECT coalesce(max(number), 0) FROM versions").fetchone()[0]
+        last = _last(connection)
+        connection.execute("REPLACE INTO kept VALUES (1, ?, ?)", [update, last])
     return f"{origin}:{last}"
 
 
@@ -44,7 +49,7 @@ def changed_since(root: Path, index: Index, mark: str) -> dict[str, Version | No
     with _opened(root) as (connection, origin):
         if name != origin:
             return None
-        now, then = _hashes(index), _hashes_at(connection, int(number))
+        now, then = _now_and_then(connection, index, int(number))
         found: dict[str, Version | None] = {}
         sql = "SELECT content FROM versions WHERE path = ? AND number <= ? ORDER BY number DESC"
         for path in sorted({*now, *then}):
@@ -56,14 +61,32 @@ def changed_since(root: Path, index: Index, mark: str) -> dict[str, Version | No
     return found
 
 
-def _hashes(index: Index) -> dict[str, str]:
-    sql = "SELECT path, hash FROM entries WHERE area IN ('vault', 'own')"
-    return dict(index.database.rows(sql))
+def _last(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("SELECT coalesce(max(number), 0) FROM versions").fetchone()[0])
 
 
-def _hashes_at(connection: sqlite3.Connection, number: int) -> dict[str, str]:
-    sql = "SELECT path, hash, max(number) FROM versions WHERE number <= ? GROUP BY path"
-    return {path: digest for path, digest, _ in connection.execute(sql, [number]) if digest}
+def _now_and_then(
+    connection: sqlite3.Connection, index: Index, number: int
+) -> tuple[dict[str, str], dict[str, str]]:
+    """Hashes by path, of all entries that may differ between the index and that version."""
+    doubted = _doubted(connection, index, number)
+    among, paths = ("", []) if doubted is None else (f"AND path {AMONG}", [json.dumps(doubted)])
+    sql = f"SELECT path, hash FROM entries WHERE +area IN ('vault', 'own') {among}"
+    now = dict(index.database.rows(sql, paths))
+    sql = f"SELECT path, hash, max(number) FROM versions WHERE +number <= ? {among} GROUP BY path"
+    then = {path: digest for path, digest, _ in connection.execute(sql, [number, *paths]) if digest}
+    return now, then
+
+
+def _doubted(connection: sqlite3.Connection, index: Index, number: int) -> list[str] | None:
+    """What was stored after that version, or indexed after the last `keep`. None if unknown."""
+    kept = connection.execute("SELECT index_update, last_version FROM kept").fetchone()
+    if not kept or kept[1] != _last(connection):  # an older kernel has stored some since
+        return None
+    if (updated := indexer.updated_since(index.database, kept[0])) is None:
+        return None
+    later = connection.execute("SELECT path FROM versions WHERE number > ?", [number])
+    return [*updated, *(path for (path,) in later)]
 
 
 @contextmanager

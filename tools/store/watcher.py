@@ -9,6 +9,7 @@ import stat
 import time
 from contextlib import suppress
 from pathlib import Path
+from threading import Lock
 from typing import IO
 
 from host import watching
@@ -58,16 +59,18 @@ class Watcher:
         self._notices = watching.Notices()
         self._folders: dict[int, _Known | None] = {}  # by watch; None where notices fall short
         self._expiry = 0.0
-        self._last_sweep: Sweep | None = None
+        self._last_sweep: Sweep | None = None  # any earlier one will do, whichever thread made it
+        self._surveying = Lock()
 
     def sweep(self, indexer: Indexer) -> None:
         self._last_sweep = indexer.catch_up(self.survey, self._last_sweep)
 
     def survey(self) -> Survey:
-        self._read_notices()
-        if time.monotonic() >= self._expiry:
-            self._forget_all()
-        return Survey(self._root, self._look)
+        with self._surveying:
+            self._read_notices()
+            if time.monotonic() >= self._expiry:
+                self._forget_all()
+            return Survey(self._root, self._look)
 
     def survey_ahead(self) -> None:
         with suppress(OSError):  # the next command will meet it, and say so

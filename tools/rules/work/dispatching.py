@@ -28,6 +28,7 @@ from rules.work.marks import Base, Flag
 from rules.work.unattended import DRAFTED, LANDED, PAUSED, PULL_REQUEST, QUEUED, WITHDRAWN
 from store.entry import VAULT, Entry, sha256
 from store.events import Actor, Logged
+from store.queries import open_tasks
 
 # The tools write these during every run, so they say nothing of a person's unfinished work.
 LIVE = ("vault", "agents", "recycle", "views", "TODO.md", "INBOX.md")
@@ -70,8 +71,12 @@ class Ruling(NamedTuple):
 
 def agent_of(studio: Studio, task: Entry) -> str:
     """The name of its owner if that runs unattended, also before the executor is registered."""
-    owner = worklog.named(studio, task.text("owner"))
-    name = owner.name if owner else task.text("owner").lower()
+    return _agent_called(studio, task.text("owner"))
+
+
+def _agent_called(studio: Studio, spelling: str) -> str:
+    owner = worklog.named(studio, spelling)
+    name = owner.name if owner else spelling.lower()
     return name if name == unattended.EXECUTOR or name in waking.allowed(studio) else ""
 
 
@@ -90,10 +95,10 @@ def ready_for(studio: Studio, agent: Actor | None) -> Iterator[Entry]:
         if not _awaits_new_foundation(studio, task)
     ]
     early = stacking.may_start_early(studio)
-    candidates = ready_work.candidates(studio, studio.actors.find(name), spared=early)
-    ready = ready_work.ready(studio, candidates, early)
-    tasks = {each.uid: each for each in (*sent_back, *ready)}.values()
-    return (task for task in tasks if agent_of(studio, task) == name)
+    own = [each for each in open_tasks.owners(studio.index) if _agent_called(studio, each) == name]
+    uids = ready_work.candidates(studio, studio.actors.find(name), spared=early, spellings=own)
+    ready = ready_work.ready(studio, uids, early)
+    return iter({each.uid: each for each in (*sent_back, *ready)}.values())
 
 
 def _awaits_new_foundation(studio: Studio, task: Entry) -> bool:

@@ -20,15 +20,17 @@ def candidates(
     project: str | None = None,
     tag: str | None = None,
     spared: Collection[str] = (),
+    spellings: list[str] | None = None,
 ) -> list[str]:
     """Uids, best first. With no actor, whoever owns them. `ready` has the last word on each.
 
-    Those that are `spared` need not wait for what they depend on.
+    Those that are `spared` need not wait for what they depend on. With `spellings`, only those
+    whose owner is one of them.
     """
     priorities = studio.capsule("task").fields["priority"]["values"]
     tag = tag.removeprefix("#") if tag else None
-    queue = open_tasks.queue(studio.index, studio.log, priorities, project, tag, spared)
-    held_up = holdups.holdups(studio)
+    queue = open_tasks.queue(studio.index, studio.log, priorities, project, tag, spared, spellings)
+    held_up = holdups.holdups(studio) if queue else {}
     queue = [task for task in queue if task.uid not in held_up]
     lapsed = claims.lapsed(studio, [task.uid for task in queue if task.status == "active"])
     owners = {task.owner for task in queue}

@@ -70,15 +70,19 @@ def queue(
     project: str | None,
     tag: str | None,
     spared: Collection[str] = (),
+    spellings: list[str] | None = None,
 ) -> list[Queued]:
     """Tasks that are not handed in and wait for nothing, or are `spared` the wait: by priority,
-    then due date, then age."""
+    then due date, then age. With `spellings`, only those whose owner is one of them."""
     conditions = [
         "type = 'task' AND area = 'vault' AND state = 'active'",
         "status IN ('new', 'accepted', 'active')",
         f"(NOT {_WAITING} OR uid {AMONG})",
     ]
     values = [json.dumps(list(spared))]
+    if spellings is not None:
+        conditions.insert(0, f"CAST(owner AS TEXT) {AMONG}")
+        values.insert(0, json.dumps(spellings))
     if project:
         conditions.append(
             "id IN (SELECT entry FROM edges WHERE relation = 'member_of' AND target = ?)"
