@@ -11,11 +11,12 @@ import shutil
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from common.resident import Resident
+from common.resident import Resident, watch
 from common.studio import Studio
 from common.verbs import worded
 from store.database import DATABASE
@@ -295,3 +296,21 @@ def test_without_the_library_it_says_how_to_get_it(studio, monkeypatch):
     served = Served(studio)
     assert served.title("a.md") == "first"
     assert "`make setup`" in worded(served.resident.warning.fix)
+
+
+def test_threads_that_share_a_watcher_each_see_their_own_last_edit(studio):
+    first, stale = Studio(studio.root), []
+    watch(first)
+
+    def edit_and_read(name):
+        with contextlib.closing(first.for_another_thread()) as own:
+            for title in map("title-{}".format, range(25)):
+                studio.write(f"{FILES}/{name}.md", note(title))
+                own.refresh()
+                if [e.title for e in own.index.matching(path=f"{FILES}/{name}.md")] != [title]:
+                    stale.append((name, title))
+
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(edit_and_read, "abcd"))
+    assert first.watcher
+    assert stale == []
