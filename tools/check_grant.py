@@ -14,8 +14,9 @@ Notes:
 - One malformed clause closes the whole line. So does a `#` outside quotes, which YAML takes for a
   comment. Where there are tag clauses, an unquoted `#tag` in a task's `tags` closes it for that
   task.
-- A subtask has its parent's project. Of several projects the strictest wins, and the first with a
-  `repo` supplies it. A missing or unreadable parent, or a `repo` that is not here, stops the task.
+- A subtask has its parent's project, and the parent's tags narrow its level but never widen it.
+- Of several projects the strictest wins, and the first with a `repo` supplies it. A missing or
+  unreadable parent, or a `repo` that is not here, stops the task.
 
 ---
 uid: "c4ec69a7"

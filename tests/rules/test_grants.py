@@ -25,6 +25,16 @@ def test_the_most_restrictive_matching_clause_wins(studio, line, tags, expected)
     )
 
 
+@pytest.mark.parametrize(("tag", "expected"), [("release", "locked"), ("docs", "gated")])
+def test_the_tags_of_a_task_narrow_the_level_of_its_subtasks_and_never_widen_it(
+    studio, tag, expected
+):
+    project = studio.create("project", "P", autonomy=LINE)
+    parent = studio.create("task", "Parent", member_of=project, tags=[tag])
+    child = studio.create("task", "Child", member_of=parent)
+    assert level(studio, child)["level"] == expected
+
+
 @pytest.mark.parametrize(
     "typed",
     [

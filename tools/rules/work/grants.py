@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -63,10 +63,15 @@ def _folded(tag: str) -> str:
     return unicodedata.normalize("NFC", tag.strip().casefold())
 
 
-def level_for(clauses: list[Clause], tags: list[str]) -> str:
+def level_for(clauses: list[Clause], tags: list[str], inherited: Sequence[str] = ()) -> str:
+    """`inherited` tags only narrow, since anyone may put a task below another."""
+    levels = _tagged_levels(clauses, tags) or [c.level for c in clauses if not c.tags] or [NONE]
+    return min([*levels, *_tagged_levels(clauses, inherited)], key=LEVELS.index)
+
+
+def _tagged_levels(clauses: list[Clause], tags: Sequence[str]) -> list[str]:
     has = {_folded(word) for tag in tags for word in re.split(r"(?:^|\s)#", tag)}
-    levels = [c.level for c in clauses if c.tags & has] or [c.level for c in clauses if not c.tags]
-    return min(levels, key=LEVELS.index, default=NONE)
+    return [clause.level for clause in clauses if clause.tags & has]
 
 
 def clauses_of(studio: Studio, project: Entry) -> list[Clause]:
@@ -133,8 +138,10 @@ def _granted_by(studio: Studio, project: Entry, task: Entry) -> Grant:
         return closed(f"the `autonomy` line of {project.label} is closed: {cause}. {_FORM}")
     if any(clause.tags for clause in clauses) and _loses_a_tag(studio, task):
         return closed("YAML cuts its `tags` off at a `#`. Write them without it")
-    level = level_for(clauses, task.texts("tags"))
-    vouched = level_for(clauses, _vouched_tags(studio, task))
+    above = [parent for _, parent in _parents(studio, task) if parent and parent.type != "project"]
+    inherited = [tag for parent in above for tag in parent.texts("tags")]
+    level = level_for(clauses, task.texts("tags"), inherited)
+    vouched = level_for(clauses, _vouched_tags(studio, task), inherited)
     for name in ("autonomy", "repo"):
         if not principals.is_authorised(studio, project, name):
             why = f"no principal recorded the `{name}` of {project.label}."
