@@ -36,6 +36,10 @@ class Capsule(NamedTuple):
     def gates_for(self, source: str, target: str) -> list[str]:
         return [*self.gates.get(target, ()), *self.gates.get(f"{source}>{target}", ())]
 
+    def authority_fields(self) -> list[str]:
+        """Those that only a principal sets."""
+        return [name for name, field in self.fields.items() if is_true(field.get("authority"))]
+
     def typed(self, name: str, value: Any) -> Any:
         """The value in its canonical form. One that does not fit comes back for the validator."""
         field = self.fields.get(name)
@@ -50,6 +54,10 @@ class Capsule(NamedTuple):
             value = [part.strip() for part in value.split(",")]
         items = value if isinstance(value, list) else [value]
         return [_typed_scalar(field, item) for item in items if item not in (None, "")]
+
+
+def is_true(value: Any) -> bool:
+    return FLAGS.get(str(value).lower(), False)
 
 
 def _typed_scalar(field: FieldRule, value: Any) -> Any:

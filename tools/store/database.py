@@ -25,14 +25,15 @@ CREATE TABLE files (path TEXT PRIMARY KEY, stamp, raw TEXT, problem TEXT) WITHOU
 CREATE INDEX files_unread ON files (problem) WHERE problem NOTNULL;
 CREATE TABLE updates (number INTEGER PRIMARY KEY, token UNIQUE, paths);
 CREATE TABLE entries (id INTEGER PRIMARY KEY, uid, type, title, status, state, meta_status, area,
-    path UNIQUE, hash, fields, lines, notes, priority, due, owner, for_target, created);
+    path UNIQUE, hash, fields, lines, notes, priority, due, owner, for_target, created,
+    states_authority);
 CREATE INDEX entries_by_id ON entries (id, area, state, type, uid);
-CREATE INDEX entries_by_uid ON entries (uid, area, meta_status, hash);
+CREATE INDEX entries_by_uid ON entries (uid, area, meta_status, hash, type, status);
 CREATE INDEX entries_by_type ON entries (type, area, state, status, meta_status, uid, title,
     priority, due, owner, for_target, created);
 CREATE INDEX entries_put_off ON entries (uid) WHERE instr(fields, '"not_before"');
 CREATE INDEX entries_maybe_locked ON entries (area) WHERE instr(fields, '"locked"');
-CREATE INDEX entries_changing_tests ON entries (id) WHERE instr(fields, '"may_change_tests":');
+CREATE INDEX entries_with_authority ON entries (id) WHERE states_authority;
 CREATE INDEX entries_with_notes ON entries (area) WHERE notes != '[]';
 CREATE INDEX entries_without_uid ON entries (id) WHERE json_extract(fields, '$.uid') IS NOT uid;
 CREATE TABLE edges (entry INTEGER, source, relation, target, PRIMARY KEY (entry, relation, target))

@@ -49,9 +49,7 @@ class Indexer:
 
     def catch_up(self, look: Callable[[], Survey], earlier: Sweep | None) -> Sweep:
         """Given an earlier result, compare only what has changed since, on disk or in the index."""
-        update = last_update(
-            self.database
-        )  # first, so that none made meanwhile is passed over
+        update = last_update(self.database)  # first, so that none made meanwhile is passed over
         survey = look()
         paths = self._changed_since(survey, earlier)
         if not self._agrees_with(survey, paths):

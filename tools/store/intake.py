@@ -50,7 +50,8 @@ class Intake:
     def add(self, paths: list[str], types: dict[str, Capsule]) -> None:
         problems = json.loads(self.database.get("capsule_problems"))
         batch = Batch(self.database)
-        made = shortcuts.mapped(functools.partial(self._rows, types, problems), paths)
+        authority = {name: {*capsule.authority_fields()} for name, capsule in types.items()}
+        made = shortcuts.mapped(functools.partial(self._rows, types, authority, problems), paths)
         for rows, _ in zip(made, progress.progress(paths, "Indexing"), strict=True):
             batch.add(rows)
         batch.write()
@@ -91,7 +92,13 @@ class Intake:
         is_fresh = abs(time.time_ns() - CHANGED_NS(status)) < tick
         return None if is_fresh else stamp(status), content
 
-    def _rows(self, types: dict[str, Capsule], problems: dict[str, str], path: str) -> Rows:
+    def _rows(
+        self,
+        types: dict[str, Capsule],
+        authority: dict[str, set[str]],
+        problems: dict[str, str],
+        path: str,
+    ) -> Rows:
         file_stamp: int | None = 0
         raw = None
         try:
@@ -106,6 +113,7 @@ class Intake:
         lines = str([*reading.lines.values()])
         notes = json.dumps(reading.notes) if reading.notes else "[]"
         planned = [str(v) if v else None for v in map(item.fields.get, PLANNED_BY)]
+        states_authority = not authority[capsule.name].isdisjoint(item.fields)
         texts: tuple[str, ...] = ()
         if self.full_text:
             keywords = [item.uid]
@@ -116,7 +124,7 @@ class Intake:
             texts += ("" if texts[-1] == reading.body else reading.body,)
         return Rows(
             (path, file_stamp, raw, problems.get(path)),
-            (*item[:9], _compact(item.fields), lines, notes, *planned),
+            (*item[:9], _compact(item.fields), lines, notes, *planned, states_authority),
             tuple((item.uid, *edge) for edge in entry.edges(reading, capsule)),
             texts,
         )

@@ -12,7 +12,7 @@ from rules.proof import dodging, independence, requirements
 from rules.work import grants, worklog
 from store.entry import OWN, VAULT, Entry, Fields
 from store.events import Logged
-from store.queries.hand_edits import having_any, logged_contracts, without_stated_uid
+from store.queries.hand_edits import logged_contracts, stating_authority, without_stated_uid
 
 REVERTED, DISMISSED = "tropo.guard.reverted", "tropo.guard.dismissed"
 REMOVAL = "removal"  # in place of a field's name, when the whole entry is gone
@@ -29,7 +29,7 @@ def awaiting_adoption(studio: Studio) -> list[HandEdit]:
     for kind in studio.capsules:
         if names := authority_fields(studio, kind):
             if kind in worklog.types(studio):  # there are thousands, and few have such a field
-                entries = having_any(studio.index, kind, names)
+                entries = stating_authority(studio.index, kind)
             else:
                 entries = studio.index.matching(type=kind, area=(VAULT, OWN))
             for entry in entries:

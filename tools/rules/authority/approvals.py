@@ -15,12 +15,12 @@ from rules.authority.principals import (
     APPROVED,
     REJECTED,
     authority_fields,
-    is_true,
     last_act,
     settings_of,
     stands,
 )
 from rules.work import worklog
+from store.capsules import is_true
 from store.entry import Entry, sha256
 from store.events import Logged
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from common.studio import Studio
 from errors import Call, Fix, Refused
-from store.capsules import KNOWINGLY
+from store.capsules import KNOWINGLY, is_true
 from store.entry import Entry
 from store.events import Actor, Logged, as_recorded
 
@@ -66,7 +66,7 @@ def ever_set(studio: Studio, uid: str) -> set[str]:
 
 
 def authority_fields(studio: Studio, kind: str) -> list[str]:
-    return [name for name, f in studio.capsule(kind).fields.items() if is_true(f.get("authority"))]
+    return studio.capsule(kind).authority_fields()
 
 
 def is_authorised(studio: Studio, entry: Entry, field: str) -> bool:
@@ -91,7 +91,3 @@ def _knew(event: Logged, field: str) -> bool:
 
 def _grants(studio: Studio, event: Logged) -> bool:
     return event["type"] != "tropo.entry.imported" and stands(studio, event)
-
-
-def is_true(value: Any) -> bool:
-    return str(value).lower() in ("true", "yes", "on")

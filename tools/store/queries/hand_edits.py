@@ -33,12 +33,7 @@ def logged_contracts(log: Log, types: Sequence[str]) -> set[str]:
     return {uid for (uid,) in log.database.rows(sql, types) if uid}
 
 
-def having_any(index: Index, kind: str, names: list[str]) -> list[Entry]:
-    """The live entries of a type that state one of these fields."""
-    if names == ["may_change_tests"]:  # as for every task, which is why that has an index
-        found = """SELECT id FROM entries INDEXED BY entries_changing_tests
-            WHERE instr(fields, '"may_change_tests":')"""
-        return index.select(f"id IN ({found}) AND +type = ? AND +area = 'vault'", kind)
-    stated = " OR ".join("instr(fields, ?)" for _ in names)
-    keys = (f'"{name}":' for name in names)
-    return index.select(f"type = ? AND area = 'vault' AND ({stated})", kind, *keys)
+def stating_authority(index: Index, kind: str) -> list[Entry]:
+    """The live entries of a type that state a field which carries authority."""
+    found = "SELECT id FROM entries INDEXED BY entries_with_authority WHERE states_authority"
+    return index.select(f"id IN ({found}) AND +type = ? AND +area = 'vault'", kind)
