@@ -145,7 +145,7 @@ def report_on_supervisor(studios: dict[int, Path], runs: int) -> list[list[str]]
     for entries, root in studios.items():
         bare = median(measure(root, "-c", "pass")[0] for _ in range(runs))
         seconds, share, megabytes = supervisor.measure(root)
-        ratio = against(seconds / bare, supervisor.WAKE_TARGET, entries == STANDARD_ENTRIES)
+        ratio = against(seconds / bare, supervisor.WAKE_TARGET)
         memory = against(megabytes, supervisor.MEGABYTES)
         rows.append(
             [f"{entries:,} entries", f"{seconds * 1000:,.0f}", ratio, f"{share:.2%}", memory]

@@ -13,7 +13,7 @@ from bench import commands
 from formats import editing
 from store import run_files
 
-WAKE_TARGET, MEGABYTES = 30, 150  # bare Python starts at the standard size, and memory
+WAKE_TARGET, MEGABYTES = 30, 150  # bare Python starts, and memory
 _IDLE_SECONDS = 60  # which holds one of its unprompted looks
 
 

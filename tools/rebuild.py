@@ -16,7 +16,6 @@ hub: library
 
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 from common import terminal
@@ -53,12 +52,14 @@ def run(studio: Studio, args: Arguments) -> Result:
     from store import validations
     from views import findings, rendering
 
-    log_findings = partial(_log_if_changed, studio, args.actor)
-    # Unreadable settings are a finding to report, and must not stop the report.
-    with suppress(BadInput):
-        result["views"] = rendering.render(studio, args.actor, log_findings)
-    result.update(findings.report(findings.all_findings(studio), worded))
-    log_findings(result)
+    def take(found: list[findings.Finding]) -> None:
+        result.update(findings.report(found, worded))
+        _log_if_changed(studio, args.actor, result)
+
+    try:
+        result["views"] = rendering.render(studio, args.actor, take)
+    except BadInput:  # unreadable settings are a finding to report, and must not stop the report
+        take(findings.all_findings(studio))
     validations.keep(studio.root, validations.tally(result))
     if result["errors"]:
         result |= failure(*findings.objection_to(result["errors"]))

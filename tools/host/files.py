@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from io import FileIO
 from operator import attrgetter
 from pathlib import Path
 from typing import TypeVar
@@ -48,9 +49,10 @@ def remove(path: Path) -> None:
         patiently(os.unlink, path)
 
 
-def contents(path: Path) -> bytes | None:
+def contents(path: Path | str) -> bytes | None:
     try:
-        return patiently(path.read_bytes)
+        with patiently(FileIO, path) as file:
+            return file.readall()
     except FileNotFoundError:
         return None
 
@@ -62,7 +64,7 @@ def read_at_most(path: str, size: int) -> tuple[os.stat_result, bytes]:
         return status, file.read(min(status.st_size, size))
 
 
-def replace_file(path: Path, content: bytes | Iterable[bytes], durable: bool = True) -> None:
+def replace_file(path: Path | str, content: bytes | Iterable[bytes], durable: bool = True) -> None:
     """A reader sees the old bytes or the new, and on failure the old remain. No event is logged.
 
     A file that is not `durable` may be empty after a power cut, which suits one that is derived.

@@ -62,7 +62,7 @@ class PageFiles:
         if file.wanted is None:
             (self.root / file.path).unlink()
         else:
-            replace_file(self.root / file.path, file.wanted, durable=False)
+            replace_file(f"{self.root}/{file.path}", file.wanted, durable=False)
 
     def record(self) -> None:
         if self.hashes != self._recorded:
@@ -76,7 +76,7 @@ class PageFiles:
         return False
 
     def _compared(self, path: str, wanted: bytes | None) -> Stale | None:
-        present = contents(self.root / path)
+        present = contents(f"{self.root}/{path}")
         if present == wanted:
             return None
         is_same_page = wanted is not None and content_hash(wanted) == self._recorded.get(path)
@@ -90,7 +90,7 @@ class PageFiles:
 def stale_blocks(studio: Studio, blocks: Iterable[tuple[Entry, str]]) -> Iterator[Change]:
     """For each entry whose block differs, the change that gives it the right one."""
     for entry, block in blocks:
-        before = contents(studio.root / entry.path) or b""
+        before = contents(f"{studio.root}/{entry.path}") or b""
         if content_hash(before) != entry.hash:
             continue
         after = _with_block(before, block)

@@ -13,6 +13,7 @@ from errors import TropoError
 from host import locks
 from ops import page_files, todo_file
 from ops.page_files import AS_RENDERED, HAND_EDITED, UNRECORDED, PageFiles
+from store.checked import Finding
 from store.events import Actor
 from store.index import Unreadable
 from store.journal import local_folder
@@ -83,9 +84,9 @@ def refresh_todo(studio: Studio, actor_name: str | None) -> Todo:
 
 
 def render(
-    studio: Studio, actor_name: str | None, tell: Callable[[Mapping[str, Any]], None] | None = None
+    studio: Studio, actor_name: str | None, tell: Callable[[list[Finding]], None] | None = None
 ) -> Rendered:
-    """`tell` gets the totals of the findings early enough for the pages to show what it logs."""
+    """`tell` gets the findings early enough for the pages to show what it logs."""
     from views import findings, nav_blocks, organisation, pages  # `todo` has no use for them
     from views.navigation import Map
 
@@ -94,11 +95,11 @@ def render(
     with studio.unlocked(), locks.holding(local_folder(studio.root) / "render.lock", patience=None):
         graph = Map(studio)
         placed = page_files.place_blocks(studio, nav_blocks.for_entry_files(studio, graph))
-        totals = findings.totals(findings.all_findings(studio))
+        found = findings.all_findings(studio)
         if tell:
-            tell(totals)
+            tell(found)
         files, origins = PageFiles(studio), dict.fromkeys(placed, AS_RENDERED)
-        composed = pages.compose(studio, graph, totals)
+        composed = pages.compose(studio, graph, findings.totals(found))
         for file in files.stale(composed, organisation.published(studio)):
             files.replace(file)
             origins[file.path] = file.origin
