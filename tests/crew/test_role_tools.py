@@ -111,29 +111,3 @@ def test_a_role_may_leave_an_item_waiting_but_not_wait_itself(studio, crew):
     reaches = (f"recycle {gone} --restore", "verify_log --restore", "verify_log --against=HEAD")
     route = f"triage route {note} {project} --wait"
     assert exit_codes(crew, "superintendent", route, *waits, *reaches) == [0, 1, 1, 1, 1, 1]
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("autonomy", ["gated", "locked"])
-def test_where_work_waits_a_role_only_files_and_routes_it(studio, crew, autonomy):
-    task, elsewhere = crew.task(autonomy), studio.create("project", "Other", autonomy="open")
-    prices = studio.create("document", "Prices", member_of=crew.project, body="Ten")
-    theirs = studio.create("document", "Hours", member_of=elsewhere)
-    note = studio.create("note", "Idea", member_of=crew.project)
-    allowed = (
-        f"create task New --set member_of={crew.project} --set owner=executor",
-        f"edit {task} --set acceptance_criteria=Made --append Unblocked",
-        f"triage promote {note}",
-        f"edit {theirs} --body Nine",
-    )
-    refused = (
-        f"edit {prices} --body Nine",
-        f"edit {crew.project} --body Anything",
-        f"recycle {prices} --reason Old",
-        f"recycle {task} --reason Old",
-        f"edit {task} --set member_of={elsewhere}",
-        f"transition {task} cancelled --reason Old",
-    )
-    assert exit_codes(crew, "superintendent", *allowed, *refused) == [0] * 4 + [1] * 6
-    assert exit_codes(crew, "groomer", f"edit {prices} --set tags=money") == [0]
-    studio.run("edit", prices, "--body=Nine", by="builder")

@@ -133,23 +133,6 @@ def test_an_agent_whose_harness_is_missing_holds_up_nobody_else(studio, crew):
 
 
 @pytest.mark.slow
-def test_an_agent_that_wakes_to_reply_files_what_a_gated_project_needs(studio, crew):
-    allow(studio)
-    project = studio.create("project", "Site", autonomy="gated")
-    prices = studio.create("document", "Prices", member_of=project, body="Ten")
-    crew.script(
-        "correspondent",
-        f"tool create task Cheaper --set member_of={project}\n"
-        f"tool edit {prices} --body Nine 2>&1 | tool commission respond -",
-    )
-    ask(studio, "builder")
-    studio.run("dispatch")
-    assert studio.run("show", prices)["body"].strip() == "Ten"
-    assert "create task" in studio.events("tropo.message.replied")[0]["data"]["body"]
-    assert len(studio.run("query", "Cheaper", "--type=task")["entries"]) == 1
-
-
-@pytest.mark.slow
 @pytest.mark.parametrize(("autonomy", "filed"), [("gated", 0), ("open", 1)])
 def test_a_run_whose_work_waits_cannot_have_another_agent_write(studio, crew, autonomy, filed):
     allow(studio)

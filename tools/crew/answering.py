@@ -11,12 +11,12 @@ from errors import TropoError
 from formats.credentials import redacted
 from rules.agents import lineage, mail
 from rules.messaging import SENT
-from rules.work import budgets, dispatching, grants, unattended, waking, worklog
-from rules.work.unattended import CORRESPONDENT
+from rules.work import budgets, dispatching, unattended, waking, worklog
 from rules.work.waking import Summons
 from store.entry import Entry
 from store.events import Actor
 
+CORRESPONDENT = "correspondent"
 _MOST_EARLIER, _MOST_TEXT = 10, 30_000
 _ONLY_READS = "It comes from a run whose work waits for a decision, so you can only read and reply."
 
@@ -70,7 +70,7 @@ def answer_one(studio: Studio, listener: Listener | None = None) -> Answered | N
 
 def _answer(studio: Studio, summons: Summons, listener: Listener | None) -> Answered:
     agent, message = summons
-    query, may_write = _query(studio, summons), not grants.was_sent_by_held_run(studio, message)
+    query, may_write = _query(studio, summons), not waking.was_sent_by_held_run(studio, message)
     if not may_write:
         query += f"\n\n{_ONLY_READS}"
     ran = roles.run_role(studio, CORRESPONDENT, query, (), listener, agent, may_write)

@@ -10,7 +10,7 @@ from rules import Write, writes
 from rules.agents import scope_guard
 from rules.authority import protection
 from rules.proof import dodging
-from rules.work import claims, grants, held_entries, plans
+from rules.work import claims, held_entries, plans
 from store.entry import RECYCLED, VAULT, Entry
 from store.events import Actor
 
@@ -50,7 +50,6 @@ def _not_theirs(studio: Studio, actor: Actor, entry: Entry) -> Iterator[Objectio
     """What an agent may not change or cancel, it may not remove either."""
     yield from protection.protected_entries(studio, Write(actor, entry, entry))
     yield from plans.planners_only_plan(studio, Write(actor, entry, entry))
-    yield from grants.beyond_a_role(studio, actor, entry)
     yield from scope_guard.within_scope(studio, Write(actor, entry, entry))
     yield from dodging.puts_away(studio, actor, entry, "recycle")
     yield from held_entries.still_a_runs_own(studio, actor, entry)

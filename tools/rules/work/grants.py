@@ -10,12 +10,10 @@ from typing import NamedTuple
 from common.studio import Studio
 from errors import Call, Fix, Objection
 from rules import WARNING, Check, Problem, Write
-from rules.agents import commissions
 from rules.authority import principals
-from rules.work import repo_places, unattended, worklog
+from rules.work import repo_places, worklog
 from store.actors import COMMISSION
 from store.entry import VAULT, Entry
-from store.events import Actor, Logged
 
 NONE, LOCKED, GATED, OPEN = LEVELS = ("none", "locked", "gated", "open")  # strictest first
 
@@ -205,57 +203,6 @@ def no_self_promotion(studio: Studio, write: Write) -> Iterator[Objection]:
             yield Objection(message, "Say in your response what should change.")
 
 
-def was_sent_by_held_run(studio: Studio, message: Logged) -> bool:
-    """Whoever it wakes could do at once what its sender may only propose."""
-    for started in studio.log.matching(type=unattended.STARTED):
-        terms, sent = started["data"], message["clock"]
-        is_theirs = terms.get("agent", unattended.EXECUTOR) == message["actorname"]
-        if is_theirs and terms["level"] != OPEN and started["clock"] < sent:
-            ends = studio.log.matching(type=unattended.FINISHED, cause=started["id"])
-            if all(end["clock"] >= sent for end in ends):
-                return True
-    return False
-
-
-def _only_files(studio: Studio, actor: Actor) -> bool:
-    """Whether it is a role's unattended run, other than of a role that is there to edit."""
-    if actor.kind != COMMISSION or actor.works_on:
-        return False
-    role, by = commissions.role_of(actor), studio.actors.name_of(actor.registered_by)
-    is_unattended = role == unattended.CORRESPONDENT or by == unattended.DISPATCHER
-    return is_unattended and role not in unattended.presets(studio)["relayed_to"]
-
-
-def _holding_back(studio: Studio, entry: Entry) -> Entry | None:
-    """A project of the entry's that has a grant, and under which work on it would not land."""
-    projects = [entry] if entry.type == "project" else projects_of(studio, entry)
-    granting = (each for each in projects if each.fields.get("autonomy") is not None)
-    return next((p for p in granting if _granted_by(studio, p, entry).level != OPEN), None)
-
-
-def beyond_a_role(studio: Studio, actor: Actor, entry: Entry) -> Iterator[Objection]:
-    """A role's run has no task with which its changes could wait, so it files one."""
-    if not _only_files(studio, actor) or entry.text("created_by") == actor.name:
-        return
-    if project := _holding_back(studio, entry):
-        message = f"Work in {project.label} waits for a decision, so {actor.name} may not do that"
-        file_one = Call("create", "task", "TITLE", "--set", f"member_of={project.uid}")
-        yield Objection(f"{message} to {entry.label}.", Fix("Ask for it with ", file_one, "."))
-
-
-def roles_file_and_route(studio: Studio, write: Write) -> Iterator[Objection]:
-    """They may triage a note, and prepare a task that stays open and under such a grant."""
-    before, after = write.before, write.after
-    if before is None or not _only_files(studio, write.actor):
-        return
-    if before.type == "note" and before.status in ("new", ""):
-        return
-    is_open = not any(worklog.is_over(studio, each) for each in (before, after))
-    is_prepared = worklog.is_work(studio, before) and is_open and not write.changes("state")
-    if not (is_prepared and _holding_back(studio, after)):
-        yield from beyond_a_role(studio, write.actor, before)
-
-
 def sound_line(studio: Studio, write: Write) -> Iterator[Objection]:
     if write.after.type == "project" and write.changes("autonomy") and write.after.text("autonomy"):
         try:
@@ -274,5 +221,5 @@ def closed_lines(studio: Studio) -> Iterator[Problem]:
             yield Problem(project.path, f"this grants nothing, as {cause}", _FORM, "autonomy")
 
 
-GUARDS = [no_self_promotion, roles_file_and_route, sound_line]
+GUARDS = [no_self_promotion, sound_line]
 CHECKS = [Check("grant.malformed", WARNING, "An autonomy line is closed", closed_lines)]

@@ -14,7 +14,7 @@ from store.events import Logged
 from store.queries.work import unmatched
 
 EXECUTOR, DISPATCHER = "executor", "dispatcher"  # the two agents through which runs are recorded
-REVIEWER, CORRESPONDENT = "branch-reviewer", "correspondent"
+REVIEWER = "branch-reviewer"
 BRANCH_PREFIX = "tropo/"  # then the task's uid, a dash and the run's id
 STARTED, REVIEWED = "tropo.dispatch.started", "tropo.dispatch.reviewed"
 FINISHED, SETTLED = "tropo.dispatch.finished", "tropo.dispatch.settled"

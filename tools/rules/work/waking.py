@@ -6,7 +6,7 @@ from common.studio import Studio, remembered
 from errors import Call, Fix
 from rules.agents import lineage, mail
 from rules.authority import principals
-from rules.work import feedback, unattended, worklog
+from rules.work import feedback, grants, unattended, worklog
 from store.entry import Entry
 from store.events import ACKED, Actor, Logged
 from store.queries.work import last_clock_of
@@ -125,3 +125,15 @@ def _is_spun(studio: Studio, agent: Actor) -> bool:
         if event["type"] == unattended.STARTED
     )
     return by_mail + by_task >= MOST_WAKINGS
+
+
+def was_sent_by_held_run(studio: Studio, message: Logged) -> bool:
+    """Whoever it wakes could do at once what its sender may only propose."""
+    for started in studio.log.matching(type=unattended.STARTED):
+        terms, sent = started["data"], message["clock"]
+        is_theirs = terms.get("agent", unattended.EXECUTOR) == message["actorname"]
+        if is_theirs and terms["level"] != grants.OPEN and started["clock"] < sent:
+            ends = studio.log.matching(type=unattended.FINISHED, cause=started["id"])
+            if all(end["clock"] >= sent for end in ends):
+                return True
+    return False
