@@ -11,9 +11,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from statistics import median
+from timeit import timeit
 from typing import Any, NamedTuple
 
+from bench import timing
 from host import environment
 
 MEGABYTES = 150
@@ -22,7 +23,7 @@ _SHOWN_AT = "() => document.querySelector('main h1') && performance.now()"
 
 class Figure(NamedTuple):
     name: str
-    seconds: float
+    timed: timing.Timed
     target: int  # bare Python starts, at either size
 
 
@@ -49,11 +50,11 @@ def measure(root: Path, runs: int) -> tuple[list[Figure], float]:
     with _served(root) as (client, pid):
         note = client.run("query", type=["note"], limit=1)["entries"][0]
         tags = (f"tags=t{number}" for number in itertools.count(time.time_ns()))
-        read = _median(runs, lambda: client.run("show", uid=note["uid"]))
-        write = _median(runs, lambda: client.run("edit", uid=note["uid"], set=[next(tags)]))
+        read = _timed(root, runs, lambda: client.run("show", uid=note["uid"]))
+        write = _timed(root, runs, lambda: client.run("edit", uid=note["uid"], set=[next(tags)]))
         figures = [Figure("a read (show)", read, 3), Figure("a write (edit)", write, 6)]
         if chromium := shutil.which("chromium"):
-            figures += _in_browser(chromium, client, root / note["path"], note["uid"])
+            figures += _in_browser(root, chromium, client, root / note["path"], note["uid"])
         return figures, _megabytes(pid)
 
 
@@ -75,16 +76,11 @@ def _served(root: Path) -> Iterator[tuple[Client, int]]:
             server.terminate()
 
 
-def _median(runs: int, job: Callable[[], object]) -> float:
-    timings = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        job()
-        timings.append(time.perf_counter() - start)
-    return median(timings)
+def _timed(root: Path, runs: int, job: Callable[[], object]) -> timing.Timed:
+    return timing.typical(root, runs, lambda: timeit(job, number=1))
 
 
-def _in_browser(chromium: str, client: Client, file: Path, uid: str) -> list[Figure]:
+def _in_browser(root: Path, chromium: str, client: Client, file: Path, uid: str) -> list[Figure]:
     from playwright.sync_api import Page, sync_playwright
 
     with sync_playwright() as driver:
@@ -96,26 +92,29 @@ def _in_browser(chromium: str, client: Client, file: Path, uid: str) -> list[Fig
             page.goto(f"{client.origin}/{address}")
             return page
 
-        firsts = []
-        for _ in range(5):
+        def first_page() -> float:
             page = opened("")
-            firsts.append(page.wait_for_function(_SHOWN_AT).json_value() / 1000)
+            seconds: float = page.wait_for_function(_SHOWN_AT).json_value() / 1000
             page.close()
             time.sleep(1)  # what the menu asked for is still being worked out
-        page = opened("#/health")
-        page.wait_for_selector("text=What this rests on", timeout=0)  # which each visit checks once
-        page.goto(f"{client.origin}/#/entry/{uid}")
-        changes = []
-        for _ in range(7):
+            return seconds
+
+        def change_on(page: Page) -> float:
             time.sleep(1)
             mark, start = f"m{time.time_ns()}", time.perf_counter()
             with open(file, "a") as edited:
                 edited.write(f"\n{mark}\n")
             page.wait_for_function(f"() => document.body.textContent.includes('{mark}')")
-            changes.append(time.perf_counter() - start)
+            return time.perf_counter() - start
+
+        first = timing.typical(root, 5, first_page)
+        page = opened("#/health")
+        page.wait_for_selector("text=What this rests on", timeout=0)  # which each visit checks once
+        page.goto(f"{client.origin}/#/entry/{uid}")
+        change = timing.typical(root, 7, lambda: change_on(page))
     return [
-        Figure("the first page", median(firsts), 50),
-        Figure("from a change on disk to the page", median(changes), 30),
+        Figure("the first page", first, 50),
+        Figure("from a change on disk to the page", change, 30),
     ]
 
 

@@ -9,10 +9,8 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
-from statistics import median
-from typing import NamedTuple
 
-from bench import commands
+from bench import commands, timing
 
 FILES = 500
 _HARNESS = """
@@ -24,19 +22,16 @@ esac
 """
 
 
-class Seconds(NamedTuple):
-    dispatched: float
-    git_alone: float
-
-
-def measure(root: Path, runs: int) -> Seconds:
+def measure(root: Path, runs: int) -> tuple[timing.Timed, timing.Timed]:
+    """Dispatched, and with git alone."""
     commands.use_harness(root, "sh", "-c", _HARNESS)
     repo = root.with_name(f"{root.name}-site")
     _fill(repo)
     fields = ("--set=autonomy=open", f"--set=repo={repo}")
     project = commands.run(root, "create", "project", repo.name, *fields)["uid"]
-    rounds = [(_dispatch(root, project, repo), _with_git_alone(repo)) for _ in range(runs + 1)]
-    return Seconds(*map(median, zip(*rounds[1:], strict=True)))  # the first enlists the crew
+    _dispatch(root, project, repo)  # the first enlists the crew
+    dispatched = timing.typical(root, runs, lambda: _dispatch(root, project, repo))
+    return dispatched, timing.typical(root, runs, lambda: _with_git_alone(repo))
 
 
 def _git(folder: Path, *arguments: str) -> str:

@@ -10,12 +10,11 @@ from statistics import median
 from typing import NamedTuple
 
 import update_kernel
-from bench import app, dispatched, first_page, stopwatch, supervisor
+from bench import app, dispatched, first_page, supervisor, timing
 from bench.generate import Generator
 from bench.jobs import Job, jobs
 from common import terminal
 from common.studio import Studio
-from host import environment
 from ops.kernels import RUNNING_KERNEL
 
 STANDARD_ENTRIES = 3400
@@ -28,18 +27,11 @@ class Timing(NamedTuple):
     ratio: float
 
 
-def measure(root: Path, *arguments: str) -> tuple[float, float]:
-    """Seconds and peak memory of one run of the Studio's Python."""
-    command = [sys.executable, "-S", stopwatch.__file__, str(root / environment.INTERPRETER)]
-    printed = subprocess.run([*command, *arguments], stdout=subprocess.PIPE, check=True).stdout
-    seconds, megabytes = map(float, printed.split())
-    return seconds, megabytes
-
-
 def time_once(root: Path, job: Job) -> Timing:
     tool, *arguments = job.command()
-    bare = median(measure(root, "-c", "pass")[0] for _ in range(max(3, job.target // 5)))
-    seconds, megabytes = measure(root, f"{root}/.tropo/tools/{tool}.py", "--as=builder", *arguments)
+    bare = timing.bare_start(root, max(3, job.target // 5))
+    script = f"{root}/.tropo/tools/{tool}.py"
+    seconds, megabytes = timing.process(root, script, "--as=builder", *arguments)
     return Timing(seconds, bare, megabytes, seconds / bare)
 
 
@@ -75,7 +67,7 @@ def copy(kept: Path, root: Path) -> None:
 
 
 def prepare(root: Path) -> list[Job]:
-    measure(root, f"{root}/.tropo/tools/validate.py")
+    timing.process(root, f"{root}/.tropo/tools/validate.py")
     studio = Studio(root)
     counted = ("entries WHERE area = 'vault'", "edges", "events")
     counts = [studio.log.database.value(f"SELECT count(*) FROM {rows}") for rows in counted]
@@ -121,7 +113,7 @@ def report(studios: dict[int, Path], runs: int, only: str) -> bool:
     if only in "the app":
         rows += report_on_app(studios, runs)
     if only in "the supervisor" and sys.platform == "linux":
-        rows += report_on_supervisor(studios, runs)
+        rows += report_on_supervisor(studios)
     if only in "a dispatched run" and sys.platform != "win32":
         report_on_dispatch(studios, max(3, runs // 5))
     return not any(cell.endswith("MISSED") for row in rows for cell in row)
@@ -130,25 +122,22 @@ def report(studios: dict[int, Path], runs: int, only: str) -> bool:
 def report_on_app(studios: dict[int, Path], runs: int) -> list[list[str]]:
     rows = [["The app", "Entries", "ms", "Ratio"]]
     for entries, root in studios.items():
-        bare = median(measure(root, "-c", "pass")[0] for _ in range(runs))
         figures, megabytes = app.measure(root, runs)
-        for name, seconds, target in figures:
-            ratio = against(seconds / bare, target)
-            rows.append([name, f"{entries:,}", f"{seconds * 1000:,.0f}", ratio])
+        for name, (seconds, ratio), target in figures:
+            rows.append([name, f"{entries:,}", f"{seconds * 1000:,.0f}", against(ratio, target)])
         rows.append(["MB, with its workers", f"{entries:,}", "", against(megabytes, app.MEGABYTES)])
     print(terminal.table(rows))
     return rows
 
 
-def report_on_supervisor(studios: dict[int, Path], runs: int) -> list[list[str]]:
+def report_on_supervisor(studios: dict[int, Path]) -> list[list[str]]:
     rows = [["The supervisor", "Wakes in ms", "Ratio", "Idle, of a core", "MB"]]
     for entries, root in studios.items():
-        bare = median(measure(root, "-c", "pass")[0] for _ in range(runs))
-        seconds, share, megabytes = supervisor.measure(root)
-        ratio = against(seconds / bare, supervisor.WAKE_TARGET)
+        wake, share, megabytes = supervisor.measure(root)
+        ratio = against(wake.ratio, supervisor.WAKE_TARGET)
         memory = against(megabytes, supervisor.MEGABYTES)
         rows.append(
-            [f"{entries:,} entries", f"{seconds * 1000:,.0f}", ratio, f"{share:.2%}", memory]
+            [f"{entries:,} entries", f"{wake.seconds * 1000:,.0f}", ratio, f"{share:.2%}", memory]
         )
     print(terminal.table(rows))
     return rows
@@ -157,10 +146,9 @@ def report_on_supervisor(studios: dict[int, Path], runs: int) -> list[list[str]]
 def report_on_dispatch(studios: dict[int, Path], runs: int) -> None:
     rows = [["A dispatched run", "ms", "Ratio", "Git alone: ms", "Ratio"]]
     for entries, root in studios.items():
-        bare = median(measure(root, "-c", "pass")[0] for _ in range(5 * runs))
         rows.append([f"{entries:,} entries"])
-        for seconds in dispatched.measure(root, runs):
-            rows[-1] += [f"{seconds * 1000:,.0f}", f"{seconds / bare:.1f}"]
+        for seconds, ratio in dispatched.measure(root, runs):
+            rows[-1] += [f"{seconds * 1000:,.0f}", f"{ratio:.1f}"]
     print(terminal.table(rows))
 
 

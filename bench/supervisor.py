@@ -6,10 +6,9 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from statistics import median
 from typing import NamedTuple
 
-from bench import commands
+from bench import commands, timing
 from formats import editing
 from store import run_files
 
@@ -18,7 +17,7 @@ _IDLE_SECONDS = 60  # which holds one of its unprompted looks
 
 
 class Costs(NamedTuple):
-    wake_seconds: float
+    wake: timing.Timed
     idle_share: float  # of one core
     megabytes: float
 
@@ -37,13 +36,14 @@ def measure(root: Path, wakings: int = 5) -> Costs:
         ) as supervisor,
     ):
         try:
-            wakes = [_wake(root, project) for _ in range(wakings + 1)][1:]  # the first starts it
+            _wake(root, project)  # this one waits for it to start
+            wake = timing.typical(root, wakings, lambda: _wake(root, project))
             time.sleep(2)
             before = _cpu_seconds(supervisor.pid)
             time.sleep(_IDLE_SECONDS)
             share = (_cpu_seconds(supervisor.pid) - before) / _IDLE_SECONDS
             pages = int(Path(f"/proc/{supervisor.pid}/statm").read_text().split()[1])
-            return Costs(median(wakes), share, pages * os.sysconf("SC_PAGE_SIZE") / 2**20)
+            return Costs(wake, share, pages * os.sysconf("SC_PAGE_SIZE") / 2**20)
         finally:
             supervisor.terminate()
 

@@ -25,7 +25,7 @@ async function pageAt(address) {
   const [asked, ...rest] = address.slice(2).split("/").map(decodeURIComponent);
   const isKnown = Object.hasOwn(pages, asked) && (isLive || !ONLY_LIVE.includes(asked));
   const name = isKnown ? asked : isLive ? "review" : "needs", framing = load("frame");
-  if (name === "review") load("queue"); // the slowest part of the first page, so it does not wait its turn
+  if (name === "review") load("queue"); // it is slow, so it does not wait for the frame
   const frame = await framing;
   const page = await pages[name](frame, ...(isKnown ? rest : []));
   return { frame, name, rest, ...(Array.isArray(page) ? { content: page } : page) };

@@ -12,6 +12,9 @@ function load(name) {
   return pieces.get(name);
 }
 
+// The slowest part of the first page is worked out while the other scripts load.
+if (isLive && localStorage.getItem(TOKEN) && /^$|^#\/($|review)/.test(location.hash)) load("queue");
+
 const sources = new Map(); // by name, the request that gave what is last known
 const isOutdated = (name) => isLive && sources.get(name) !== pieces.get(name);
 
