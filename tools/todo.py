@@ -23,9 +23,9 @@ from common.studio import Studio
 from common.verbs import typed, worded
 from ops.todo_file import TODO
 from views import attention, glance
-from views.attention import HEADINGS
+from views.attention import HEADINGS, Need
 from views.rendering import asker, refresh_todo
-from views.todo_page import MAX_A_SECTION, left_out
+from views.todo_page import MAX_A_SECTION, first_look, left_out
 
 
 def declare(parser: Parser) -> None:
@@ -36,8 +36,14 @@ def declare(parser: Parser) -> None:
 def run(studio: Studio, args: Arguments) -> Result:
     if args.glance:
         needs = attention.needs_of(studio, asker(studio, args.actor), attention.needs(studio))
-        work = glance.at_work(studio)
-        return {**_page(needs, args), **work, "closed": [], "not_done": [], "unreadable": []}
+        return {
+            **_page(needs, args),
+            **glance.at_work(studio),
+            "closed": [],
+            "not_done": [],
+            "unreadable": studio.index.unreadable(),
+            "conflicts": glance.conflicts(studio),
+        }
     todo = refresh_todo(studio, args.actor)
     return {
         "path": str(studio.root / TODO),
@@ -45,15 +51,24 @@ def run(studio: Studio, args: Arguments) -> Result:
         **todo.ticks,
         **_page(attention.needs_of(studio, asker(studio, args.actor), todo.needs), args),
         "unreadable": todo.unreadable,
+        "conflicts": glance.conflicts(studio),
     }
 
 
-def _page(needs: list[attention.Need], args: Arguments) -> Result:
+def _page(needs: list[Need], args: Arguments) -> Result:
     page = needs[args.offset : args.offset + args.limit]
-    return {
-        "needs": [{**need._asdict(), "command": worded(need.command)} for need in page],
-        "total": len(needs),
-    }
+    return {"needs": [_listed(need) for need in page], "total": len(needs)}
+
+
+def _listed(need: Need) -> Result:
+    look = first_look(need)
+    return {**need._asdict(), "command": worded(need.command), "look": look and worded(look)}
+
+
+def _describe_conflicts(paths: list[str]) -> list[str]:
+    heading = terminal.style("A sync waits on a conflict", "bold")
+    mend = f"In each file keep what is right, delete the marker lines, and run: {typed('sync')}"
+    return [heading, *(f"  {path}" for path in paths), f"  {mend}"]
 
 
 def _describe_work(result: Result) -> list[str]:
@@ -70,14 +85,21 @@ def _describe_work(result: Result) -> list[str]:
 def describe(result: Result) -> str:
     lines = [f"Closed {uid}." for uid in result["closed"]]
     lines += (f"Not done: {item['reason']}" for item in result["not_done"])
+    if result["conflicts"]:
+        lines += _describe_conflicts(result["conflicts"])
     for kind, heading in HEADINGS.items():
-        section = [need for need in result["needs"] if need["kind"] == kind]
-        rows = [(terminal.shorten(n["title"], 50), n["detail"], n["command"]) for n in section]
+        rows = [
+            (terminal.shorten(need["title"], 50), need["detail"], need["look"] or need["command"])
+            for need in result["needs"]
+            if need["kind"] == kind
+        ]
         if rows:
             lines += [terminal.style(heading, "bold"), terminal.table(rows, "  ")]
     if more := result["total"] - len(result["needs"]):
         lines.append(f"And {more:,} more.")
-    if not result["total"]:
+    if any(need["look"] for need in result["needs"]):
+        lines.append(f"See the evidence of each, and decide: {typed('accept')}")
+    if not (result["total"] or result["conflicts"]):
         lines.append("Nothing needs you.")
     if "running" in result:
         lines += _describe_work(result)

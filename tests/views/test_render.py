@@ -161,7 +161,7 @@ def test_todo_holds_only_what_needs_a_human(studio):
         "proposed",
     ]
     text = (studio.root / "TODO.md").read_text()
-    assert f"anyone can type one. Run `make approve ID={decision}`" in text
+    assert f"type one. Run `make evidence ID={decision}`, then `make approve ID={decision}`" in text
     assert "Mine" not in text
     assert studio.events("tropo.approval") == studio.events("tropo.receipt") == []
 
@@ -194,7 +194,7 @@ def test_only_a_tick_closes_and_never_on_the_word_of_whoever_reads_it(studio):
     tick(studio, mine)
     tick(studio, unclaimed)
     assert studio.run("todo")["closed"] == [mine]
-    assert f"anyone can type one. Run `make accept ID={unclaimed}`" in file.read_text()
+    assert f"anyone can type one. Run `make evidence ID={unclaimed}`" in file.read_text()
 
 
 def test_no_view_repeats_a_pass_or_an_approval_that_does_not_stand(studio):
@@ -324,3 +324,31 @@ def test_an_entry_whose_properties_were_all_written_anew_is_read_as_before(studi
     assert studio.fields(task)["member_of"] == [shop]
     assert studio.fields(task)["owner"] == "ada"
     assert studio.findings() == []
+
+
+def test_what_waits_for_a_verdict_leads_to_its_evidence_first(studio):
+    task = studio.create("task", "Paint", checks="true")
+    for status in ("active", "review"):
+        studio.run("transition", task, status, by="builder")
+    printed = studio.text("todo", "--glance").out
+    assert f"make evidence ID={task}" in printed
+    assert "accept ID=" not in printed
+    assert "and decide: make accept\n" in printed
+    assert studio.run("todo")["needs"][0]["command"] == f"make accept ID={task}"
+    steps = f"`make evidence ID={task}`, then `make accept ID={task}`"
+    assert steps in (studio.root / "TODO.md").read_text()
+
+
+def test_a_glance_says_that_a_file_cannot_be_read(studio):
+    studio.write("vault/files/0000aaaa.md", "---\ntitle: [\n---\n")
+    assert "1 file cannot be read" in studio.text("todo", "--glance").out
+
+
+def test_a_refused_tick_gives_the_cause_without_its_particulars(studio):
+    task = studio.create("task", "Paint", acceptance_criteria="It is blue")
+    for status in ("active", "review"):
+        studio.run("transition", task, status, by="builder")
+    studio.run("todo")
+    tick(studio, task)
+    (refused,) = studio.run("todo")["not_done"]
+    assert refused["reason"] == f'{task} "Paint" has no receipt from an independent verifier.'

@@ -21,15 +21,26 @@ class Link(NamedTuple):
 
 def git_folder(checkout: Path) -> Path | None:
     """The one that all worktrees share, if this folder is the top of any of them."""
-    own = checkout / ".git"
     try:
-        if own.is_file():
-            own = checkout / own.read_text("utf-8").removeprefix("gitdir:").strip()
+        own = _own_git_folder(checkout)
         if (own / "commondir").is_file():
             own = own / (own / "commondir").read_text("utf-8").strip()
         return own.resolve() if own.is_dir() else None
     except (OSError, ValueError):
         return None
+
+
+def _own_git_folder(checkout: Path) -> Path:
+    own = checkout / ".git"
+    if own.is_file():
+        return checkout / own.read_text("utf-8").removeprefix("gitdir:").strip()
+    return own
+
+
+def is_merging(folder: Path) -> bool:
+    """Whether a merge is under way in the checkout that the folder lies in."""
+    top = next(filter(git_folder, (folder, *folder.parents)), None)
+    return top is not None and (_own_git_folder(top) / "MERGE_HEAD").exists()
 
 
 def link_of(checkout: Path) -> Link | None:

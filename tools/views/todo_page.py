@@ -8,7 +8,7 @@ from common import terminal
 from common.verbs import worded
 from errors import Call, Fix
 from formats.markdown_text import escaped, link
-from views.attention import HEADINGS, Need
+from views.attention import HEADINGS, TO_JUDGE, Need
 
 MAX_A_SECTION = 50
 
@@ -70,6 +70,11 @@ def left_out(unreadable: int) -> Fix:
     return Fix(cause, " Run ", Call("validate", by_person=True), ".")
 
 
+def first_look(need: Need) -> Call | None:
+    """What settles a need by its uid shows nothing, so a verdict begins with the evidence."""
+    return Call("show", need.id, "--evidence", by_person=True) if need.kind in TO_JUDGE else None
+
+
 def _with_owner(need: Need) -> Need:
     if need.kind != "task" or not need.principal:
         return need
@@ -78,6 +83,8 @@ def _with_owner(need: Need) -> Need:
 
 def _item(need: Need, refusal: str | None) -> list[str]:
     command = f"`{worded(need.command)}`"
+    if look := first_look(need):
+        command = f"`{worded(look)}`, then {command}"
     title = link(need.title, need.path) if need.path else escaped(need.title)
     facts = (title, escaped(need.detail), "" if need.kind == "task" else command)
     # Only a task's tick waits for its owner's `make todo`; any other would promise too much.
