@@ -1,5 +1,6 @@
 """Notion exports, in the layouts that Notion has used."""
 
+import csv
 import io
 import zipfile
 
@@ -109,3 +110,34 @@ def test_an_export_of_other_pages_is_another_source(studio, tmp_path):
     studio.run("ingest", write_tree(tmp_path / "one", workshop()))
     assert studio.run("ingest", write_tree(tmp_path / "two", samples.NOTION))["added"] == 4
     assert len(studio.run("query", "--type", "source")["entries"]) == 2
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("delimiter", [";", "\t"])
+def test_a_table_that_a_spreadsheet_saved_again_reads_the_same(
+    studio, tmp_path, delimiter, quoting
+):
+    files = {name: text.replace("State", "State, now") for name, text in workshop().items()}
+    tables = [name for name in files if name.endswith(".csv")]
+    files |= {name: files[name].replace("State, now", '"State, now"') for name in tables}
+    studio.run("ingest", write_tree(tmp_path / "in", files))
+    clean = by_key(studio)
+    for name in tables:
+        saved, rows = io.StringIO(), csv.reader(io.StringIO(files[name].lstrip("\ufeff")))
+        csv.writer(saved, delimiter=delimiter, quoting=quoting).writerows(rows)
+        files[name] = saved.getvalue()
+    assert studio.run("ingest", write_tree(tmp_path / "in", files))["unchanged"] == 6
+    assert by_key(studio) == clean
+
+
+@pytest.mark.parametrize("table", ["Name; kind\nSaw\n", "Name; kind,State\nSaw; old,blunt\n"])
+def test_a_semicolon_in_a_columns_name_is_only_text(studio, tmp_path, table):
+    studio.run("ingest", write_tree(tmp_path / "in", {f"Tools {TOOLS}.csv": table}))
+    assert by_key(studio)[f"{TOOLS}.csv"]["body"].startswith("| Name; kind |")
+
+
+def test_a_table_that_fits_no_separator_is_skipped_with_the_cause(studio, tmp_path):
+    files = workshop() | {f"Tools {TOOLS}_all.csv": "Name;State;Tags\nSaw;blunt, bent\n"}
+    printed = studio.text("ingest", write_tree(tmp_path / "in", files)).out
+    assert "separated by ';'" in printed
+    assert f"{TOOLS}.csv" not in by_key(studio)

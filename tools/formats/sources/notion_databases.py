@@ -29,15 +29,44 @@ class Database:
 
 def parse(record: Record, id_: str, text: str) -> Database:
     csv.field_size_limit(MAX_FILE_BYTES)
-    try:
-        head, *rows = [row for row in csv.reader(io.StringIO(text)) if row] or [[]]
-    except csv.Error as error:
-        raise BadInput(f"not a readable CSV file: {error}", "Export it again.") from error
+    head, *rows = _rows(text)
     columns: list[str] = []
     for number in range(max(map(len, [head, *rows]))):
         name = " ".join(head[number].split()) if number < len(head) else ""
         columns.append(name if name and name not in columns else f"{name} {number + 1}".strip())
     return Database(record, id_, columns, [row + [""] * (len(columns) - len(row)) for row in rows])
+
+
+def _rows(text: str) -> list[list[str]]:
+    """Notion writes commas. A spreadsheet that saves the file again may write semicolons or tabs.
+
+    Only the heading is sniffed, and only where commas make no table: cells hold any punctuation.
+    """
+    rows = _cut(text, ",")
+    if _is_even(rows) and len(rows[0]) > 1:
+        return rows
+    try:
+        delimiter = csv.Sniffer().sniff(text.lstrip().partition("\n")[0][:2000], ";\t").delimiter
+    except csv.Error:
+        return rows
+    for reading in (_cut(text, delimiter), rows):
+        if _is_even(reading):
+            return reading
+    raise BadInput(
+        f"its headings seem separated by {delimiter!r}, and its rows do not match them",
+        "Save it with commas, or export it again.",
+    )
+
+
+def _cut(text: str, delimiter: str) -> list[list[str]]:
+    try:
+        return [row for row in csv.reader(io.StringIO(text), delimiter=delimiter) if row] or [[]]
+    except csv.Error as error:
+        raise BadInput(f"not a readable CSV file: {error}", "Export it again.") from error
+
+
+def _is_even(rows: list[list[str]]) -> bool:
+    return all(len(row) == len(rows[0]) for row in rows)
 
 
 def join(databases: list[Database], pages: list[Record]) -> Iterator[Record]:
