@@ -40,6 +40,7 @@ from ops import here, signing
 from ops.assignments import typed_fields
 from ops.entries import creatable, create
 from rules import Write, writes
+from rules.agents import scope_guard
 from rules.vault import inboxes
 from rules.work import dispatching, worklog
 from store.entry import Entry, Fields
@@ -162,9 +163,10 @@ def _take(
         rest = (head + "".join(jotting.source for jotting in jottings[start + BATCH :])).encode()
         if rest == page:
             continue
+        emptied = Change(INBOX, page, rest)
+        scope_guard.require_within(studio, actor, [emptied])
         try:
-            event = Event("tropo.inbox.captured", actor)
-            commit(studio, [*changes, Change(INBOX, page, rest)], event)
+            commit(studio, [*changes, emptied], Event("tropo.inbox.captured", actor))
         except Refused:
             if contents(studio.root / INBOX) == page:
                 raise

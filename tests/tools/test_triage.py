@@ -179,3 +179,13 @@ def test_a_new_task_says_whom_it_reaches(studio):
     assert "for any agent" in studio.make("task", "TEXT=Paint", "TO=shop").stdout
     assert "Nobody is registered as Tom" in studio.make("task", "TEXT=Pay", "OWNER=Tom").stdout
     assert studio.run("next_task", "--project", "shop", by="builder")["title"] == "Paint"
+
+
+def test_an_enforced_write_scope_covers_the_inbox_file(studio):
+    page = studio.write("INBOX.md", "- Call the bank\n")
+    studio.run("register_actor", "builder", "--rescope", "--scope=type:note", "--enforce")
+    assert "INBOX.md is outside the write scope" in studio.refused("triage", by="builder")
+    assert page.read_text() == "- Call the bank\n"
+    assert studio.run("triage", "list", by="builder")["total"] == 0
+    studio.run("register_actor", "builder", "--rescope", "--scope=type:note", "--scope=INBOX.md")
+    assert len(studio.run("triage", by="builder")["captured"]) == 1
