@@ -105,6 +105,56 @@ def test_a_real_conflict_is_reported_and_then_settled(clones, tmp_path):
     assert first.run("show", uid)["body"] == "Yours"
 
 
+def in_conflict(first, second):
+    """Returns the note, whose file in `second` has git's markers, and that side's own text."""
+    uid = first.create("note", "N", body="One")
+    first.run("sync")
+    second.run("sync")
+    first.run("edit", uid, "--body", "Mine")
+    second.run("edit", uid, "--body", "Yours")
+    ours = second.file(uid).read_text()
+    first.run("sync")
+    second.run("sync", code=1)
+    return uid, ours
+
+
+def test_a_conflict_is_shown_as_needing_you_until_it_is_synced(clones):
+    first, second, _ = clones
+    uid, ours = in_conflict(first, second)
+    printed = second.text("todo", "--glance").out
+    assert f"vault/files/{uid}.md" in printed
+    assert "make sync" in printed
+    assert "Nothing needs you" not in printed
+    second.write(second.file(uid), ours)
+    assert second.run("todo")["conflicts"] == [f"vault/files/{uid}.md"]
+    second.run("sync")
+    assert second.run("todo", "--glance")["conflicts"] == []
+
+
+def test_the_backup_of_a_conflict_goes_once_the_remote_has_it_merged(clones, tmp_path):
+    def backups():
+        return git(tmp_path / "hub", "branch", "--list", "*-unmerged-*").split()
+
+    first, second, third = clones
+    git(first.root, "push", "origin", "HEAD:refs/heads/main-unmerged-ideas")
+    uid, ours = in_conflict(first, second)
+    third.run("sync")
+    assert len(backups()) == 2
+    second.write(second.file(uid), ours)
+    second.run("sync")
+    assert backups() == ["main-unmerged-ideas"]
+    third.run("sync")
+    assert git(third.root, "branch", "-r", "--list", "*-unmerged-*") == "origin/main-unmerged-ideas"
+
+
+def test_a_remote_that_deletes_no_branch_does_not_fail_the_sync(clones, tmp_path):
+    first, second, _ = clones
+    git(tmp_path / "hub", "config", "receive.denyDeletes", "true")
+    uid, ours = in_conflict(first, second)
+    second.write(second.file(uid), ours)
+    assert second.run("sync")["pushed"]
+
+
 def test_sync_says_when_there_is_no_repository_or_the_remote_is_gone(studio, tmp_path):
     assert "git init" in studio.refused("sync", code=2)
     git(studio.root, "init")

@@ -35,6 +35,7 @@ class Exchange:
         self.target = repo.ask("config", f"branch.{self.branch}.merge")
         self.target = self.target or f"refs/heads/{self.branch}"
         self.tracking = f"refs/remotes/{self.remote}/{self.target.removeprefix('refs/heads/')}"
+        self.backups = f"{self.branch}-unmerged-"  # then the start of the commit's id
         self.committed = self.pushed = False
         self.restored: Counter[str] = Counter()  # by cause
         self.conflicts: list[str] = []
@@ -52,15 +53,34 @@ class Exchange:
             self._commit()
         if self.remote:
             self._merge_and_push()
+        if self.pushed:
+            self._drop_backups()
 
     def back_up(self) -> str | None:
         """The branch that now holds this side. The merge may wait for days; a backup should not."""
         if not self.remote or pushing.unpushed_code(self.own, self.remote):
             return None
         self._require_no_credentials("HEAD")
-        aside = f"{self.branch}-unmerged-{self.repo.ask('rev-parse', '--short', 'HEAD')}"
+        aside = self.backups + self.repo.ask("rev-parse", "--short", "HEAD")
         pushed = self.repo.attempt("push", "--", self.remote, f"HEAD:refs/heads/{aside}")
-        return aside if pushed.ok else None
+        if not pushed.ok:
+            return None
+        # A clone that follows one branch would keep no note of it.
+        self.repo.attempt("update-ref", f"refs/remotes/{self.remote}/{aside}", "HEAD")
+        return aside
+
+    def _drop_backups(self) -> None:
+        """Those that are as `back_up` left them, and all of which the remote's branch now holds."""
+        repo, known = self.repo, f"refs/remotes/{self.remote}/"
+        listing = ("for-each-ref", "--format=%(refname) %(objectname)", f"--merged={self.tracking}")
+        for line in repo.ask(*listing, f"{known}{self.backups}*").splitlines():
+            ref, commit = line.split(" ")
+            if commit.startswith(ref.removeprefix(known + self.backups)):
+                branch = f"refs/heads/{ref.removeprefix(known)}"
+                lease = f"--force-with-lease={branch}:{commit}"
+                repo.attempt("push", lease, "--", self.remote, f":{branch}")
+                # Another clone may have been first. If it is still there, a fetch brings it back.
+                repo.attempt("update-ref", "-d", ref)
 
     def _has_markers(self, path: str) -> bool:
         return bool(conflict_line((contents(self.repo.top / path) or b"").decode(errors="replace")))
