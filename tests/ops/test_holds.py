@@ -299,18 +299,36 @@ def test_a_fail_that_knew_of_the_close_is_no_dispute(studio):
     assert studio.errors() == []
 
 
-def test_a_task_closed_on_a_word_still_shows_when_another_clone_gave_it_checks(studio, home):
+@pytest.mark.parametrize("is_edited_later", [True, False])
+@pytest.mark.parametrize("closer", ["builder", "ada"])
+def test_a_task_closed_on_a_word_is_disputed_when_another_clone_gave_it_checks(
+    studio, home, closer, is_edited_later
+):
     task = studio.create("task", "T", acceptance_criteria="It reads well")
-    studio.run("verify", task, "--verdict", "pass", "--evidence", "Read it.", by="checker")
+    if closer == "builder":
+        studio.run("verify", task, "--verdict", "pass", "--evidence", "Read it.", by="checker")
     git(studio.root, "init", "-qb", "main")
     git(studio.root, "add", "-A")
     git(studio.root, "commit", "-qm", "Start")
     other = StudioFolder(shutil.copytree(studio.root, home / "other"))
-    other.run("transition", task, "done", by="builder")
-    studio.run("emit_event", "tropo.custom.tick")  # so that the edit comes later on the log's clock
-    studio.run("edit", task, "--set", "checks=test -d .")
+    (studio if is_edited_later else other).run("emit_event", "tropo.custom.tick")  # on the clock
+    other.run("transition", task, "done", by=closer)
+    studio.run("edit", task, "--set", "checks=test -f proof")
     for clone in (studio, other):
         git(clone.root, "add", "-A")
         git(clone.root, "commit", "-qm", "Work")
     git(studio.root, "pull", "-q", "--no-rebase", "--no-edit", other.root, "main")
-    assert proof_of(studio, task)["label"] == "accepted on checker's word"
+    assert proof_of(studio, task)["state"] == "disputed"
+    assert [finding["check"] for finding in studio.errors()] == ["task.disputed"]
+    assert "changed what it requires in one clone" in studio.text("todo").out
+    assert "test -f proof" in studio.refused("accept", task)
+    studio.write("proof", "")
+    studio.run("accept", task)
+    assert studio.errors() == []
+
+
+def test_checks_that_the_close_knew_of_are_no_dispute(studio):
+    task = studio.create("task", "T")
+    studio.run("edit", task, "--set", "checks=true")
+    studio.run("accept", task)
+    assert studio.errors() == []

@@ -96,7 +96,6 @@ def _of_finished(studio: Studio, task: Entry, story: worklog.Story, files: bool)
         if despite := closing["data"].get("despite"):
             return Proof(OVERRULED, despite["by"], uids, tuple(despite["flags"]))
         state = ON_WORD if closing["data"].get("on_word") else VERIFIED
-        # Checks that another clone gave it meanwhile were never run.
         has_checks = state == VERIFIED and bool(task.fields.get("checks"))
         if files and deliverables.changed_since(studio, task, passes[-1]):
             state = CHANGED_SINCE
@@ -113,11 +112,12 @@ def _of_finished(studio: Studio, task: Entry, story: worklog.Story, files: bool)
 def disputes(studio: Studio, task: Entry) -> list[Logged]:
     """What was said against the work in one clone while it was being closed in another."""
     story = worklog.story(studio, task)
-    if not (story.vetoes and story.closing and task.status == "done"):
+    said = [*story.redefinitions, *story.vetoes]
+    if not (said and story.closing and task.status == "done"):
         return []
     from store.queries.hand_ins import are_concurrent
 
-    others = (veto for veto in story.vetoes if veto["id"] != story.closing["id"])
+    others = (veto for veto in said if veto["id"] != story.closing["id"])
     return [veto for veto in others if are_concurrent(studio.log, veto, story.closing)]
 
 

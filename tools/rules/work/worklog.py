@@ -60,6 +60,8 @@ class Story:
         self.began_at = self.marked_at = self.sent_back_at = 0  # on the log's clock
         self.is_from_before_marks = False  # it was claimed under a kernel that took none
         self.vetoes: list[Logged] = []  # fails, rejections, and changes to what it requires
+        self.redefinitions: list[Logged] = []  # such changes before anyone took it up
+        self._required_by: dict[str, Logged] = {}  # the last of those, by field
         self.retyped: Fields = {}  # what it required, where a hand changed that before the claim
 
     def take_in(self, studio: Studio, event: Logged) -> None:
@@ -80,6 +82,9 @@ class Story:
             or kind == principals.REJECTED
         ):
             self.vetoes.append(event)
+        elif demands and kind != IMPORTED and not given.get("type"):
+            self.redefinitions.append(event)
+            self._required_by |= dict.fromkeys(demands, event)
         if demands and (not self.workers or principals.is_genuine(studio, event)):
             self.required.update(demands)
         if isinstance(owner := given.get("owner"), str):
@@ -134,7 +139,10 @@ class Story:
         if not (self.workers or self.closing):
             # Until now the wording was anyone's to type, but a safeguard is not lifted by hand.
             raised = {name: True for name in FLAGS if self.required.get(name) is True}
-            self.required.update(stated.get("required", {}), **raised)
+            for name, value in stated.get("required", {}).items():
+                if value == self.required.get(name) or not self._was_unseen(studio, name, event):
+                    self.required[name] = value
+            self.required.update(raised)
         if source in ("review", "done") and status not in (source, "done"):
             self.receipts, self.closing, self.hand_in = [], None, None
             self.sent_back_at = event["clock"]
@@ -156,6 +164,14 @@ class Story:
                 self.workers.update(non_people(studio, [event["actor"]]))
         elif status == "review" and stated:
             self.workers.update(non_people(studio, [event["actor"]]))
+
+    def _was_unseen(self, studio: Studio, name: str, event: Logged) -> bool:
+        """Whether another clone set this requirement, unknown to the one that wrote the event."""
+        if name not in self._required_by:
+            return False
+        from store.queries.hand_ins import are_concurrent
+
+        return are_concurrent(studio.log, self._required_by[name], event)
 
     def _claimed(self, studio: Studio, event: Logged, holder: str, replaces: str | None) -> None:
         self.workers.add(holder)
