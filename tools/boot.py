@@ -49,6 +49,7 @@ from rules.agents.lineage import StatusCard
 from rules.process import playbooks
 from rules.process.playbooks import PlaybookRun
 from rules.work.ready_work import why_none
+from store.actors import THE_PRINCIPAL
 from store.entry import Entry
 from store.events import Actor, Event
 from views import assignment, briefing, situation
@@ -63,6 +64,8 @@ QUESTION = "What above is outdated, counterproductive or missing?"
 
 def declare(parser: Parser) -> None:
     parser.add_argument("name", nargs="?", help="the agent (default: --as)")
+    purpose = "unless an agent is named, act as the one that this checkout was linked with"
+    parser.add_argument("--usual", action="store_true", help=purpose)
     parser.add_argument("--model", help="the model that runs this generation")
     parser.add_argument("--harness", help="the program that it runs in")
     parser.add_argument("--generation", type=natural, metavar="N", help="default: the next")
@@ -94,6 +97,10 @@ def run(studio: Studio, args: Arguments) -> Result:
     if args.size is not None and args.size < boot_tiers.SMALLEST_BRIEFING:
         fix = f"Give --size {boot_tiers.SMALLEST_BRIEFING} or more."
         raise BadInput(f"A briefing cannot fit in {args.size} characters.", fix)
+    if args.usual and not args.name and _is_no_agent(studio, args.actor):
+        from ops.linking.wiring import usual_agent
+
+        args.actor = usual_agent(studio)
     if args.peek:
         agent, _ = lineage.parties(studio, args.name or args.actor, None)
         tiers = boot_tiers.load(studio, agent)
@@ -105,6 +112,11 @@ def run(studio: Studio, args: Arguments) -> Result:
             result = _finish(studio, actor, agent, args.diagnostic)
             return result | _take_task(studio, agent, actor) if args.claim else result
         return _start(studio, actor, agent, args)
+
+
+def _is_no_agent(studio: Studio, name: str | None) -> bool:
+    """A harness may inherit its person's name from their shell."""
+    return not name or name == THE_PRINCIPAL or studio.actors.party(name).kind == "human"
 
 
 def _start(studio: Studio, actor: Actor, agent: Actor, args: Arguments) -> Result:

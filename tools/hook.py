@@ -82,13 +82,9 @@ def run(studio: Studio, args: Arguments) -> Result:
 
 def _usual_agent(studio: Studio) -> str:
     """For a session that was given no name. Gemini's settings have no place for one."""
-    from ops import mirrors
-    from ops.linking import repositories, wiring
+    from ops.linking import wiring  # the guard, which runs before every tool, has no use for it
 
-    here = Path.cwd()
-    is_linked = whereabouts.linked_checkout(here)
-    agent = wiring.record(repositories.around(here)).agent if is_linked else ""
-    return agent or mirrors.session_agent(studio)
+    return wiring.usual_agent(studio)
 
 
 def _briefing(studio: Studio, name: str | None, continues: bool) -> str:

@@ -334,3 +334,12 @@ def test_a_skills_scripts_stay_runnable_and_go_with_their_source(studio):
     skill.unlink()
     studio.run("sync_harness")
     assert [file for file in mirror.rglob("*") if file.is_file()] == [mine]
+
+
+def test_a_session_is_not_taken_for_the_executor(tmp_path):
+    studio = StudioFolder(tmp_path / "new")
+    assert execute("new_studio", studio.root, "--principal", "ada").code == 0
+    for name in ("executor", "scout"):
+        studio.run("register_actor", name, "--kind=agent")
+    studio.run("sync_harness", "--harness=claude-code")
+    assert read_json(studio, ".claude/settings.json")["env"]["TROPO_ACTOR"] == "scout"

@@ -76,6 +76,23 @@ def test_from_init_to_an_accepted_task(tropo, repo):
     assert studio.findings() == []
 
 
+def test_a_colleagues_own_agent_changes_no_shared_file(studio, tropo, repo, tmp_path, monkeypatch):
+    def booted(checkout, *more):
+        command = re.search(r"    tropo boot (.*)", (checkout / "AGENTS.md").read_text())[1]
+        return tropo.json("boot", *command.split(), *more, cwd=checkout)["agent"]
+
+    link(studio, repo, "--agent=builder")
+    git(repo, "commit", "-qam", "Tell agents of the Studio")
+    theirs = tmp_path / "theirs"
+    git(tmp_path, "clone", "-q", repo, theirs)
+    link(studio, theirs, "--agent=scout")
+    assert git(theirs, "status", "--short") == ""
+    assert booted(theirs) == "scout"
+    assert booted(theirs, "--as=checker") == "checker"
+    monkeypatch.setenv("TROPO_ACTOR", "ada")  # which a harness inherits from its person's shell
+    assert booted(repo) == "builder"
+
+
 def test_settings_are_merged_twice_alike_and_undone_to_the_byte(studio, tropo, repo):
     write_tree(repo, {".claude/settings.local.json": THEIR_SETTINGS, "CLAUDE.md": "Be brief."})
     git(repo, "add", "CLAUDE.md")

@@ -15,6 +15,7 @@ from formats import editing, frontmatter, harness_hooks, harness_settings
 from host.environment import SYSTEM_PYTHON
 from host.files import contents, make_executable, replace_file
 from ops.skills import body_of, description_of, is_portable_name, skill_text, supporting_files
+from rules.work.unattended import DISPATCHER, EXECUTOR
 from store.entry import Entry
 
 MARKER = "tropo-studio"
@@ -253,7 +254,7 @@ def session_agent(studio: Studio) -> str:
     agents = (
         a.name
         for a in actors.durable.values()
-        if a.kind == "agent" and not actors.is_tombstone(a) and a.name != "dispatcher"
+        if a.kind == "agent" and not actors.is_tombstone(a) and a.name not in (EXECUTOR, DISPATCHER)
     )
     return next(agents, "unregistered-agent")
 

@@ -11,13 +11,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
+from common.studio import Studio
 from errors import BadInput
 from formats import additions, harness_hooks, harness_settings
 from host import processes, whereabouts
 from host.files import contents, replace_file
 from ops.kernels import RUNNING_KERNEL, kernel_files
-from ops.linking.repositories import Repository
-from ops.mirrors import Layout
+from ops.linking.repositories import Repository, around
+from ops.mirrors import Layout, session_agent
 
 RECORD = "tropo/added.json"  # in git's folder, beside the link
 INSTRUCTIONS = "AGENTS.md"
@@ -42,6 +43,13 @@ def record(repository: Repository) -> Record:
         return Record(**json.loads((repository.git_folder / RECORD).read_bytes()))
     except (FileNotFoundError, ValueError, TypeError):
         return Record("", [], {})
+
+
+def usual_agent(studio: Studio) -> str:
+    """For a session that was given no name: the one of this checkout, or else the Studio's."""
+    here = Path.cwd()
+    agent = record(around(here)).agent if whereabouts.linked_checkout(here) else ""
+    return agent or session_agent(studio)
 
 
 @cache
@@ -142,7 +150,7 @@ class Wiring:
         read_by = {name: each.get("instructions", INSTRUCTIONS) for name, each in known.items()}
         present = {path for path in (INSTRUCTIONS, *read_by.values()) if (top / path).is_file()}
         paths = present | {read_by[name] for name in self.names} or {INSTRUCTIONS}
-        lines = _instructions(studio, self.agent)
+        lines = _instructions(studio)
         for path in sorted(paths):
             target = self._named(top / path)
             theirs = self._bare[target] if target in self._bare else self._read(target)
@@ -260,13 +268,14 @@ def _only_where_linked(command: str) -> str:
     return shlex.join(["sh", "-c", f"test ! -f {link} || exec {command}"])
 
 
-def _instructions(studio: Path, agent: str) -> list[str]:
-    boot = shlex.join(_command(studio, "boot", "--as", agent))
+def _instructions(studio: Path) -> list[str]:
+    """Colleagues share these lines and each has an agent of their own, so they name none."""
+    boot = shlex.join(_command(studio, "boot", "--usual"))
     return [
         "## Tasks",
         "",
-        f"This repository's tasks are in a Tropo Studio. You are its agent `{agent}`, unless you",
-        "were given another name. Before you work on one, run this and do what its briefing says:",
+        "This repository's tasks are in a Tropo Studio. Before you work on one, run this and do",
+        "what its briefing says. If you were given a name, add `--as NAME`.",
         "",
         f"    {boot} --model MODEL",
         "",
