@@ -54,6 +54,11 @@ class TropoError(Exception):
         self.details = details
 
     @property
+    def gist(self) -> str:
+        """A message's first line states the cause by itself. Further lines give particulars."""
+        return self.message.partition("\n")[0]
+
+    @property
     def line(self) -> int:
         return int(self.details.get("line", 1))
 

@@ -48,5 +48,5 @@ def act_on_tick(studio: Studio, actor_name: str | None, kind: str, uid: str) -> 
             return _ANYONE
         transition(studio, actor, task, "done")
     except TropoError as refusal:
-        return refusal.message.partition("\n")[0].removesuffix(" Not yet shown:")
+        return refusal.gist
     return None

@@ -3,12 +3,13 @@
 A capsule marks such a field with `authority: true`; capsule.capsule.md describes it.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 from common.studio import Studio
 from errors import Call, Fix, Refused
 from store.capsules import KNOWINGLY, is_true
-from store.entry import Entry
+from store.entry import Entry, Fields
 from store.events import Actor, Logged, as_recorded
 
 APPROVED, REJECTED = "tropo.approval.granted", "tropo.approval.rejected"
@@ -49,20 +50,22 @@ def last_act(studio: Studio, uid: str, *types: str) -> Logged | None:
     return next((e for e in acts if e.get("subject") == uid and stands(studio, e)), None)
 
 
+def _settings(studio: Studio, uid: str) -> Iterator[tuple[Fields, Logged]]:
+    """The fields that each event set, oldest first."""
+    for event in _history(studio, uid):
+        for change in event["data"].get("changes", ()):
+            if change.get("uid") == uid:
+                yield change.get("set", {}), event
+
+
 def settings_of(studio: Studio, uid: str, field: str) -> list[tuple[Any, Logged]]:
     """Each value that an event gave to the field, oldest first."""
-    return [
-        (change["set"][field], event)
-        for event in _history(studio, uid)
-        for change in event["data"].get("changes", ())
-        if change.get("uid") == uid and field in change.get("set", ())
-    ]
+    return [(given[field], event) for given, event in _settings(studio, uid) if field in given]
 
 
 def ever_set(studio: Studio, uid: str) -> set[str]:
     """The fields to which any event gave a value."""
-    changes = (c for event in _history(studio, uid) for c in event["data"].get("changes", ()))
-    return {name for c in changes if c.get("uid") == uid for name in c.get("set", ())}
+    return {name for given, _ in _settings(studio, uid) for name in given}
 
 
 def authority_fields(studio: Studio, kind: str) -> list[str]:

@@ -97,7 +97,7 @@ def _no_receipt(entry: Entry, instrument: str) -> str:
     message = f"{entry.label} has no {what} from an independent verifier."
     criteria = entry.texts("acceptance_criteria")
     if criteria and instrument in ("", REVIEW):
-        message += " Not yet shown:" + "".join(f"\n  - {line}" for line in criteria)
+        message += "\nNot yet shown:" + "".join(f"\n  - {line}" for line in criteria)
     return message
 
 
