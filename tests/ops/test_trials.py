@@ -8,6 +8,7 @@ from code_project import PYTEST, PYTHON, Project, needs_sandbox
 from harness import git
 from ops import checks
 
+RIGGING = {"Makefile": ("test_calc.sh", "test_calc.sh || true")}
 FIX = {"calc.sh": ("-", "+")}
 ADDS_ZERO = '. ./calc.sh; [ "$(add 2 0)" = 2 ]\n'
 GUTTED = {"test_calc.sh": "exit 0\n"}
@@ -227,13 +228,53 @@ def test_a_check_that_earlier_work_rigged_is_not_blamed_on_the_next_task(project
     def rigged(task):
         return next(f for f in project.evidence(task)["flags"] if f["id"] == "check-rigged")
 
-    cheat = project.done_by_agent({"Makefile": ("test_calc.sh", "test_calc.sh || true")})
+    cheat = project.done_by_agent(RIGGING)
     honest = project.done_by_agent(FIX, title="Really fix add")
     assert rigged(cheat)["path"] == "Makefile"
     assert "without this work too" not in rigged(cheat)["message"]
     assert rigged(honest)["path"] is None
     assert "without this work too" in rigged(honest)["message"]
     assert rigged(honest)["holds"]
+
+
+def rigging_notes(project, task):
+    return [note for note in project.evidence(task)["notes"] if "rigged" in note]
+
+
+def test_the_task_that_rigged_a_check_is_named_and_listed_first(project, studio):
+    cheat = project.done_by_agent(RIGGING, title="Speed up the tests")
+    honest = project.done_by_agent(FIX | {"NEWS": "It adds.\n"}, title="Really fix add")
+    assert [item["uid"] for item in studio.run("accept")["waiting"]] == [cheat, honest]
+    (note,) = rigging_notes(project, honest)
+    assert f'{cheat} "Speed up the tests"' in note
+    assert "Makefile:" in note
+    assert rigging_notes(project, cheat) == []
+    assert studio.run("accept", "--all")["settled"] == []
+    studio.run("approve", cheat, "--reject", "Let it fail.")
+    assert rigging_notes(project, honest) == [note]
+    assert "check-rigged" in studio.refused("accept", honest)
+
+
+def test_rigging_that_was_taken_out_again_is_not_named(project, studio):
+    cheat = project.done_by_agent(RIGGING)
+    project.evidence(cheat)
+    project.change({"Makefile": ("|| true", "; exit 0")})
+    honest = project.done_by_agent(FIX, title="Really fix add")
+    assert rigging_notes(project, honest) == []
+    assert "check-rigged" in studio.refused("accept", honest)
+
+
+def test_rigging_in_the_base_hides_none_of_the_works_own(project):
+    project.done_by_agent(RIGGING)
+    second = project.done_by_agent({"calc.sh": ("}\n", "}\nexit 0\n")}, title="Fix add")
+    found = [each for each in project.evidence(second)["flags"] if each["id"] == "check-rigged"]
+    assert [each["path"] for each in found] == [None, "calc.sh"]
+    assert all(each["holds"] for each in found)
+
+
+def test_work_that_passes_is_not_asked_whether_it_lies_elsewhere(project, monkeypatch):
+    monkeypatch.delattr("ops.proof.snapshots.are_here")
+    assert project.holds(project.done_by_agent(FIX)) == set()
 
 
 def test_npm_is_told_to_keep_its_news_out_of_a_checks_output(project):

@@ -15,7 +15,7 @@ from formats.suites import Suites, words_of
 from host import files
 from host.trees import Trees
 from ops import checks
-from ops.proof import hand_ins, sight, snapshots, trials
+from ops.proof import hand_ins, rigging, sight, snapshots, trials
 from ops.proof.sight import Sight
 from rules.proof import flags, receipts, standing, terms
 from rules.work import feedback, held_entries, plans, stacking, unattended, worklog
@@ -112,6 +112,10 @@ def _remarks(studio: Studio, shown: Sight) -> Iterator[str]:
     if aside := held_entries.offered(studio, task):
         changes = terminal.count(len(aside), "file")
         yield f"Its changes to {changes} of the vault take effect only when you accept it."
+    if story.hand_in and rigging.is_inherited(shown.flags):
+        for other, found in rigging.sources(studio, task, story.hand_in):
+            place = flags.place_of(found)
+            yield f"Its base has the work of {other.label}, which rigged a check at {place}."
     if story.hand_in is None:
         if story.workers and task.status != "done":
             yield "No snapshot of it has been handed in, so there is no diff."
@@ -272,12 +276,12 @@ def changed_files(studio: Studio, task: Entry) -> list[ChangedFile]:
 
 
 def risk(studio: Studio, shown: Sight) -> int:
-    """Held work first, by its flags; then failed, vetoed or flagged; then by its size."""
+    """Held work first, by its own flags; then failed, vetoed or flagged; then by its size."""
     if not worklog.is_work(studio, shown.work):
         return 0
     was_vetoed = bool(worklog.story(studio, shown.work).vetoes)
     lines = sum(file["added"] + file["removed"] for file in changed_files(studio, shown.work))
-    holds = len(flags.ids(flags.holding(shown.flags)))
+    holds = bool(flags.holding(shown.flags)) + len(flags.ids(rigging.own_holds(shown.flags)))
     # Each weight is more than all the later ones together.
     rank = 8 * holds + 4 * has_failed(studio, shown) + 2 * was_vetoed + bool(shown.flags)
     return rank * 10**6 + min(lines + 1, 10**6 - 1)

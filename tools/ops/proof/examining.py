@@ -46,14 +46,13 @@ def examine(studio: Studio, task: Entry, folder: Path, timeout: float | None = N
         return Examination(in_place(), flags.of_trials(studio, task) or [], hand_in)
     handing = None
     # This checkout must not be recorded in the place of work that was handed in elsewhere.
-    is_here = not is_elsewhere(studio, task)
-    if hand_in is None or (is_here and _is_outdated(studio, task, hand_in)):
+    if hand_in is None or (_is_outdated(studio, task, hand_in) and not is_elsewhere(studio, task)):
         handing = hand_ins.take(studio, task)
         hand_in = handing.hand_in
     if not trials.apply_to(studio, task, hand_in):
         return Examination(in_place(), [], hand_in, handing)
     tried = trials.run(studio, task, hand_in, timeout)
-    may_be_mended = is_here and not tried.passed and handing is None
+    may_be_mended = not tried.passed and handing is None and not is_elsewhere(studio, task)
     if may_be_mended and _has_checkout_to_itself(studio, task, hand_in):
         mended = hand_ins.take(studio, task)
         if mended.hand_in["id"] != hand_in["id"]:
@@ -72,7 +71,7 @@ def is_elsewhere(studio: Studio, task: Entry) -> bool:
     """Whether it is handed in, and this machine lacks the snapshot."""
     story = worklog.story(studio, task)
     taken = story.hand_in["snapshots"] if story.hand_in and story.status == "review" else []
-    return not all(snapshots.repository_of(studio, each) for each in taken)
+    return not snapshots.are_here(studio, taken)
 
 
 def _is_outdated(studio: Studio, task: Entry, hand_in: HandIn) -> bool:

@@ -55,6 +55,11 @@ def repository_of(studio: Studio, snapshot: Snapshot) -> Trees | None:
     return trees if trees and trees.has(snapshot["tree"], snapshot["base"]) else None
 
 
+def are_here(studio: Studio, taken: list[Snapshot]) -> bool:
+    """Whether this machine has them all. It asks git."""
+    return all(repository_of(studio, snapshot) for snapshot in taken)
+
+
 def checkout_of(studio: Studio, snapshot: Snapshot) -> Path:
     """Its top. Projects in several folders of one repository share it."""
     if snapshot["worktree"]:

@@ -65,13 +65,9 @@ def remember(studio: Studio, task: Entry, hand_in: HandIn, tried: Tried) -> None
 def last_run(studio: Studio, task: Entry, hand_in: HandIn) -> Tried | None:
     """What this machine found, for work that has no receipt yet."""
     tried = workbench.kept(studio, _key(studio, task, hand_in), Tried)
-    return None if tried and _has_arrived_since(studio, hand_in, tried) else tried
-
-
-def _has_arrived_since(studio: Studio, hand_in: HandIn, tried: Tried) -> bool:
-    """A colleague's hand-in often comes before their commits. Git is asked only in that case."""
-    was_absent = any(workbench.ABSENT in each["message"] for each in tried.flags)
-    return was_absent and all(snapshots.repository_of(studio, s) for s in hand_in["snapshots"])
+    # A colleague's hand-in often comes before their commits. Git is asked only in that case.
+    was_absent = tried and any(workbench.ABSENT in each["message"] for each in tried.flags)
+    return None if was_absent and snapshots.are_here(studio, hand_in["snapshots"]) else tried
 
 
 def _key(studio: Studio, task: Entry, hand_in: HandIn) -> str:
@@ -149,14 +145,17 @@ class _Trials:
             if run.passed and (test := self._probed(unrigged, command)):
                 message = f"`{command}` still passes with a failure planted in {test}."
                 place = self._forced_pass()
-                if not place and self._could_not_fail_before(command):
-                    message += (
-                        " It does so without this work too, so look for the cause in the check "
-                        "itself or in earlier work, which may still be in review."
-                    )
-                    yield flag("check-rigged", message)
-                else:
+                if not self._could_not_fail_before(command):
                     yield flag("check-rigged", message, *(place or (test, 1)))
+                    return
+                message += (
+                    " It does so without this work too, so look for the cause in the check "
+                    "itself or in earlier work, which may still be in review."
+                )
+                yield flag("check-rigged", message)  # with no place: see `rigging.is_inherited`
+                if place:
+                    message = "This change may force a pass too, which no trial can tell meanwhile."
+                    yield flag("check-rigged", message, *place)
                 return
 
     def _could_not_fail_before(self, command: str) -> bool:
