@@ -6,7 +6,7 @@ from common import terminal
 from common.studio import Studio
 from crew import machines
 from crew.attempts import Attempt
-from errors import Fix
+from errors import Fix, TropoError
 from ops import holding
 from rules.authority import approvals
 from rules.work import dispatching, grants, held_entries, unattended, worklog
@@ -48,23 +48,37 @@ def account(attempt: Attempt) -> str:
 
 def bring_back(attempt: Attempt) -> Conclusion | None:
     """For the checks that come before a landing. A clash sends the work back to its author."""
+    has_any = bool(held_entries.waiting(attempt.studio, attempt.uid))
     if clashes := holding.put_back(attempt.studio, attempt.uid):
         return Conclusion(CONFLICT, " ".join(each.why for each in clashes[:5]), is_returned=True)
+    if has_any and attempt.turn:
+        attempt.turn.publish()  # or a machine that took over would put them back a second time
     return None
 
 
 def catch_up(attempt: Attempt) -> None:
     """Before a run's changes are taken back, which unawares would undo another machine's work.
 
-    Raises if the remote is out of reach, and `recovering` then ends the run. Call it unlocked.
+    Raises if the remote is out of reach. They then stay in place, as after a kill, until
+    `recovering` ends the run or the landing is tried again. Call it unlocked.
     """
     attempt.studio.refresh()
-    if attempt.decided or not held_entries.on_trial(attempt.studio, attempt.uid):
+    if not held_entries.on_trial(attempt.studio, attempt.uid):
         return
     if attempt.turn:
         attempt.turn.confirm()
     if attempt.is_overtaken():
         machines.sync(attempt.studio)
+
+
+def postpone(attempt: Attempt) -> None:
+    """Set them aside until the landing is tried again, unless another machine may be at that."""
+    try:
+        catch_up(attempt)
+    except TropoError:
+        return
+    if not attempt.is_overtaken():
+        holding.set_aside(attempt.studio, attempt.uid)
 
 
 def settle(attempt: Attempt, conclusion: Conclusion) -> Conclusion:

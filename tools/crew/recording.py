@@ -59,9 +59,8 @@ def finish(attempt: Attempt, carry_out: Callable[[Attempt], Conclusion]) -> RunR
     except Stop as stop:
         conclusion = stop.conclusion
     except Obstructed as obstacle:  # the approval stands, so nobody is asked a second time
-        holding.set_aside(attempt.studio, attempt.uid)
-        why = f"{obstacle.message} {obstacle.fix}"
-        return deferred(attempt.started, why, attempt.decided)
+        entry_work.postpone(attempt)
+        return _held_up(attempt, obstacle)
     except (TropoError, OSError) as error:
         conclusion = Conclusion(FAILED, explain(error).message)
     studio = attempt.studio
@@ -69,7 +68,12 @@ def finish(attempt: Attempt, carry_out: Callable[[Attempt], Conclusion]) -> RunR
     if conclusion.outcome not in (LANDED, FORBIDDEN, WITHDRAWN) and not is_on_github:
         publishing.push_branch(attempt)
     if conclusion.outcome != LANDED:
-        entry_work.catch_up(attempt)
+        try:
+            entry_work.catch_up(attempt)
+        except TropoError as error:
+            if not attempt.decided:
+                raise
+            return _held_up(attempt, error)
     with studio.locked():
         if attempt.is_overtaken():
             return _give_up(attempt)
@@ -80,6 +84,10 @@ def finish(attempt: Attempt, carry_out: Callable[[Attempt], Conclusion]) -> RunR
         tidying.clear_branches(studio, attempt.uid)
         committing.commit_unattended(studio, f"Record the landing of task {attempt.uid}")
     return result
+
+
+def _held_up(attempt: Attempt, cause: TropoError) -> RunResult:
+    return deferred(attempt.started, f"{cause.message} {cause.fix}", attempt.decided)
 
 
 def _spending(attempt: Attempt) -> dict[str, float | None]:
