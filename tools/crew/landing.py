@@ -105,11 +105,8 @@ def land_approved(attempt: Attempt) -> Conclusion:
             return Conclusion(CONFLICT, why, is_returned=True)
     if any(branch.commits) and proposing.applies(attempt):
         candidates = proving.merge(attempt)
-        if clash := entry_work.bring_back(attempt):
-            return clash
-        checked = proving.check(attempt, candidates)
-        if not proving.write_receipt(attempt, checked, passed=True):
-            return _fails_on_tip(attempt, checked)
+        if failure := _try_on_tip(attempt, candidates):
+            return failure
         return proposing.propose(attempt, candidates, True, proposal["caution"] if proposal else "")
     return land(attempt)
 
@@ -141,11 +138,8 @@ def land(attempt: Attempt, candidates: list[Candidate] | None = None) -> Conclus
                 candidates = proving.merge(attempt)
                 if not attempt.branch.is_pushed:
                     checkouts.require_clear_way(candidates)  # before the checks, which take long
-                if clash := entry_work.bring_back(attempt):
-                    return clash
-                checked = proving.check(attempt, candidates)
-                if not proving.write_receipt(attempt, checked, passed=True):
-                    return _fails_on_tip(attempt, checked)
+                if failure := _try_on_tip(attempt, candidates):
+                    return failure
             advance = _push if attempt.branch.is_pushed else _fast_forward
             if conclusion := advance(attempt, candidates):
                 return conclusion
@@ -164,7 +158,13 @@ def _at_head_of_queue(attempt: Attempt) -> Iterator[None]:
         yield
 
 
-def _fails_on_tip(attempt: Attempt, checked: proving.Checked) -> Conclusion:
+def _try_on_tip(attempt: Attempt, candidates: list[Candidate]) -> Conclusion | None:
+    """Check what would land now, with its entries, and write the receipt. None if it passes."""
+    if clash := entry_work.bring_back(attempt):
+        return clash
+    checked = proving.check(attempt, candidates)
+    if proving.write_receipt(attempt, checked, passed=True):
+        return None
     attempt.current_task()  # a check that was stopped has not failed
     why = "Its checks fail on what would land now."
     account = prompts.checks_account([*checked.found.outcomes, *checked.refusals])
