@@ -62,7 +62,10 @@ Runs:
 - A process may print 256 MiB. A call to a tool (`relayed` in .tropo/crew.json) may take 4 MiB and
   290 seconds; a push or a call to `gh`, 120 seconds.
 - Tokens are those in and out, cached ones included. Codex uses its own sandbox only without ours.
-- A pull request's branch carries any unpushed commits that it started from.
+- A pull request's branch carries any unpushed commits that it started from. Work that began before
+  `push` was set lands only once you have pushed those, and nothing builds on it until then.
+- A landing that loses the Studio's remote leaves its changes to entries in place until it is tried
+  again, since another machine may have taken it over.
 - Changes to entries can be read while their run lasts, but no agent may start a task that the run
   made, changed or unblocked. An author whose work comes back finds them in place, unless its run
   failed. Not held are messages, memories, notes on the task, what a role or an agent that wakes to

@@ -8,7 +8,7 @@ import pytest
 
 import clones
 from common.studio import Studio
-from crew import dispatcher, settling
+from crew import dispatcher, proving, settling
 from errors import Refused
 from fleet import Fleet
 from harness import StudioFolder, git
@@ -50,12 +50,83 @@ def test_work_lands_on_the_remote_without_the_owners_unpushed_commits(crew):
     assert fleet.leases() == []
 
 
-def test_work_from_before_push_says_that_it_is_not_on_the_remote(studio, crew):
-    project = studio.create("project", "Site", autonomy="gated", repo=crew.repo)
-    task = studio.create("task", "Make it", member_of=project, owner="executor")
+def queued_before_push(crew):
+    """A fleet that has yet to spread, and a task whose work waits."""
+    fleet = Fleet(crew, autonomy="gated")
+    crew.studio.run("edit", fleet.project, "--set", "push=")
+    task = fleet.task()
+    crew.studio.run("dispatch")
+    crew.studio.run("edit", fleet.project, "--set", "push=origin")
+    return fleet, task
+
+
+def test_work_from_before_push_lands_on_the_remote_wherever_it_is_accepted(crew):
+    fleet, task = queued_before_push(crew)
+    here, there = fleet.spread(2)
+    (settled,) = there.studio.run("accept", task)["settled"]
+    assert settled["acts"] == ["approved", "deferred"]
+    assert "the machine that ran it" in settled["note"]
+    assert outcomes(here) == ["landed"]
+    assert fleet.landings() == [[task]]
+    assert crew.has_landed()
+
+
+def test_work_from_before_push_waits_for_the_owners_commits_below_it(studio, crew):
+    crew.commit(crew.repo, "private", "Not yet\n")
+    fleet, task = queued_before_push(crew)
+    assert "git push origin main" in studio.refused("accept", task)
+    assert fleet.landings() == []
+    git(crew.repo, "push", "-q", "origin", "main")
+    studio.run("accept", task)
+    assert fleet.landings() == [[], [task]]
+
+
+def test_work_from_before_push_is_done_again_without_the_owners_commits(studio, crew):
+    crew.commit(crew.repo, "private", "Not yet\n")
+    _, task = queued_before_push(crew)
+    studio.run("approve", task, "--reject", "Again.")
     studio.run("dispatch")
-    studio.run("edit", project, "--set", "push=origin")
-    assert "in this checkout only" in studio.run("accept", task)["settled"][0]["note"]
+    studio.run("accept", task)
+    assert git(crew.remote, "ls-tree", "--name-only", "main").split() == ["README", "made.txt"]
+
+
+def test_work_from_before_push_is_asked_about_again_if_it_holds_a_credential(studio, crew):
+    crew.script("executor", f"echo ghp_{'a1B2' * 9} >made.txt")
+    fleet, task = queued_before_push(crew)
+    assert "would push" in studio.refused("accept", task)
+    assert git(crew.remote, "for-each-ref", "--format=%(refname)") == "refs/heads/main"
+    assert fleet.landings() == []
+    studio.run("accept", task)
+    assert fleet.landings() == [[task]]
+
+
+def test_nothing_is_built_on_work_from_before_push(studio, crew):
+    fleet, task = queued_before_push(crew)
+    fleet.task("Go on", depends_on=task)
+    (skipped,) = studio.run("dispatch")["skipped"]
+    assert "before its project had `push`" in skipped["reason"]
+
+
+def test_a_run_that_is_under_way_when_push_is_set_lands_on_the_remote(studio, crew):
+    crew.script("executor", WAITS)
+    fleet = Fleet(crew)
+    studio.run("edit", fleet.project, "--set", "push=")
+    task = fleet.task()
+    with fleet.machines[0].start():
+        wait_for((crew.home / "state/begun").exists)
+        studio.run("edit", fleet.project, "--set", "push=origin")
+        (crew.home / "state/go").touch()
+    assert fleet.landings() == [[task]]
+
+
+def test_waiting_work_is_not_pushed_once_push_is_taken_away(studio, crew):
+    fleet = Fleet(crew, autonomy="gated")
+    task = fleet.task()
+    studio.run("dispatch")
+    studio.run("edit", fleet.project, "--set", "push=")
+    studio.run("accept", task)
+    assert fleet.landings() == []
+    assert crew.has_landed()
 
 
 def test_a_task_that_one_machine_runs_is_left_by_the_other(crew):
@@ -339,6 +410,47 @@ def test_a_takeover_applies_pushed_entries_once_and_later_ones_never(crew, advan
     assert here.studio.file(menu).read_text().count("Pie") == 1
     figures = {each["id"]: each for each in here.studio.run("measure")["figures"]}
     assert figures["first-time"]["value"] == "100%"
+
+
+@pytest.mark.parametrize(
+    ("has_synced", "passes"),
+    [(True, True), (True, False), (False, True)],
+    ids=["after a sync", "with checks that then fail", "with no sync"],
+)
+def test_a_landing_that_is_cut_off_undoes_no_entry_that_another_machine_landed(
+    crew, advance, monkeypatch, has_synced, passes
+):
+    fleet = Fleet(crew, autonomy="gated")
+    menu = crew.studio.create("note", "Menu", body="Soup")
+    crew.script("executor", f"tool edit {menu} --append Pie; tool create note Van; touch made.txt")
+    task = fleet.task()
+    here, there = fleet.spread(2)
+    assert outcomes(here) == ["queued"]
+    check = proving.check
+
+    def check_while_cut_off(attempt, candidates):
+        if has_synced:  # as a supervisor does all the time
+            here.studio.run("sync")
+        git(here.studio.root, "remote", "set-url", "origin", crew.home / "nowhere")
+        checked = check(attempt, candidates)
+        if not passes:
+            checked.found.outcomes[0]["exit_code"] = 1
+        return checked
+
+    with monkeypatch.context() as patched:
+        patched.setattr(proving, "check", check_while_cut_off)
+        here.studio.refused("accept", task)
+    git(here.studio.root, "remote", "set-url", "origin", fleet.hub)
+    advance(minutes=6)
+    assert outcomes(there) == ["landed"]
+    there.studio.run("edit", menu, "--append", "Tart")
+    there.studio.run("sync")
+    assert outcomes(here) == []
+    assert [each["check"] for each in here.studio.errors()] == ([] if passes else ["task.disputed"])
+    notes = here.studio.run("query", "--type", "note")["entries"]
+    assert sorted(each["title"] for each in notes) == ["Menu", "Van"]
+    assert here.studio.run("show", menu)["body"].split() == ["Soup", "Pie", "Tart"]
+    assert status(here, task) == "done"
 
 
 def test_a_reply_on_one_machine_counts_against_the_budget_on_another(crew):

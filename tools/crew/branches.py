@@ -30,6 +30,10 @@ class Obstructed(GitFailed):
     """The owner's checkout, or the remote, cannot take a landing as it is now."""
 
 
+class Elsewhere(Obstructed):
+    """Only another machine can land it, so trying again here is of no use."""
+
+
 class Candidate(NamedTuple):
     """What would land in one repository: the branch, merged onto the tip of `onto`."""
 
@@ -117,6 +121,11 @@ class Repository:
             wanted = f"+refs/heads/{source['branch']}:{tip_ref(base)}"
             remotes.fetch(self.top, source["remote"], wanted)
 
+    def began_beyond(self, base: Base, tip: str) -> bool:
+        """Whether a run began on commits that `tip` lacks, such as the owner's unpushed ones."""
+        start = base["commit"]
+        return self.trees.has(start) and bool(self.trees.commits(f"{tip}..{start}"))
+
     def merged(self, tip: str, made: str, message: str, scratch: Path, may_skip: bool) -> str:
         """Merge in a new clone under `scratch`, so that a conflict leaves no trace here."""
         if self.trees.contains(tip, made):
@@ -133,7 +142,10 @@ class Repository:
     def stacked_tip(self, base: Base, scratch: Path) -> str:
         """The tip, as it will be once the waiting work below has landed."""
         tip = self.git("rev-parse", "--verify", tip_ref(base))
-        for below in base.get("upon", ()):
+        return self.stacked(tip, base.get("upon", ()), scratch)
+
+    def stacked(self, tip: str, upon: Sequence[str], scratch: Path) -> str:
+        for below in upon:
             tip = self.merged(tip, below, "Merge the work on which a task builds", scratch, True)
         return tip
 

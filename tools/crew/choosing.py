@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 from common.studio import Studio
-from crew import attempts, concurrency, harnesses, pausing, pull_requests, recovering
+from crew import attempts, concurrency, footings, harnesses, pausing, pull_requests, recovering
 from crew.branches import Repository
 from errors import Fix, TropoError
 from ops import moves
@@ -138,7 +138,7 @@ def _obstacle_in_git(studio: Studio, task: Entry, grant: Grant) -> str:
             return why
         if is_by_request and (why := pull_requests.why_none_starts(repo, remote)):
             return f"it lands by pull request, and {why}"
-    return ""
+    return footings.why_none(studio, task, grant)
 
 
 def _places_for(studio: Studio, agent: Actor | None, task: Entry) -> dict[str, int]:

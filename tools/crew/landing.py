@@ -17,7 +17,7 @@ from crew import (
     request_text,
 )
 from crew.attempts import Attempt
-from crew.branches import Candidate, Obstructed, tip_ref
+from crew.branches import Candidate, Elsewhere, Obstructed, tip_ref
 from errors import TropoError
 from formats.credentials import redacted
 from host.git import GitFailed
@@ -25,7 +25,7 @@ from host.git_settings import Settings
 from ops import checks, confinement
 from ops.syncing import run_work
 from rules.authority import principals
-from rules.work import dispatching, grants, run_settings, stacking, worklog
+from rules.work import dispatching, grants, stacking, worklog
 from rules.work.dispatching import Conclusion
 from rules.work.grants import Grant
 from rules.work.unattended import CONFLICT, FAILED, LANDED, PULL_REQUEST, QUEUED
@@ -87,6 +87,7 @@ def land_approved(attempt: Attempt) -> Conclusion:
     branch, proposal = attempt.branch, attempt.decided and attempt.decided["data"].get("proposal")
     if proposal and proposal.get("is_merged"):
         return merges.conclude(attempt, proposal)
+    publishing.redirect(attempt)
     try:
         branch.fetch_tips()
         for repo, base, made in zip(branch.repos, branch.bases, branch.commits, strict=True):
@@ -98,8 +99,8 @@ def land_approved(attempt: Attempt) -> Conclusion:
         return conclusion
     for repo, base, made in zip(branch.repos, branch.bases, branch.commits, strict=True):
         if made and not repo.trees.has(made):
-            fix = "It lands when the machine that ran it next dispatches."
-            raise Obstructed(f"{repo.top} does not have the branch {branch.name}.", fix)
+            fix = "It lands when the machine that ran it has your approval, and next dispatches."
+            raise Elsewhere(f"{repo.top} does not have the branch {branch.name}.", fix)
         if not all(repo.trees.contains(tip_ref(base), below) for below in base.get("upon", ())):
             why = "The work on which it was built has not landed as it was."
             return Conclusion(CONFLICT, why, is_returned=True)
@@ -134,6 +135,9 @@ def land(attempt: Attempt, candidates: list[Candidate] | None = None) -> Conclus
     """
     with _at_head_of_queue(attempt):
         for _ in range(_TRIES):
+            if publishing.is_outdated(attempt):
+                publishing.redirect(attempt)
+                candidates = None
             if candidates is None:
                 candidates = proving.merge(attempt)
                 if not attempt.branch.is_pushed:
@@ -186,27 +190,27 @@ def _held_back(attempt: Attempt, candidates: list[Candidate]) -> Conclusion | No
 
 
 def _fast_forward(attempt: Attempt, candidates: list[Candidate]) -> Conclusion | None:
-    """None when a repository has moved since the merge."""
+    """None when a repository has moved since the merge, or `push` has been set."""
     _confirm_turn(attempt)
     with attempt.studio.locked():
         if held := _held_back(attempt, candidates):
             return held
-        remote = run_settings.remote_for(attempt.studio, attempt.current_task())
-        if not checkouts.fast_forward(candidates):
+        if publishing.is_outdated(attempt) or not checkouts.fast_forward(candidates):
             return None
     attempt.progress["landed"] = [candidate.commit for candidate in candidates]
-    if remote and _touched(candidates):
-        why = "It landed in this checkout only, since its run began before the project had `push`."
-        return Conclusion(LANDED, f"{why} Later runs lack it until you push it to {remote}.")
     return _LANDED
 
 
 def _push(attempt: Attempt, candidates: list[Candidate]) -> Conclusion | None:
-    """None when a remote has moved since the merge."""
+    """None when a remote has moved since the merge, or `push` has changed."""
+    if kind := publishing.unannounced_credential(attempt, candidates):
+        return Conclusion(QUEUED, f"Its project now has `push`, so landing it would push {kind}.")
     _confirm_turn(attempt)
     with attempt.studio.locked():
         if held := _held_back(attempt, candidates):
             return held
+        if publishing.is_outdated(attempt):
+            return None
     if (landed := publishing.fast_forward(attempt, candidates)) is None:
         return None
     attempt.progress["landed"] = [candidate.commit for candidate in landed]

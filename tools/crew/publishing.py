@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
+from common.studio import Studio
 from crew import commit_hooks
 from crew.attempts import Attempt, Stop
 from crew.branches import Candidate, Obstructed, tip_ref
@@ -13,8 +14,57 @@ from host import lfs, remotes
 from host.git import GitFailed
 from host.remotes import NETWORK_SECONDS
 from ops.proof import snapshots
-from rules.work import worklog
+from rules.work import dispatching, grants, proposals, run_settings, worklog
 from rules.work.marks import Base
+from store.events import Logged
+
+
+def bases_now(studio: Studio, started: Logged) -> list[Base]:
+    """Where a run's work lands by its project's present `push`. A pull request keeps its remote."""
+    bases, task = dispatching.bases_of(studio, started), studio.index.find(started["subject"])
+    if task is None or proposals.are_asked_for(studio, task):
+        return bases
+    remote, projects = run_settings.remote_for(studio, task), grants.projects_of(studio, task)
+    own = {str(path) for project in projects for path in grants.repos_of(studio, project)}
+    now = [base.copy() for base in bases]
+    for base in now:
+        if base["path"] in own and "upstream" not in base:
+            base.pop("push", None)
+            if remote:
+                base["push"] = remote
+    return now
+
+
+def is_outdated(attempt: Attempt) -> bool:
+    return attempt.branch.bases != bases_now(attempt.studio, attempt.started)
+
+
+def redirect(attempt: Attempt) -> None:
+    """Have it land by the present `push`. Raises Obstructed if that would push more than itself."""
+    branch, now = attempt.branch, bases_now(attempt.studio, attempt.started)
+    for repo, then, base, made in zip(branch.repos, branch.bases, now, branch.commits, strict=True):
+        if "push" not in base or base == then:
+            continue
+        try:
+            repo.fetch_tip(base)
+        except GitFailed as error:
+            raise Obstructed(error.message, error.fix) from None
+        if made and repo.began_beyond(base, tip_ref(base)):
+            remote, onto = base["push"], base["onto"]
+            raise Obstructed(
+                f"It began on commits that {remote} lacks, and landing it would push them.",
+                f"Run `git push {remote} {onto}` in {repo.top}, or reject it to have it done "
+                "again without them.",
+            )
+    branch.bases = now
+
+
+def unannounced_credential(attempt: Attempt, candidates: Sequence[Candidate]) -> str:
+    """The kind of one in work that was not to be pushed, unless its approver was told of it."""
+    if any("push" in base for base in attempt.started["data"]["repos"]):
+        return ""
+    kind = next(filter(None, map(credential_in, candidates)), "")
+    return "" if attempt.decided and kind in attempt.decided["data"]["why"] else kind
 
 
 def credential_in(candidate: Candidate) -> str:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from common.studio import Studio
-from crew import machines
+from crew import machines, publishing
 from crew.branches import Repository, tip_ref
 from host import git, remotes
 from host.git import GitFailed
@@ -41,7 +41,7 @@ def clear_branches(studio: Studio, uid: str) -> None:
     by_run = {start["data"]["run"]: start for start in starts}
     for end in studio.log.matching(type=unattended.FINISHED, subject=uid):
         if started := by_run.get(end["data"].get("run")):
-            name, bases = started["data"]["branch"], dispatching.bases_of(studio, started)
+            name, bases = started["data"]["branch"], publishing.bases_now(studio, started)
             for base, commit in zip(bases, end["data"]["commits"], strict=False):
                 with suppress(GitFailed):  # it is checked out, or the repository has gone
                     _clear(base, tip_ref(base), name, commit)

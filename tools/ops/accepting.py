@@ -39,7 +39,7 @@ class Accepted(Summary):
     worktree: str | None  # one that was kept, as it holds more than was handed in
     tasks: dict[str, str]  # the uids of those that approving a plan created, by number
     followers: list[str]  # tasks that were approved before, built on it, and have now landed too
-    note: str  # why a run's work has not landed yet, or not where one would expect
+    note: str  # why a run's work has not landed yet, or what rejecting it brings about
 
 
 def result(entry: Entry, acts: list[str]) -> Accepted:
