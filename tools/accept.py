@@ -50,7 +50,7 @@ from ops.accepting import Accepted, Terms
 from ops.proof import sight
 from rules.authority import approvals, principals
 from rules.proof import flags, independence
-from rules.work import proposals, unattended, worklog
+from rules.work import proposals, stacking, unattended, worklog
 from store.entry import Entry
 from store.events import Actor
 from views import attention, evidence_text, work_evidence
@@ -122,7 +122,8 @@ def _riskiest_first(studio: Studio, entries: list[Entry]) -> list[Item]:
             progress = f"[{number}/{len(entries)}] {doing} {entry.label}"
             print(terminal.shorten(plain_text.inert(progress), 79), file=sys.stderr)
         accepting.try_ahead(studio, entry)
-    return sorted((_item(studio, entry) for entry in entries), key=lambda item: -item.facts["risk"])
+    items = sorted((_item(studio, each) for each in entries), key=lambda item: -item.facts["risk"])
+    return stacking.in_landing_order(studio, items, lambda item: item.entry.uid)
 
 
 def _item(studio: Studio, entry: Entry) -> Item:
@@ -198,9 +199,9 @@ def _reject(studio: Studio, actor: Actor, entry: Entry, terms: Terms) -> Accepte
     shown = sight.of_entry(studio, studio.index.get(entry.uid))
     sight.require_current(shown, terms.seen)
     with sight.locked_as_shown(studio, entry, shown):
-        return accepting.result(
-            approving.reject(studio, actor, entry, reason, terms.key), ["rejected"]
-        )
+        note = work_evidence.redoing(stacking.resting_on(studio, shown.work.uid))
+        rejected = approving.reject(studio, actor, entry, reason, terms.key)
+    return {**accepting.result(rejected, ["rejected"]), "note": note}
 
 
 def _accept(studio: Studio, actor: Actor, entry: Entry, terms: Terms) -> Accepted:

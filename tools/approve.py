@@ -41,11 +41,11 @@ from ops.signing import commit_act
 from rules.authority import adoption, locks, principals, signatures
 from rules.proof import independence
 from rules.vault import evolution
-from rules.work import plans
+from rules.work import plans, stacking
 from rules.work.feedback import Comment
 from store.entry import OWN, VAULT, Entry, Fields
 from store.events import Actor, Event
-from views import attention
+from views import attention, work_evidence
 
 
 def declare(parser: Parser) -> None:
@@ -95,9 +95,10 @@ def run(studio: Studio, args: Arguments) -> Result:
         raise Refused(f"{entry.label} is {entry.area}.", "Name a live entry of this Studio.")
     shown = sight.of_entry(studio, entry)
     sight.require_current(shown, args.seen)
+    redone: list[Entry] = []
     with sight.locked_as_shown(studio, entry, shown):
         if args.reject is not None:
-            act = "rejected"
+            act, redone = "rejected", stacking.resting_on(studio, shown.work.uid)
             after = reject(studio, actor, entry, args.reject, args.key, comments, args.remember)
         elif args.unlock:
             act, after = "unlocked", unlock(studio, actor, entry, args.key)
@@ -109,12 +110,14 @@ def run(studio: Studio, args: Arguments) -> Result:
             act, after = "approved", approve(studio, actor, entry, args.key, despite)
         signed = signatures.trust(studio).is_signed
     facts = {"act": act, "locked": after.locked, "signed": signed}
+    facts |= {"redone": [task.uid for task in redone], "note": work_evidence.redoing(redone)}
     return {**after.summary(), **facts, "tasks": plans.made(studio, after)}
 
 
 def _waiting(studio: Studio) -> list[tuple[Entry, str, list[str]]]:
     unapproved = (*attention.awaiting_approval(studio), *evolution.unapproved(studio))
-    rows = [(entry, "approve", list[str]()) for entry in unapproved]
+    in_order = stacking.in_landing_order(studio, unapproved, lambda entry: entry.uid)
+    rows = [(entry, "approve", list[str]()) for entry in in_order]
     return rows + [(entry, "adopt", names) for entry, names in adoption.awaiting_adoption(studio)]
 
 
@@ -158,7 +161,9 @@ def describe(result: Result) -> str:
     line = f'{result["act"].capitalize()} {result["uid"]} "{result["title"]}"'
     if result.get("tasks") and result["act"] == "approved":
         line += f", which created {terminal.count(len(result['tasks']), 'task')}"
-    return f"{line} ({state})" if state else line
+    if state:
+        line += f" ({state})"
+    return f"{line}\n{result['note']}" if result.get("note") else line
 
 
 TOOL = Tool(__file__, __doc__, declare, run, describe)

@@ -1,9 +1,13 @@
 """Gated work that builds on other work which waits for the owner."""
 
+from contextlib import closing
+
 import pytest
 
+from common.studio import Studio
 from harness import git
 from scripted_crew import OWN_FILE, SEVERE, Crew
+from views import review
 
 
 @pytest.fixture
@@ -114,3 +118,62 @@ def test_a_severe_finding_publishes_no_unapproved_work_below_it(studio, crew):
     assert ran(studio) == [(second, "queued")]
     assert "tropo" not in git(crew.remote, "branch")
     assert crew.status(first) == "review"
+
+
+@pytest.mark.slow
+def test_a_task_whose_foundations_conflict_is_told_as_waiting_and_logs_nothing(
+    studio, crew, advance
+):
+    crew.script("executor", "echo $task >README")
+    project = studio.create("project", "Site", autonomy="gated", repo=crew.repo)
+    given = {"member_of": project, "owner": "executor"}
+    left, right = (studio.create("task", title, **given) for title in ("Left", "Right"))
+    both = studio.create("task", "Both", depends_on=[left, right], **given)
+    assert sorted(ran(studio)) == sorted([(left, "queued"), (right, "queued")])
+    preview = studio.run("dispatch", "--dry-run")
+    assert preview["plan"] == []
+    (skipped,) = preview["skipped"]
+    assert skipped["uid"] == both
+    assert "Both changed README" in skipped["reason"]
+    assert f"accept ID={left}" in skipped["reason"]
+    studio.run("schedule", "setup")
+    studio.run("schedule", "enable", "executor")
+    logged = len(studio.events())
+    advance(hours=1)
+    studio.run("schedule", "tick")
+    assert len(studio.events()) == logged
+    studio.run("accept", left)
+    assert "gone back to its author" in studio.refused("accept", right)
+    assert ran(studio) == [(right, "queued"), (both, "queued")]
+
+
+@pytest.mark.slow
+def test_a_foundation_is_listed_first_and_rejecting_it_names_what_is_redone(studio, crew):
+    crew.script("executor", f"{OWN_FILE}; seq $(ls *.txt | wc -l)00 >>$task.txt")  # ever riskier
+    tasks = chain(crew, 3)
+    for task, title in zip(tasks, "CBA", strict=True):
+        studio.run("edit", task, "--set", f"title={title}")
+    decisions = [run["decision"] for run in studio.run("dispatch")["runs"]]
+    assert [need["id"] for need in studio.run("todo")["needs"]] == decisions
+    assert [each["uid"] for each in studio.run("accept")["waiting"]] == decisions
+    assert [each["uid"] for each in studio.run("approve")["waiting"]] == decisions
+    with closing(Studio(studio.root, "dashboard")) as opened:
+        assert [each["uid"] for each in review.queue(opened, None)["items"]] == decisions
+    notes = studio.run("show", tasks[0], "--evidence")["notes"]
+    assert any("done again if you reject" in note for note in notes)
+    said = studio.text("approve", decisions[0], "--reject", "No.").out
+    assert f'{tasks[1]} "B", {tasks[2]} "A"' in said
+    assert "will be done again" in said
+
+
+def test_a_run_that_waited_is_listed_with_what_became_of_it(studio, crew):
+    def states():
+        return [run["state"] for run in studio.run("dispatch", "--running")["recent"]]
+
+    (task,) = chain(crew, 1)
+    (run,) = studio.run("dispatch")["runs"]
+    assert states() == ["queued"]
+    assert studio.run("approve", run["decision"], "--reject", "Again.")["redone"] == []
+    ran(studio)
+    studio.run("accept", task)
+    assert states() == ["landed", "sent-back"]

@@ -64,7 +64,7 @@ def to_judge(studio: Studio) -> list[Need]:
             found[decision] = _about(entry, "decide", "approved, not landed", _accept(decision))
     for moot, _ in dispatching.overtaken(studio):
         found.pop(moot.uid, None)
-    return list(found.values())
+    return stacking.in_landing_order(studio, found.values(), lambda need: need.id)
 
 
 def needs_of(studio: Studio, person: Actor | None, everyones: list[Need]) -> list[Need]:

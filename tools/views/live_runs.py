@@ -2,7 +2,8 @@
 
 All of it comes from `.tropo-local/runs/` (`store.run_files.RUNS`), so watch that folder and those
 in it: `RUN/status.json`, `RUN/updates.jsonl` and `paused.json` change. Only the death of a
-dispatcher changes no file; its runs then read as `interrupted`.
+dispatcher changes no file; its runs then read as `interrupted`. What became of work that waited
+comes from the log, since any machine may have settled it.
 """
 
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from typing import TypedDict
 from common.studio import Studio
 from formats.streams.updates import Update
 from host import clock
-from rules.work.unattended import INTERRUPTED
+from rules.work.unattended import FINISHED, INTERRUPTED, PULL_REQUEST, QUEUED, SETTLED
 from store import run_files
 from store.run_files import RUNNING, Pause, Status
 
@@ -40,7 +41,7 @@ def live_runs(studio: Studio, task: str | None = None, recent: int = RECENT) -> 
     latest = [*running, *ended][:1] if task else []
     return LiveRuns(
         running=running,
-        recent=ended[:recent],
+        recent=[_as_settled(studio, each) for each in ended[:recent]],
         paused=paused(studio),
         transcript=run_files.tail(studio.root, latest[0]["run"], TAIL) if latest else [],
     )
@@ -55,6 +56,17 @@ def orphaned(studio: Studio) -> list[Status]:
     """The runs whose dispatcher died, and which no other has cleared up yet."""
     opened = _statuses(studio, run_files.open_runs(studio.root))
     return [each for each in opened if each["state"] == INTERRUPTED and not each["ended"]]
+
+
+def _as_settled(studio: Studio, status: Status) -> Status:
+    if not (status["task"] and status["state"] in (QUEUED, PULL_REQUEST)):
+        return status
+    state, own = status["state"], set()
+    for event in studio.log.matching(type=(FINISHED, SETTLED), subject=status["task"]):
+        if event["data"].get("run") == status["run"] or event.get("causationid") in own:
+            own.add(event["id"])
+            state = event["data"]["outcome"]
+    return {**status, "state": state}
 
 
 def _is_among(run: str, statuses: list[Status]) -> bool:

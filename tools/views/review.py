@@ -9,7 +9,7 @@ from formats import safe_html
 from ops import accepting, approving
 from ops.proof import sight
 from rules.proof import deliverables, flags, standing
-from rules.work import unattended, worklog
+from rules.work import stacking, unattended, worklog
 from store.entry import Entry
 from store.events import Actor
 from store.queries import upkeep
@@ -73,6 +73,7 @@ def queue(studio: Studio, person: Actor | None) -> Queue:
     weighed = [*work, *rest[: max(LONGEST_QUEUE - len(work), 0)]]
     worklog.stories(studio, (entry for _, entry in weighed))
     items = sorted((_queued(studio, *each) for each in weighed), key=lambda each: -each["risk"])
+    items = stacking.in_landing_order(studio, items, lambda each: each["uid"])
     return {"items": items[:LONGEST_QUEUE], "total": len(waiting)}
 
 

@@ -109,6 +109,8 @@ def _remarks(studio: Studio, shown: Sight) -> Iterator[str]:
     if task.status == "review" and (started := unattended.last_start(studio, task.uid)):
         for below in map(studio.index.get, stacking.awaited(studio, started)):
             yield f"It builds on {below.label}, and lands after that. The diff is its own part."
+    if above := stacking.resting_on(studio, task.uid):
+        yield f"What is built on it is done again if you reject it: {_labels(above)}."
     if aside := held_entries.offered(studio, task):
         changes = terminal.count(len(aside), "file")
         yield f"Its changes to {changes} of the vault take effect only when you accept it."
@@ -124,6 +126,15 @@ def _remarks(studio: Studio, shown: Sight) -> Iterator[str]:
             yield "Its project has the trials off, so its checks ran in the live folder."
     elif shown.tried is None and flags.of_trials(studio, task) is None:
         yield "Its checks and trials have not run yet."
+
+
+def redoing(above: list[Entry]) -> str:
+    """For whoever has rejected the work below these tasks."""
+    return f"What was built on it will be done again: {_labels(above)}." if above else ""
+
+
+def _labels(tasks: list[Entry]) -> str:
+    return ", ".join(task.label for task in tasks)
 
 
 def _add_code(studio: Studio, task: Entry, hand_in: HandIn, found: Evidence) -> None:

@@ -1,11 +1,16 @@
 """Gated work may build on other work that waits for the owner, and stands or falls with it."""
 
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
 from common.studio import Studio, remembered
 from rules.authority import principals
 from rules.proof import standing
 from rules.work import grants, unattended, worklog
 from store.entry import Entry
 from store.events import Logged
+
+Item = TypeVar("Item")
 
 
 @remembered
@@ -62,6 +67,49 @@ def awaited(studio: Studio, started: Logged) -> list[str]:
     """The tasks below this run that have yet to land."""
     waiting = {finished["subject"] for finished in unattended.queued(studio).values()}
     return [uid for uid in built_on(started) if uid in waiting]
+
+
+def in_landing_order(
+    studio: Studio, items: Iterable[Item], uid_of: Callable[[Item], str]
+) -> list[Item]:
+    """As they are, except that a run's decision is preceded by those on the work below it."""
+    queued, listed = unattended.queued(studio), list(items)
+    decisions = {finished["subject"]: uid for uid, finished in queued.items()}
+    places: dict[str, int] = {}
+    ahead, opened = [uid_of(item) for item in reversed(listed)], set()
+    while ahead:
+        uid = ahead.pop()
+        if uid in queued and uid not in opened:
+            opened.add(uid)
+            below = built_on(studio.log.get(queued[uid]["causationid"]))
+            ahead += [uid, *(decisions[task] for task in reversed(below) if task in decisions)]
+        else:
+            places.setdefault(uid, len(places))
+    return sorted(listed, key=lambda item: places[uid_of(item)])
+
+
+@remembered
+def _built_upon(studio: Studio) -> dict[str, list[str]]:
+    """By a task whose work waits: those whose runs, waiting or under way, began on that work."""
+    ends = unattended.queued(studio).values()
+    passed = (end for end in ends if end["data"]["outcome"] == unattended.QUEUED)
+    waiting = (studio.log.get(end["causationid"]) for end in passed)
+    found: dict[str, list[str]] = {}
+    for started in (*waiting, *unattended.unended(studio)):
+        if built_on(started) and not fallen(studio, started):
+            for below in awaited(studio, started):
+                found.setdefault(below, []).append(started["subject"])
+    return found
+
+
+def resting_on(studio: Studio, uid: str) -> list[Entry]:
+    """The tasks that are done again if this one's waiting work is rejected, the nearest first."""
+    if not unattended.queued(studio):
+        return []
+    found = [uid]
+    for each in found:
+        found += [above for above in _built_upon(studio).get(each, ()) if above not in found]
+    return list(filter(None, map(studio.index.find, found[1:])))
 
 
 def _stands(studio: Studio, uid: str, run: str) -> bool:
