@@ -9,6 +9,7 @@ Example:
 Notes:
 - A run is completed if it ended landed, queued, drafted or pull-request. One that started outside
   the period is a "completion with no attempt", and counts nowhere else.
+- Cost and tokens include runs with no task: roles, plans, replies and the smoke test.
 - "Accepted first time" is done and never sent back. The cost per accepted task counts all its runs.
 - A veto is what you rejected, or sent back or cancelled in review. Your calls are those, approvals,
   and others' work that you accepted. Waiting is the median time from another's change to your call.

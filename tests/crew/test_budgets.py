@@ -98,3 +98,17 @@ def test_a_clean_record_suggests_a_wider_grant_and_a_rejection_ends_that(studio,
     assert found[f"suggestion.{crew.project}.docs"] == "open: #docs"
     assert found["first-time.agent.executor"] == "50%"
     assert found["first-time.tag.docs"] == "100%"
+
+
+def test_measure_counts_the_smoke_test_and_a_job_once_each(studio, crew, advance):
+    cost = """tool commission respond Done; echo '{"usd": 0.25}'"""
+    crew.script("executor", f"echo hello >hello.txt; {cost}")
+    crew.script("superintendent", cost)
+    studio.run("dispatch", "--smoke")
+    studio.run("schedule", "setup")
+    studio.run("schedule", "enable", "superintendent")
+    advance(days=7)
+    studio.run("schedule", "tick")
+    figures = {each["id"]: each for each in studio.run("measure")["figures"]}
+    assert figures["cost"]["value"] == "$0.50"
+    assert figures["cost"]["of"] == 2

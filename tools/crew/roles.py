@@ -112,7 +112,7 @@ def run_role(
             place.live.end(unattended.PAUSED)
         else:
             place.live.end(unattended.FAILED if fault else "done")
-        _tell_other_machines(place, name)
+        record_cost(place, name)
     return RoleRun(
         name=actor.name,
         fault=fault,
@@ -124,11 +124,10 @@ def run_role(
     )
 
 
-def _tell_other_machines(place: Place, agent: str) -> None:
-    """Only a task's runs have their cost in the log, and a budget is for all machines together."""
+def record_cost(place: Place, agent: str) -> None:
+    """Of a run with no task, for `measure` and for the budgets of other machines."""
     studio, usage = place.studio, place.live.usage
-    if machines.is_shared(studio):
-        data = {"run": place.run, "agent": agent, "cost": usage.dollars, "tokens": usage.tokens}
-        with studio.locked():
-            by = studio.actors.party(unattended.DISPATCHER)
-            commit(studio, [], Event(unattended.SPENT, by, data=data))
+    data = {"run": place.run, "agent": agent, "cost": usage.dollars, "tokens": usage.tokens}
+    with studio.locked():
+        by = studio.actors.party(unattended.DISPATCHER)
+        commit(studio, [], Event(unattended.SPENT, by, data=data))

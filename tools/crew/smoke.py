@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from common.studio import Studio
-from crew import harnesses, pausing, places, reviews, sessions
+from crew import harnesses, pausing, places, reviews, roles, sessions
 from crew.branches import Repository
 from host.spool import read_untrusted
 from ops import commissioning
@@ -41,6 +41,7 @@ def run(studio: Studio) -> Smoked:
             steps["a reviewer left a readable review"] = review is not None
             held.append(second)
         place.live.end("done" if all(steps.values()) else FAILED)
+        roles.record_cost(place, EXECUTOR)
         for session in held:
             if not session.fault:
                 pausing.lift(studio, session.harness)

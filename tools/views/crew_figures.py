@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from pathlib import PurePosixPath
 from statistics import median
 from typing import TypedDict
 
@@ -77,8 +78,8 @@ def _of_runs(studio: Studio, since: str) -> Iterator[Figure]:
     accepted = sum(bool(t and t.status == "done" and stories[t.uid].closing) for t in tasks)
     covers = "tasks that are done now, of those with a completed run"
     yield _figure("accepted", "Accepted results", accepted, len(tasks), covers)
-    others = (event["data"] for event in (*recent(jobs.FINISHED), *recent(unattended.YIELDED)))
-    sessions = [*ended.values(), *(data for data in others if "cost" in data)]
+    others = (*recent(unattended.YIELDED), *_without_task(studio, since))
+    sessions = [*ended.values(), *(e["data"] for e in others if "cost" in e["data"])]
     costs = [data["cost"] for data in sessions if data.get("cost") is not None]
     value = f"${sum(costs):.2f}" if costs else "no data"
     yield _figure(
@@ -88,6 +89,19 @@ def _of_runs(studio: Studio, since: str) -> Iterator[Figure]:
     value = f"{sum(tokens):,}" if tokens else "no data"
     covers = "in and out, of runs whose harness reported them"
     yield _figure("tokens", "Tokens", len(tokens), len(sessions), covers, value)
+
+
+def _without_task(studio: Studio, since: str) -> list[Logged]:
+    """One event for each such run. In older logs, only its job's end has the cost of a role's."""
+    spent = of_types_since(studio.log, [unattended.SPENT], since)
+    counted = {event["data"]["run"] for event in spent}
+    of_jobs = of_types_since(studio.log, [jobs.FINISHED], since)
+    return [*spent, *(event for event in of_jobs if _run_of(event) not in counted)]
+
+
+def _run_of(job_end: Logged) -> str:
+    """A transcript lies in its run's folder."""
+    return PurePosixPath(job_end["data"].get("transcript", "")).parent.name
 
 
 def _of_judged(judged: list[Judged]) -> Iterator[Figure]:

@@ -19,7 +19,7 @@ BRANCH_PREFIX = "tropo/"  # then the task's uid, a dash and the run's id
 STARTED, REVIEWED = "tropo.dispatch.started", "tropo.dispatch.reviewed"
 FINISHED, SETTLED = "tropo.dispatch.finished", "tropo.dispatch.settled"
 TAKEN_OVER, YIELDED = "tropo.dispatch.taken-over", "tropo.dispatch.yielded"  # between machines
-SPENT = "tropo.dispatch.spent"  # by a run with no task, for the other machines to count
+SPENT = "tropo.dispatch.spent"  # by a run with no task
 COMMENTED = "tropo.dispatch.commented"  # by collaborators, on its pull request
 PREDICTED = "tropo.prediction.made"
 
