@@ -110,13 +110,16 @@ def test_accepting_all_lands_no_gated_work(studio, crew):
 
 
 @pytest.mark.slow
-def test_a_severe_finding_publishes_no_unapproved_work_below_it(studio, crew):
+def test_a_severe_finding_gets_no_preview_and_publishes_no_unapproved_work_below_it(studio, crew):
     first, second = chain(crew, 2)
     studio.run("dispatch", "--limit=1")
+    (project,) = studio.run("query", "--type=project", "Site")["entries"]
+    studio.run("edit", project["uid"], "--set=preview=touch ~/previewed")
     crew.script("branch-reviewer", SEVERE)
     crew.program("gh", "echo https://forge.example/1")
     assert ran(studio) == [(second, "queued")]
     assert "tropo" not in git(crew.remote, "branch")
+    assert not (crew.home / "previewed").exists()
     assert crew.status(first) == "review"
 
 

@@ -50,7 +50,8 @@ def conclude(
         return _open_pull_request(attempt, passed)
     if not passed:
         return Conclusion(FAILED, "It did not pass its review or checks, or lacks a deliverable.")
-    if grant.project and grant.level == grants.GATED and not dispatching.steering(studio, touched):
+    is_suspect = is_grave or bool(dispatching.steering(studio, touched))
+    if grant.project and grant.level == grants.GATED and not is_suspect:
         _deploy_preview(attempt, grant.project, candidates)
     caution = _caution(grant, candidates, attempt.branch.is_pushed)
     if may_publish and proposing.applies(attempt):
