@@ -119,7 +119,8 @@ def test_alone_it_shows_what_needs_you_and_what_is_running(inside, studio):
     before = studio.events()
     needs, running = inside().out.split("Running")
     assert "Bake" in needs
-    assert "tropo accept " in needs
+    assert "tropo evidence " in needs
+    assert needs.endswith("decide: tropo accept\n")
     assert "Deliver  builder" in running
     assert studio.events() == before
 
