@@ -1,11 +1,14 @@
 """Tamper evidence, and damage that does not spread."""
 
 import re
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import pytest
 
 from harness import LOG, REPO, git
+from store.database import DATABASE
 from store.entry import sha256
 
 
@@ -68,6 +71,20 @@ def test_the_auditors_recipe_works(studio, lines):
     studio.write(LOG, b"".join(lines[:-4] + lines[-3:]).replace(b'"n4"', b'"n9"'))
     assert f"line {len(lines) - 2} does not match" in audit(studio)
     assert "missing parent" in audit(studio)
+
+
+def test_an_index_of_another_release_gives_up_the_events_that_only_it_has(studio, lines):
+    with closing(sqlite3.connect(studio.root / DATABASE)) as index:
+        index.execute("PRAGMA user_version = 13")
+    studio.write(LOG, b"".join(lines[:-2]))
+    assert studio.run("verify_log", "--restore")["restored"] == 2
+    assert studio.findings() == []
+
+
+def test_an_index_with_other_tables_is_replaced(studio):
+    with closing(sqlite3.connect(studio.root / DATABASE)) as index:
+        index.executescript("DROP TABLE events; PRAGMA user_version = 1")
+    assert studio.findings() == []
 
 
 def test_a_cut_tail_is_caught_against_git_and_restored(studio, lines):

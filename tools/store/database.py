@@ -87,8 +87,17 @@ class Database:
         self.connection.execute("PRAGMA secure_delete = FAST")  # some builds zero each freed page
         if self.value("PRAGMA user_version") != _VERSION:
             with self.transaction():
-                if self.value("PRAGMA user_version") != _VERSION:
+                if (version := self.value("PRAGMA user_version")) != _VERSION:
+                    if path and version:
+                        self._keep_dropped(path.parents[DATABASE.count("/")])
                     self.clear()
+
+    def _keep_dropped(self, root: Path) -> None:
+        """A new kernel can arrive by the same reset or restore that takes events off the log."""
+        from store import dropped
+
+        with suppress(sqlite3.OperationalError):  # that kernel's tables may be other ones
+            dropped.save(root, self.connection)
 
     def close(self) -> None:
         self.connection.close()

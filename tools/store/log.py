@@ -178,7 +178,7 @@ class Log:
         if self._state()["stamp"] not in (None, self.stamp()):
             from store import dropped  # a log that only grows has no use for it
 
-            dropped.save(self.root, self.database)
+            dropped.save(self.root, self.database.connection)
 
     def _state(self) -> dict[str, Any]:
         stored = self.database.get("log")
