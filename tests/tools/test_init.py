@@ -93,6 +93,14 @@ def test_a_colleagues_own_agent_changes_no_shared_file(studio, tropo, repo, tmp_
     assert booted(repo) == "builder"
 
 
+def test_the_instructions_suit_a_kernel_of_an_earlier_build(studio, repo):
+    boot = studio.root / ".tropo/tools/boot.py"
+    boot.write_text(boot.read_text().replace('"--usual"', '"--other", dest="usual"'))
+    link(studio, repo, "--agent=builder")
+    command = re.search(r"    (tropo boot .*)", (repo / "AGENTS.md").read_text())[1]
+    assert subprocess.check_output(command.split(), cwd=repo, text=True).startswith("# builder")
+
+
 def test_settings_are_merged_twice_alike_and_undone_to_the_byte(studio, tropo, repo):
     write_tree(repo, {".claude/settings.local.json": THEIR_SETTINGS, "CLAUDE.md": "Be brief."})
     git(repo, "add", "CLAUDE.md")

@@ -150,7 +150,7 @@ class Wiring:
         read_by = {name: each.get("instructions", INSTRUCTIONS) for name, each in known.items()}
         present = {path for path in (INSTRUCTIONS, *read_by.values()) if (top / path).is_file()}
         paths = present | {read_by[name] for name in self.names} or {INSTRUCTIONS}
-        lines = _instructions(studio)
+        lines = _instructions(studio, self.agent)
         for path in sorted(paths):
             target = self._named(top / path)
             theirs = self._bare[target] if target in self._bare else self._read(target)
@@ -268,9 +268,12 @@ def _only_where_linked(command: str) -> str:
     return shlex.join(["sh", "-c", f"test ! -f {link} || exec {command}"])
 
 
-def _instructions(studio: Path) -> list[str]:
+def _instructions(studio: Path, agent: str) -> list[str]:
     """Colleagues share these lines and each has an agent of their own, so they name none."""
-    boot = shlex.join(_command(studio, "boot", "--usual"))
+    # The Studio's own kernel runs this, and an earlier build of the same version lacks the flag.
+    tool = contents(studio / ".tropo/tools/boot.py")
+    who = ["--as", agent] if tool and b"--usual" not in tool else ["--usual"]
+    boot = shlex.join(_command(studio, "boot", *who))
     return [
         "## Tasks",
         "",
