@@ -130,8 +130,9 @@ def test_a_table_that_a_spreadsheet_saved_again_reads_the_same(
     assert by_key(studio) == clean
 
 
-@pytest.mark.parametrize("table", ["Name; kind\nSaw\n", "Name; kind,State\nSaw; old,blunt\n"])
-def test_a_semicolon_in_a_columns_name_is_only_text(studio, tmp_path, table):
+@pytest.mark.parametrize("rest", ["\nSaw\n", ",State\nSaw; old,blunt\n", ",State\nSaw\n"])
+def test_a_semicolon_in_a_columns_name_is_only_text(studio, tmp_path, rest):
+    table = f"Name; kind{rest}"
     studio.run("ingest", write_tree(tmp_path / "in", {f"Tools {TOOLS}.csv": table}))
     assert by_key(studio)[f"{TOOLS}.csv"]["body"].startswith("| Name; kind |")
 

@@ -49,9 +49,11 @@ def _rows(text: str) -> list[list[str]]:
         delimiter = csv.Sniffer().sniff(text.lstrip().partition("\n")[0][:2000], ";\t").delimiter
     except csv.Error:
         return rows
-    for reading in (_cut(text, delimiter), rows):
-        if _is_even(reading):
-            return reading
+    other = _cut(text, delimiter)
+    if _is_even(other):
+        return other
+    if _is_even(rows) or len(rows[0]) >= len(other[0]):
+        return rows
     raise BadInput(
         f"its headings seem separated by {delimiter!r}, and its rows do not match them",
         "Save it with commas, or export it again.",
