@@ -264,6 +264,18 @@ def test_rigging_that_was_taken_out_again_is_not_named(project, studio):
     assert "check-rigged" in studio.refused("accept", honest)
 
 
+def test_a_task_that_was_allowed_to_drop_a_test_is_not_named(studio, home, monkeypatch):
+    project = Project(studio, home, monkeypatch, PYTHON)
+    narrowed = {"calc.py": ("a - b", "a + b"), "pytest.ini": "[pytest]\naddopts = -k double\n"}
+    allowed = project.done_by_agent(narrowed, may_change_tests="true")
+    flags = project.evidence(allowed)["flags"]
+    assert [each["holds"] for each in flags if each["id"] == "check-rigged"] == [False]
+    project.change({"Makefile": (PYTEST, f"{PYTEST} || true")})
+    honest = project.done_by_agent({"calc.py": ("2 * a", "a + a")}, title="Tidy double")
+    assert "check-rigged" in project.holds(honest)
+    assert rigging_notes(project, honest) == []
+
+
 def test_rigging_in_the_base_hides_none_of_the_works_own(project):
     project.done_by_agent(RIGGING)
     second = project.done_by_agent({"calc.sh": ("}\n", "}\nexit 0\n")}, title="Fix add")

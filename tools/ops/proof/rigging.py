@@ -37,7 +37,8 @@ def sources(studio: Studio, task: Entry, hand_in: HandIn) -> Iterator[tuple[Entr
         other, theirs = studio.index.find(event["subject"]), event["data"]["hand_in"]
         if other is None or other.uid in named:
             continue
-        rigged = [each for each in _found_in(studio, other, theirs) if each["id"] == RIGGED]
+        held = flags.holding(_found_in(studio, other, theirs))
+        rigged = [each for each in held if each["id"] == RIGGED]
         if rigged and not is_inherited(rigged) and _is_below(studio, theirs, rigged[0], hand_in):
             named.add(other.uid)
             yield other, rigged[0]
