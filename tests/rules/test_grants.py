@@ -35,6 +35,28 @@ def test_the_tags_of_a_task_narrow_the_level_of_its_subtasks_and_never_widen_it(
     assert level(studio, child)["level"] == expected
 
 
+def test_a_parents_tag_that_yaml_cuts_off_closes_its_subtasks(studio):
+    project = studio.create("project", "P", autonomy="open · locked: #release")
+    parent = studio.create("task", "Parent", member_of=project)
+    studio.hand_edit(parent, "status:", "tags: #release\nstatus:")
+    found = level(studio, parent)
+    assert found["level"] == "none"
+    assert parent in found["reason"]
+
+
+@pytest.mark.parametrize("line", ["open · locked: #release", "locked: #release · open: #docs"])
+def test_only_a_principal_frees_subtasks_from_a_parents_tag(studio, line):
+    project = studio.create("project", "P", autonomy=line)
+    parent = studio.create("task", "Parent", member_of=project, tags=["release"])
+    child = studio.create("task", "Child", member_of=parent, tags=["docs"])
+    studio.run("edit", parent, "--set", "tags=other", by="builder")
+    found = studio.run("check_grant", child)
+    assert found["level"] == "locked"
+    assert f"adopt ID={parent}" in found["reason"]
+    studio.run("adopt", parent)
+    assert studio.run("check_grant", child)["level"] == "open"
+
+
 @pytest.mark.parametrize(
     "typed",
     [

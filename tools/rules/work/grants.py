@@ -107,6 +107,11 @@ def _parents(studio: Studio, task: Entry) -> Iterator[tuple[str, Entry | None]]:
             waiting += [above for above in parent.texts("member_of") if above not in waiting]
 
 
+def _above(studio: Studio, task: Entry) -> list[Entry]:
+    """Those between it and its projects."""
+    return [parent for _, parent in _parents(studio, task) if parent and parent.type != "project"]
+
+
 def projects_of(studio: Studio, task: Entry) -> list[Entry]:
     """A subtask has its parent's."""
     return [parent for _, parent in _parents(studio, task) if parent and parent.type == "project"]
@@ -134,11 +139,14 @@ def _granted_by(studio: Studio, project: Entry, task: Entry) -> Grant:
         clauses = clauses_of(studio, project)
     except ValueError as cause:
         return closed(f"the `autonomy` line of {project.label} is closed: {cause}. {_FORM}")
-    if any(clause.tags for clause in clauses) and _loses_a_tag(studio, task):
-        return closed("YAML cuts its `tags` off at a `#`. Write them without it")
-    above = [parent for _, parent in _parents(studio, task) if parent and parent.type != "project"]
+    above = _above(studio, task)
+    for each in (task, *above):
+        if any(clause.tags for clause in clauses) and _loses_a_tag(studio, each):
+            whose = "its `tags`" if each is task else f"the `tags` of {each.label}"
+            return closed(f"YAML cuts {whose} off at a `#`. Write them without it")
     inherited = [tag for parent in above for tag in parent.texts("tags")]
     level = level_for(clauses, task.texts("tags"), inherited)
+    inherited += (tag for parent in above for tag in _vouched_tags(studio, parent))
     vouched = level_for(clauses, _vouched_tags(studio, task), inherited)
     for name in ("autonomy", "repo"):
         if not principals.is_authorised(studio, project, name):
@@ -152,7 +160,7 @@ def _granted_by(studio: Studio, project: Entry, task: Entry) -> Grant:
                 f"{project.label} is blocked: {repo} is not on this machine", blocked=True
             )
     if LEVELS.index(vouched) < LEVELS.index(level):
-        adopt = Call("adopt", task.uid, by_person=True)
+        adopt = Call("adopt", _retagged(studio, task)[0].uid, by_person=True)
         why = Fix(f"only tags that a principal set can widen the grant of {project.label}: ", adopt)
         return Grant(vouched, why, project, repos, awaits_vouching=True)
     verb = "grants" if level != NONE else "has no clause for its tags in"
@@ -168,13 +176,20 @@ def _vouched_tags(studio: Studio, task: Entry) -> list[str]:
     return []
 
 
+def _retagged(studio: Studio, task: Entry) -> list[Entry]:
+    """Of it and those above it, each whose tags are not as a principal left them."""
+    lineage = (task, *_above(studio, task))
+    return [each for each in lineage if each.texts("tags") != _vouched_tags(studio, each)]
+
+
 def awaiting_vouching(studio: Studio) -> Iterator[Entry]:
-    """Open tasks whose tags would give them a wider grant, if a principal had set them."""
+    """Those whose tags would give an open task a wider grant, if a principal had set them."""
+    found: dict[str, Entry] = {}
     if any("#" in project.text("autonomy") for project in studio.index.entries("project")):
         for task in worklog.in_status(studio, "new", "accepted", *worklog.HELD):
-            is_stated = task.texts("tags") != _vouched_tags(studio, task)
-            if is_stated and of_task(studio, task).awaits_vouching:
-                yield task
+            if (retagged := _retagged(studio, task)) and of_task(studio, task).awaits_vouching:
+                found |= {each.uid: each for each in retagged}
+    return iter(found.values())
 
 
 def repos_of(studio: Studio, project: Entry) -> tuple[Path, ...]:
