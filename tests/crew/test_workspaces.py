@@ -396,7 +396,11 @@ def test_the_locks_of_a_git_that_was_killed_cost_no_work(crew):
 
 @pytest.mark.parametrize(
     ("first", "then"),
-    [("touch out", "mkdir out; touch out/x"), ("mkdir out; touch out/x", "touch out")],
+    [
+        ("touch out", "mkdir out; touch out/x"),
+        ("touch out", "mkdir out; git init -q out"),
+        ("mkdir out; touch out/x", "touch out"),
+    ],
 )
 def test_an_ignored_file_may_give_way_to_a_folder_in_a_later_round(crew, first, then):
     put(crew.repo, {".gitignore": "out\n"})

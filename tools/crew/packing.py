@@ -252,7 +252,7 @@ def _make_room(target: Path) -> None:
         raise GitFailed(f"{target} leads through a link.", "Look at it.")
     if target.is_dir():
         shutil.rmtree(target)
-    for above in target.parents:
-        if above.is_file():
-            above.unlink()
+    for each in (target, *target.parents):
+        if each.is_file():
+            each.unlink()
     target.parent.mkdir(parents=True, exist_ok=True)
