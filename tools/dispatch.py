@@ -63,7 +63,7 @@ Runs:
   290 seconds; a push or a call to `gh`, 120 seconds.
 - Tokens are those in and out, cached ones included. Codex uses its own sandbox only without ours.
 - A pull request's branch carries any unpushed commits that it started from. Work that began before
-  `push` was set lands only once you have pushed those, and nothing builds on it until then.
+  `push` was set or changed lands only once you have pushed those. Nothing builds on it meanwhile.
 - A landing that loses the Studio's remote leaves its changes to entries in place until it is tried
   again, since another machine may have taken it over.
 - Changes to entries can be read while their run lasts, but no agent may start a task that the run

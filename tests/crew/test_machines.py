@@ -8,7 +8,7 @@ import pytest
 
 import clones
 from common.studio import Studio
-from crew import dispatcher, proving, settling
+from crew import choosing, dispatcher, footings, proving, settling
 from errors import Refused
 from fleet import Fleet
 from harness import StudioFolder, git
@@ -104,7 +104,50 @@ def test_nothing_is_built_on_work_from_before_push(studio, crew):
     fleet, task = queued_before_push(crew)
     fleet.task("Go on", depends_on=task)
     (skipped,) = studio.run("dispatch")["skipped"]
-    assert "before its project had `push`" in skipped["reason"]
+    assert "before its project had `push: origin`" in skipped["reason"]
+
+
+def test_nothing_is_built_on_work_that_began_on_another_remote(studio, crew):
+    public = crew.home / "public.git"
+    git(crew.home, "clone", "-q", "--bare", crew.remote, public)
+    git(crew.repo, "remote", "add", "public", public)
+    crew.commit(crew.repo, "private", "Not yet\n")
+    git(crew.repo, "push", "-q", "origin", "main")
+    fleet = Fleet(crew, autonomy="gated")
+    task = fleet.task()
+    studio.run("dispatch")
+    studio.run("edit", fleet.project, "--set", "push=public")
+    crew.script("executor", "touch more.txt")
+    fleet.task("Go on", depends_on=task)
+    result = studio.run("dispatch")
+    assert "private" not in git(public, "log", "--all", "--format=%s")
+    assert "`push: public`" in result["skipped"][0]["reason"]
+
+
+def test_a_run_pushes_no_branch_once_push_is_taken_away(studio, crew):
+    crew.script("executor", WAITS)
+    fleet = Fleet(crew, autonomy="gated")
+    task = fleet.task()
+    with fleet.machines[0].start():
+        wait_for((crew.home / "state/begun").exists)
+        studio.run("edit", fleet.project, "--set", "push=")
+        (crew.home / "state/go").touch()
+    assert crew.status(task) == "review"
+    assert git(crew.remote, "for-each-ref", "--format=%(refname)") == "refs/heads/main"
+
+
+def test_a_task_still_runs_if_its_project_changes_as_it_is_chosen(studio, crew, monkeypatch):
+    crew.task()
+    find, edits = footings.find, ["Its aims."]
+
+    def find_during_an_edit(*given):
+        if edits:
+            studio.run("edit", crew.project, "--append", edits.pop())
+        return find(*given)
+
+    monkeypatch.setattr(footings, "find", find_during_an_edit)
+    monkeypatch.setattr(choosing, "at_once", lambda studio: 1)  # or another thread may take it
+    assert crew.once()["outcome"] == "landed"
 
 
 def test_a_run_that_is_under_way_when_push_is_set_lands_on_the_remote(studio, crew):

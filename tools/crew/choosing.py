@@ -1,6 +1,6 @@
 """Which of the crew's tasks can run, and a place on this machine for the best of them."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from typing import NamedTuple
 
@@ -50,7 +50,7 @@ def any_can_run(studio: Studio) -> bool:
 
 
 def reserve(
-    studio: Studio, only: str | None = None, tried: Container[Entry] = ()
+    studio: Studio, only: str | None = None, tried: Sequence[Planned] = ()
 ) -> Reserved | None:
     """Take a place for the best task that has no obstacle. Looking for one runs git, so a task
     that has no place is not asked about."""
@@ -60,7 +60,7 @@ def reserve(
         full: set[str] = set()
         for agent, task in _ready(studio, only):
             wanted = _places_for(studio, agent, task)
-            if task in tried or not full.isdisjoint(wanted):
+            if not full.isdisjoint(wanted) or _was_tried(studio, task, tried):
                 continue
             with ExitStack() as trying:
                 if lacking := _take_all(studio, trying, wanted):
@@ -77,6 +77,12 @@ def still_stands(studio: Studio, reserved: Reserved) -> bool:
     if (agent, task) not in _ready(studio, task.uid):
         return False
     return dispatching.grant_of(studio, task) == grant and not _obstacle(studio, agent, task)
+
+
+def _was_tried(studio: Studio, task: Entry, tried: Sequence[Planned]) -> bool:
+    """Not once it or its project has changed, which may be all that kept it from starting."""
+    same = (each for each in tried if each.task == task)
+    return any(each.grant == dispatching.grant_of(studio, task) for each in same)
 
 
 def _crew(studio: Studio) -> list[Actor | None]:

@@ -21,19 +21,15 @@ from crew import (
     tidying,
 )
 from crew.attempts import Attempt
-from crew.choosing import Reserved
+from crew.choosing import Planned, Reserved
 from crew.live import Listener
 from crew.machines import Turn
 from crew.recording import RunResult
 from crew.settling import settle
 from host import processes
 from host.git import GitFailed
-from rules.work import (
-    dispatching,
-    unattended,
-)
+from rules.work import dispatching, unattended
 from store import run_files
-from store.entry import Entry
 from store.events import Actor
 
 _STOP_SECONDS = 60
@@ -89,7 +85,7 @@ def one_run(
 
     A project's remote that is out of reach holds up no other project: it is raised last.
     """
-    tried: list[Entry] = []  # as they were, so one that changed meanwhile is weighed again
+    tried: list[Planned] = []
     unreachable: GitFailed | None = None
     while allowance.runs > 0 and not concurrency.INTERRUPTED.is_set():
         studio.refresh()
@@ -97,7 +93,7 @@ def one_run(
         if chosen is None:
             break
         task = chosen.planned.task
-        tried.append(task)
+        tried.append(chosen.planned)
         uids = [task.uid, chosen.agent.uid] if chosen.agent else [task.uid]
         with chosen.places as held:
             turn = held.enter_context(machines.turn(studio, *uids))

@@ -68,8 +68,8 @@ def why_none(studio: Studio, task: Entry, grant: Grant) -> str:
 def _why_unfit(studio: Studio, repo: Repository, base: Base, below: list[Logged]) -> str:
     for finished in below:
         for other, made in _work_in(studio, finished, base):
-            if "push" in base and "push" not in other:  # it may rest on unpushed commits
-                return "began before its project had `push`."
+            if _is_newly_pushed(other, base):  # it may rest on commits that this remote lacks
+                return f"began before its project had `push: {base['push']}`."
             if made and not repo.trees.has(made):
                 return "is only on the machine that ran it."
     try:
@@ -131,7 +131,10 @@ def _earlier_work(studio: Studio, task: Entry, bases: list[Base]) -> list[str | 
         repo = Repository(Path(now["path"]))
         if not all(repo.trees.contains(now["commit"], below) for below in then.get("upon", ())):
             return []
-        is_newly_pushed = "push" in now and now["push"] != then.get("push")
-        if is_newly_pushed and repo.began_beyond(then, now["commit"]):
+        if _is_newly_pushed(then, now) and repo.began_beyond(then, now["commit"]):
             return []
     return earlier
+
+
+def _is_newly_pushed(then: Base, now: Base) -> bool:
+    return "push" in now and now["push"] != then.get("push")

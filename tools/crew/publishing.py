@@ -98,6 +98,8 @@ def push_branch(attempt: Attempt) -> None:
 
 
 def _why_private(attempt: Attempt) -> str:
+    if is_outdated(attempt):
+        return "Its project's `push` has changed since it began."
     branch = attempt.branch
     unmerged = [
         Candidate(repo, base["onto"], base["commit"], made or base["commit"], [])
