@@ -63,9 +63,7 @@ def queued_before_push(crew):
 def test_work_from_before_push_lands_on_the_remote_wherever_it_is_accepted(crew):
     fleet, task = queued_before_push(crew)
     here, there = fleet.spread(2)
-    (settled,) = there.studio.run("accept", task)["settled"]
-    assert settled["acts"] == ["approved", "deferred"]
-    assert "the machine that ran it" in settled["note"]
+    assert "the machine that ran it" in there.studio.refused("accept", task)
     assert outcomes(here) == ["landed"]
     assert fleet.landings() == [[task]]
     assert crew.has_landed()
@@ -201,6 +199,16 @@ def test_gated_work_is_read_and_accepted_on_another_clone(crew):
     fleet.agree()
     assert status(here, task) == "done"
     assert git(crew.remote, "branch", "--format=%(refname:short)") == "main"
+
+
+def test_a_runs_commit_is_fetched_though_its_files_are_there_already(crew):
+    fleet = Fleet(crew, autonomy="gated")
+    fleet.task()
+    here, there = fleet.spread(2)
+    (run,) = here.studio.run("dispatch")["runs"]
+    crew.commit(there.repo, "made.txt", "made\n")
+    there.studio.run("sync")
+    assert git(there.repo, "diff", "HEAD", run["commits"][0]) == ""
 
 
 def test_work_that_was_sent_back_goes_on_from_its_branch_on_another_machine(crew):

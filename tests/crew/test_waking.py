@@ -133,12 +133,17 @@ def test_an_agent_whose_harness_is_missing_holds_up_nobody_else(studio, crew):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("autonomy", "filed"), [("gated", 0), ("open", 1)])
-def test_a_run_whose_work_waits_cannot_have_another_agent_write(studio, crew, autonomy, filed):
+@pytest.mark.parametrize(
+    ("autonomy", "asks", "filed"),
+    [("gated", "false", 0), ("open", "true", 0), ("open", "false", 1)],
+)
+def test_a_run_whose_work_waits_cannot_have_another_agent_write(
+    studio, crew, autonomy, asks, filed
+):
     allow(studio)
     crew.script("executor", f"tool emit_event {SEND} --to builder --reply-required --body File")
     crew.script("correspondent", "tool create task Errand; tool commission respond Tried.")
-    crew.task(autonomy)
+    studio.run("edit", crew.task(autonomy), f"--set=approval_required={asks}")
     assert crew.once()["outcome"] == "paused"
     crew.script("executor", "touch made.txt")
     studio.run("dispatch", "--limit=1")

@@ -30,10 +30,6 @@ class Obstructed(GitFailed):
     """The owner's checkout, or the remote, cannot take a landing as it is now."""
 
 
-class Elsewhere(Obstructed):
-    """Only another machine can land it, so trying again here is of no use."""
-
-
 class Candidate(NamedTuple):
     """What would land in one repository: the branch, merged onto the tip of `onto`."""
 

@@ -17,7 +17,7 @@ from crew import (
     request_text,
 )
 from crew.attempts import Attempt
-from crew.branches import Candidate, Elsewhere, Obstructed, tip_ref
+from crew.branches import Candidate, Obstructed, tip_ref
 from errors import TropoError
 from formats.credentials import redacted
 from host.git import GitFailed
@@ -101,7 +101,7 @@ def land_approved(attempt: Attempt) -> Conclusion:
     for repo, base, made in zip(branch.repos, branch.bases, branch.commits, strict=True):
         if made and not repo.trees.has(made):
             fix = "It lands when the machine that ran it has your approval, and next dispatches."
-            raise Elsewhere(f"{repo.top} does not have the branch {branch.name}.", fix)
+            raise Obstructed(f"{repo.top} does not have the branch {branch.name}.", fix)
         if not all(repo.trees.contains(tip_ref(base), below) for below in base.get("upon", ())):
             why = "The work on which it was built has not landed as it was."
             return Conclusion(CONFLICT, why, is_returned=True)

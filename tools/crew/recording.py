@@ -9,7 +9,7 @@ from common.commit import commit
 from common.verbs import worded
 from crew import entry_work, packing, publishing, tidying
 from crew.attempts import Attempt, Progress, Stop, Terms, run_event
-from crew.branches import Elsewhere, Obstructed
+from crew.branches import Obstructed
 from errors import Refused, TropoError, explain
 from formats.credentials import redacted
 from ops import holding, moves
@@ -87,8 +87,7 @@ def finish(attempt: Attempt, carry_out: Callable[[Attempt], Conclusion]) -> RunR
 
 
 def _held_up(attempt: Attempt, cause: TropoError) -> RunResult:
-    stuck = None if isinstance(cause, Elsewhere) else attempt.decided
-    return deferred(attempt.started, f"{cause.message} {cause.fix}", stuck)
+    return deferred(attempt.started, f"{cause.message} {cause.fix}", attempt.decided)
 
 
 def _spending(attempt: Attempt) -> dict[str, float | None]:

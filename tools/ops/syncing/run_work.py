@@ -6,7 +6,7 @@ from pathlib import Path
 from common.studio import Studio
 from host import remotes
 from host.git import GitFailed
-from host.trees import top_of
+from host.trees import Trees, top_of
 from ops.proof import snapshots
 from rules.work import dispatching, unattended, worklog
 from rules.work.unattended import BRANCH_PREFIX
@@ -30,9 +30,11 @@ def fetch_waiting(studio: Studio) -> None:
         hand_in = worklog.story(studio, task).hand_in if finished else None
         if not (finished and hand_in):
             continue
-        if all(snapshots.repository_of(studio, each) for each in hand_in["snapshots"]):
-            continue
-        for base in dispatching.bases_of(studio, studio.log.get(finished["causationid"])):
-            if "push" in base and (top := top_of(Path(base["path"]))):
+        can_be_read = snapshots.are_here(studio, hand_in["snapshots"])
+        bases = dispatching.bases_of(studio, studio.log.get(finished["causationid"]))
+        for base, made in zip(bases, finished["data"]["commits"], strict=False):
+            top = top_of(Path(base["path"])) if "push" in base else None
+            # The same tree may be here from an earlier run, without this one's commit.
+            if top and not (can_be_read and Trees(top).has(made or base["commit"])):
                 with suppress(GitFailed):
                     fetch(top, base["push"], task.uid)
