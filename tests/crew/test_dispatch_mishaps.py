@@ -193,10 +193,11 @@ def test_work_that_cannot_be_brought_back_is_kept(studio, crew):
 
 def test_one_broken_clone_does_not_lose_the_others_work(studio, crew):
     api = crew.repository("api")
-    crew.script("executor", "touch made.txt .git/index.lock ../api/made.txt")
+    crew.script("executor", "touch made.txt ../api/made.txt; echo torn >.git/index")
     crew.task(repo=[crew.repo, api])
     result = crew.once()
-    assert "made.txt" in git(api, "ls-tree", "--name-only", result["branch"] or "main")
+    assert result["outcome"] == "failed"
+    assert "made.txt" in git(api, "ls-tree", "--name-only", result["branch"])
     assert list(studio.root.glob(".tropo-local/runs/*/**/site/made.txt"))
 
 

@@ -107,7 +107,7 @@ def plan(page, studio, project):
     page.get_by_label("Project").select_option(project)
     page.get_by_role("button", name="Draft a plan").click()
     expect(page.locator(".plan .box")).to_have_count(2, timeout=PATIENCE * 1000)
-    assert studio.events("tropo.dispatch") == []
+    assert studio.events("tropo.dispatch.started") == []
     page.get_by_role("button", name="Approve, and create 2 tasks").click()
     expect(page.locator("#toasts")).to_contain_text("Approved")
     return studio.events("tropo.approval.granted")[0]["data"]["tasks"].values()

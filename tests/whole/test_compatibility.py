@@ -250,7 +250,9 @@ def test_every_make_target_does_what_it_did(old, new, monkeypatch):
     played = make_targets("\n".join(command for *_, command in steps(story)))
     assert lost(make_targets(old.make("help").stdout), played) == {}
     differing = lost(play(old, story, monkeypatch), play(new, story, monkeypatch))
+    smoke = ["tropo.actor.registered", "tropo.commission.closed", "tropo.commission.queried"]
     assert {line.partition(": ")[2]: gone for line, gone in differing.items()} == {
+        "2 make dispatch SMOKE=yes": [f"logs {smoke}"],  # it logs its cost as well
         "make messages": ["names ['first', 'second']"],  # notices about closed work settle
         "make fold FOR=builder": ["names ['wheat']"],  # a rejection is pinned only on request
     }
