@@ -107,7 +107,7 @@ def _in_browser(root: Path, chromium: str, client: Client, file: Path, uid: str)
             page.wait_for_function(f"() => document.body.textContent.includes('{mark}')")
             return time.perf_counter() - start
 
-        first = timing.typical(root, 5, first_page)
+        first = timing.typical(root, 9, first_page)
         page = opened("#/health")
         page.wait_for_selector("text=What this rests on", timeout=0)  # which each visit checks once
         page.goto(f"{client.origin}/#/entry/{uid}")
