@@ -89,6 +89,7 @@ def _in_browser(root: Path, chromium: str, client: Client, file: Path, uid: str)
         def opened(address: str) -> Page:
             page = browser.new_page()  # in a context of its own, so with nothing cached
             page.add_init_script(f"localStorage.setItem('tropo-token', '{client.token}')")
+            time.sleep(1)  # Chromium is still starting that context's processes
             page.goto(f"{client.origin}/{address}")
             return page
 

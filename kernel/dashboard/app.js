@@ -11,7 +11,7 @@ const main = document.querySelector("main"), searchField = document.querySelecto
 let shownPage = {}, drawings = 0, arrival = null, redrawing = null, isRedrawDue = false;
 
 function drawFrame(frame, current) {
-  const queue = later("queue"), counts = later("counts"), errors = (isLive ? lastKnown.get("health") : later("health"))?.errors;
+  const queue = later("queue"), counts = lastKnown.get("counts"), errors = (isLive ? lastKnown.get("health") : later("health"))?.errors;
   const marks = { review: queue?.total, needs: counts?.needs, inbox: counts?.notes, running: counts?.running, health: errors };
   update(document.querySelector("aside nav"), MENU.map(([name, title]) => (
     h("a", { key: name, href: `#/${name}`, "aria-current": name === current && "page" }, title, marks[name] && h(`span.count.of-${name}`, number(marks[name]))))));
@@ -20,6 +20,8 @@ function drawFrame(frame, current) {
   update(document.querySelector("#shortcuts"), isLive ? [button("", ["Note", h("kbd", "c")], capture), linkButton("#/new", ["Task", h("kbd", "n")]), frame.me?.principal && linkButton("#/plan", "Plan an idea")].filter(Boolean) : []);
   document.querySelector("#name").textContent = frame.name;
 }
+
+const afterPaint = (job) => requestAnimationFrame(() => setTimeout(job));
 
 async function pageAt(address) {
   const [asked, ...rest] = address.slice(2).split("/").map(decodeURIComponent);
@@ -50,6 +52,7 @@ async function draw() {
   shownPage = page;
   page.onShown?.();
   if (arrival) arrive(page, focused, rowsBefore);
+  if (page.frame) afterPaint(() => later("counts")); // working them out would slow the drawing
 }
 
 // The keyboard stays where it was at work: in the search field, the list of boards or the results.

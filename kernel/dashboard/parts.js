@@ -15,7 +15,7 @@ function rendered(selector, html) {
   return h(selector, content);
 }
 
-const number = (value) => value.toLocaleString("en");
+const number = new Intl.NumberFormat("en").format; // slow to make, so made while the first data is on its way
 const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
 const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 1).trimEnd()}…` : text);
