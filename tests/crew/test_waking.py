@@ -149,3 +149,16 @@ def test_a_run_whose_work_waits_cannot_have_another_agent_write(
     studio.run("dispatch", "--limit=1")
     assert studio.events("tropo.message.replied")[0]["data"]["body"] == "Tried."
     assert len(studio.run("query", "Errand", "--type=task")["entries"]) == filed
+
+
+@pytest.mark.slow
+def test_an_open_run_whose_project_was_paused_cannot_have_another_agent_write(studio, crew):
+    allow(studio)
+    crew.script("executor", f"tool emit_event {SEND} --to builder --reply-required --body File")
+    crew.script("correspondent", "tool create task Errand; tool commission respond Tried.")
+    crew.task()
+    assert crew.once()["outcome"] == "paused"
+    studio.run("transition", crew.project, "paused")
+    studio.run("dispatch")
+    assert studio.events("tropo.message.replied")[0]["data"]["body"] == "Tried."
+    assert studio.run("query", "Errand", "--type=task")["entries"] == []

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypedDict
 
 from common.commit import commit
 from common.studio import Studio
-from crew import concurrency, harnesses, machines, pausing, roles
+from crew import concurrency, entry_work, harnesses, machines, pausing, roles
 from crew.live import Listener
 from errors import TropoError
 from formats.credentials import redacted
@@ -70,7 +70,8 @@ def answer_one(studio: Studio, listener: Listener | None = None) -> Answered | N
 
 def _answer(studio: Studio, summons: Summons, listener: Listener | None) -> Answered:
     agent, message = summons
-    query, may_write = _query(studio, summons), not waking.was_sent_by_held_run(studio, message)
+    query = _query(studio, summons)
+    may_write = not entry_work.was_sent_by_held_run(studio, message)
     if not may_write:
         query += f"\n\n{_ONLY_READS}"
     ran = roles.run_role(studio, CORRESPONDENT, query, (), listener, agent, may_write)

@@ -13,6 +13,7 @@ from rules.work import dispatching, grants, held_entries, unattended, worklog
 from rules.work.dispatching import Conclusion
 from rules.work.unattended import CONFLICT, LANDED, PULL_REQUEST, QUEUED
 from store import provisional
+from store.events import Logged
 
 _MOST_NAMED = 30
 
@@ -106,15 +107,31 @@ def _copy_of(attempt: Attempt, step: held_entries.Step) -> Path:
 
 
 def _must_wait(attempt: Attempt, outcome: str) -> bool:
-    studio, task = attempt.studio, attempt.studio.index.find(attempt.uid)
     if attempt.decided or outcome in (QUEUED, PULL_REQUEST):
         return True
-    if any(_were_put_back(studio, attempt.uid)):  # a wider grant frees nothing that has waited
+    return _is_held(attempt.studio, attempt.started)
+
+
+def _is_held(studio: Studio, started: Logged) -> bool:
+    """Whether a run's changes wait for a principal, however it ends."""
+    if any(_were_put_back(studio, started["subject"])):  # a wider grant frees nothing that waited
         return True
-    if task is None:
-        return bool(attempt.started["data"]["level"] != grants.OPEN)
-    is_open = dispatching.grant_now(studio, attempt.started).level == grants.OPEN
+    if (task := studio.index.find(started["subject"])) is None:
+        return bool(started["data"]["level"] != grants.OPEN)
+    is_open = dispatching.grant_now(studio, started).level == grants.OPEN
     return not is_open or approvals.needs_approval(studio, task)
+
+
+def was_sent_by_held_run(studio: Studio, message: Logged) -> bool:
+    """Whoever it wakes could do at once what its sender may only propose."""
+    for started in studio.log.matching(type=unattended.STARTED):
+        terms, sent = started["data"], message["clock"]
+        is_theirs = terms.get("agent", unattended.EXECUTOR) == message["actorname"]
+        if is_theirs and started["clock"] < sent:
+            ends = studio.log.matching(type=unattended.FINISHED, cause=started["id"])
+            if all(end["clock"] >= sent for end in ends) and _is_held(studio, started):
+                return True
+    return False
 
 
 def give_up(attempt: Attempt) -> None:

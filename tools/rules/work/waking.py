@@ -5,8 +5,8 @@ from typing import NamedTuple
 from common.studio import Studio, remembered
 from errors import Call, Fix
 from rules.agents import lineage, mail
-from rules.authority import approvals, principals
-from rules.work import feedback, grants, unattended, worklog
+from rules.authority import principals
+from rules.work import feedback, unattended, worklog
 from store.entry import Entry
 from store.events import ACKED, Actor, Logged
 from store.queries.work import last_clock_of
@@ -125,23 +125,3 @@ def _is_spun(studio: Studio, agent: Actor) -> bool:
         if event["type"] == unattended.STARTED
     )
     return by_mail + by_task >= MOST_WAKINGS
-
-
-def was_sent_by_held_run(studio: Studio, message: Logged) -> bool:
-    """Whoever it wakes could do at once what its sender may only propose."""
-    for started in studio.log.matching(type=unattended.STARTED):
-        terms, sent = started["data"], message["clock"]
-        is_theirs = terms.get("agent", unattended.EXECUTOR) == message["actorname"]
-        if is_theirs and started["clock"] < sent:
-            ends = studio.log.matching(type=unattended.FINISHED, cause=started["id"])
-            if all(end["clock"] >= sent for end in ends) and _is_held(studio, started):
-                return True
-    return False
-
-
-def _is_held(studio: Studio, started: Logged) -> bool:
-    task = studio.index.find(started["subject"])
-    if task is None or started["data"]["level"] != grants.OPEN:
-        return True
-    is_narrowed = grants.of_task(studio, task).level != grants.OPEN
-    return is_narrowed or approvals.needs_approval(studio, task)
