@@ -53,6 +53,10 @@ class Candidate(NamedTuple):
         return {path: new.id for path, (_, new) in changes if new and new.mode == clones.SUBMODULE}
 
 
+def is_newly_pushed(then: Base, now: Base) -> bool:
+    return "push" in now and now["push"] != then.get("push")
+
+
 def tip_ref(base: Base) -> str:
     """Of the branch on which it would land."""
     if "upstream" in base:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from common.studio import Studio
 from crew import pull_requests
-from crew.branches import Conflict, Repository, tip_ref
+from crew.branches import Conflict, Repository, is_newly_pushed, tip_ref
 from errors import Call, Fix
 from host.git import GitFailed
 from ops.syncing import run_work
@@ -68,7 +68,7 @@ def why_none(studio: Studio, task: Entry, grant: Grant) -> str:
 def _why_unfit(studio: Studio, repo: Repository, base: Base, below: list[Logged]) -> str:
     for finished in below:
         for other, made in _work_in(studio, finished, base):
-            if _is_newly_pushed(other, base):  # it may rest on commits that this remote lacks
+            if is_newly_pushed(other, base):  # it may rest on commits that this remote lacks
                 return f"began before its project had `push: {base['push']}`."
             if made and not repo.trees.has(made):
                 return "is only on the machine that ran it."
@@ -131,10 +131,6 @@ def _earlier_work(studio: Studio, task: Entry, bases: list[Base]) -> list[str | 
         repo = Repository(Path(now["path"]))
         if not all(repo.trees.contains(now["commit"], below) for below in then.get("upon", ())):
             return []
-        if _is_newly_pushed(then, now) and repo.began_beyond(then, now["commit"]):
+        if is_newly_pushed(then, now) and repo.began_beyond(then, now["commit"]):
             return []
     return earlier
-
-
-def _is_newly_pushed(then: Base, now: Base) -> bool:
-    return "push" in now and now["push"] != then.get("push")

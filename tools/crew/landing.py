@@ -50,12 +50,12 @@ def conclude(
         return _open_pull_request(attempt, passed)
     if not passed:
         return Conclusion(FAILED, "It did not pass its review or checks, or lacks a deliverable.")
-    is_suspect = is_grave or bool(dispatching.steering(studio, touched))
-    if grant.project and grant.level == grants.GATED and not is_suspect:
+    steering = dispatching.steering(studio, touched)
+    if grant.project and grant.level == grants.GATED and not (is_grave or steering):
         _deploy_preview(attempt, grant.project, candidates)
     caution = _caution(grant, candidates, attempt.branch.is_pushed)
     if may_publish and proposing.applies(attempt):
-        if steering := dispatching.steering(studio, touched):
+        if steering:
             caution = f"It changes {steering[0]}, which can steer a reviewer. {caution}".strip()
         return proposing.propose(attempt, candidates, passed, caution)
     if held_up := dispatching.hold_up(studio, attempt.started, is_grave, touched, caution):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from common.studio import Studio
 from crew import commit_hooks
 from crew.attempts import Attempt, Stop
-from crew.branches import Candidate, Obstructed, tip_ref
+from crew.branches import Candidate, Obstructed, is_newly_pushed, tip_ref
 from errors import TropoError, explain
 from formats.credentials import find_credentials
 from host import lfs, remotes
@@ -43,7 +43,7 @@ def redirect(attempt: Attempt) -> None:
     """Have it land by the present `push`. Raises Obstructed if that would push more than itself."""
     branch, now = attempt.branch, bases_now(attempt.studio, attempt.started)
     for repo, then, base, made in zip(branch.repos, branch.bases, now, branch.commits, strict=True):
-        if "push" not in base or base == then:
+        if not is_newly_pushed(then, base):
             continue
         try:
             repo.fetch_tip(base)
